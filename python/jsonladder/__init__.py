@@ -1,0 +1,25 @@
+"""Turn a language model's output into data that you can trust."""
+
+from jsonladder._errors import (
+    AttemptsExhausted,
+    DecodeError,
+    LimitError,
+    NoJSONError,
+    RepairRefusedError,
+    SchemaError,
+    TruncatedError,
+    ValidationError,
+)
+from jsonladder._native import __version__
+
+__all__ = [
+    "AttemptsExhausted",
+    "DecodeError",
+    "LimitError",
+    "NoJSONError",
+    "RepairRefusedError",
+    "SchemaError",
+    "TruncatedError",
+    "ValidationError",
+    "__version__",
+]

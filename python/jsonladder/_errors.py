@@ -1,0 +1,73 @@
+"""The exceptions. Each pickles, with its attributes and notes."""
+
+from __future__ import annotations
+
+from json import JSONDecodeError
+
+TYPE_CHECKING = False  # Importing `typing` would double the time that `import jsonladder` takes.
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+    from typing import Any
+
+
+class DecodeError(JSONDecodeError):
+    """The text gave no acceptable value."""
+
+    __module__ = "jsonladder"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.msg, self.doc, self.pos), self.__dict__
+
+
+class NoJSONError(DecodeError):
+    """The text holds no JSON."""
+
+    __module__ = "jsonladder"
+
+
+class TruncatedError(DecodeError):
+    """The text was cut off."""
+
+    __module__ = "jsonladder"
+
+
+class RepairRefusedError(DecodeError):
+    """The value can be read, but only in a way that `allow` or `deny` rules out."""
+
+    __module__ = "jsonladder"
+
+
+class LimitError(DecodeError):
+    """The input passed one of the limits on nesting, size or work."""
+
+    __module__ = "jsonladder"
+
+
+class NestingLimitError(LimitError, RecursionError):
+    """Nesting passed its limit. `json.loads` raises RecursionError here, so this is one too."""
+
+
+class ValidationError(ValueError):
+    """The value breaks its schema, in each of the `violations`."""
+
+    __module__ = "jsonladder"
+
+    def __init__(self, message: str, violations: Iterable[Any] = ()) -> None:
+        super().__init__(message)
+        self.violations = list(violations)
+
+
+class SchemaError(ValueError):
+    """The schema is malformed, or cannot be expressed where it is needed."""
+
+    __module__ = "jsonladder"
+
+
+class AttemptsExhausted(Exception):
+    """`ask` got no acceptable answer. `attempts` has the Result of each reply."""
+
+    __module__ = "jsonladder"
+
+    def __init__(self, message: str, attempts: Iterable[Any] = ()) -> None:
+        super().__init__(message)
+        self.attempts = list(attempts)

@@ -1,0 +1,8 @@
+//! Reads JSON out of what a language model wrote, and says what that took.
+#![warn(missing_docs)]
+
+pub mod limits;
+pub mod path;
+pub mod scan;
+pub mod tape;
+pub mod text;

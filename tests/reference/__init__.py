@@ -1,0 +1,1 @@
+"""The rules of the Rust core in plain Python, written to be read."""
