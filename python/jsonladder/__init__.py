@@ -10,7 +10,7 @@ from jsonladder._errors import (
     TruncatedError,
     ValidationError,
 )
-from jsonladder._native import __version__
+from jsonladder._native import __version__, loads
 
 __all__ = [
     "AttemptsExhausted",
@@ -22,4 +22,5 @@ __all__ = [
     "TruncatedError",
     "ValidationError",
     "__version__",
+    "loads",
 ]

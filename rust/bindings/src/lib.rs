@@ -1,9 +1,16 @@
 //! The extension module `jsonladder._native`.
 
+mod input;
+mod kept;
+mod loads;
+mod objects;
+mod read;
+
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    loads::register(module, wrap_pyfunction!(read::general_loads, module)?)?;
     Ok(())
 }

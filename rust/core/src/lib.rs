@@ -4,5 +4,7 @@
 pub mod limits;
 pub mod path;
 pub mod scan;
+pub mod sink;
+pub mod strict;
 pub mod tape;
 pub mod text;

@@ -1,21 +1,59 @@
 //! Text as a slice of units, so that a Python `str` of any width is read in place.
 
+use crate::scan::Block;
+
 /// What a text is made of. Offsets everywhere count units.
 ///
 /// `u8` is UTF-8 that has been checked already; surrogates may appear in it as three bytes each.
 /// [`Latin1`], `u16` and `u32` hold one code point each, surrogates included.
-pub trait Unit: Copy + Eq + Send + Sync + 'static {
+pub trait Unit: sealed::Plain + Copy + Eq + Send + Sync + 'static {
     /// Whether a character can take several units.
     const UTF8: bool = false;
 
     /// The unit as a number.
     fn code(self) -> u32;
 
+    /// The unit that holds the low bits of `code`.
+    fn truncate(code: u32) -> Self;
+
     /// The unit if it is ASCII, and some byte above 127 otherwise.
     #[inline(always)]
     fn byte(self) -> u8 {
         self.code().min(0xFF) as u8
     }
+}
+
+pub(crate) mod sealed {
+    use std::cell::Cell;
+
+    /// An unsigned integer of 1, 2 or 4 bytes. Vector loads and stores rely on it.
+    pub trait Plain: Sized {
+        /// Lends this thread's buffer of such units.
+        fn with_buffer<R>(work: impl FnOnce(&mut Vec<Self>) -> R) -> R;
+    }
+
+    /// A buffer that has grown beyond this is not kept.
+    const KEPT_BYTES: usize = 1 << 20;
+
+    macro_rules! plain {
+        ($($unit:ty),*) => {$(
+            impl Plain for $unit {
+                #[inline]
+                fn with_buffer<R>(work: impl FnOnce(&mut Vec<Self>) -> R) -> R {
+                    thread_local!(static KEPT: Cell<Vec<$unit>> = const { Cell::new(Vec::new()) });
+                    let mut buffer = KEPT.try_with(Cell::take).unwrap_or_default();
+                    buffer.clear();
+                    let result = work(&mut buffer);
+                    if buffer.capacity() * size_of::<Self>() <= KEPT_BYTES {
+                        let _ = KEPT.try_with(|kept| kept.set(buffer));
+                    }
+                    result
+                }
+            }
+        )*};
+    }
+
+    plain!(u8, super::Latin1, u16, u32);
 }
 
 /// A code point below 256.
@@ -30,12 +68,22 @@ impl Unit for u8 {
     fn code(self) -> u32 {
         self.into()
     }
+
+    #[inline(always)]
+    fn truncate(code: u32) -> Self {
+        code as u8
+    }
 }
 
 impl Unit for Latin1 {
     #[inline(always)]
     fn code(self) -> u32 {
         self.0.into()
+    }
+
+    #[inline(always)]
+    fn truncate(code: u32) -> Self {
+        Self(code as u8)
     }
 }
 
@@ -44,6 +92,11 @@ impl Unit for u16 {
     fn code(self) -> u32 {
         self.into()
     }
+
+    #[inline(always)]
+    fn truncate(code: u32) -> Self {
+        code as u16
+    }
 }
 
 impl Unit for u32 {
@@ -51,6 +104,63 @@ impl Unit for u32 {
     fn code(self) -> u32 {
         self
     }
+
+    #[inline(always)]
+    fn truncate(code: u32) -> Self {
+        code
+    }
+}
+
+/// The first `len` units of `rest`. What follows them lets a reader load whole blocks.
+#[derive(Debug, Clone, Copy)]
+pub struct Run<'t, U> {
+    rest: &'t [U],
+    len: usize,
+}
+
+impl<'t, U: Unit> Run<'t, U> {
+    /// The units of `text` from `start` to `end`.
+    #[inline(always)]
+    pub fn new(text: &'t [U], start: usize, end: usize) -> Self {
+        let rest = &text[start..];
+        Self { rest, len: rest[..end - start].len() }
+    }
+
+    /// All of `units`.
+    #[inline(always)]
+    pub fn whole(units: &'t [U]) -> Self {
+        Self { rest: units, len: units.len() }
+    }
+
+    /// The units.
+    #[inline(always)]
+    pub fn units(self) -> &'t [U] {
+        &self.rest[..self.len]
+    }
+
+    /// The number of units.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no units.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// The block at `offset`, which may go on past the run.
+    #[inline(always)]
+    pub fn block(self, offset: usize) -> Block {
+        Block::load(self.rest, offset)
+    }
+}
+
+/// The bitwise or of all units, which tells how wide the widest is.
+#[inline]
+pub fn union_of_bits<U: Unit>(units: &[U]) -> u32 {
+    units.iter().fold(U::truncate(0), |all, unit| U::truncate(all.code() | unit.code())).code()
 }
 
 /// The code point that starts at `at`, and the number of units that it takes.
@@ -69,20 +179,21 @@ pub fn code_point_at<U: Unit>(text: &[U], at: usize) -> Option<(u32, usize)> {
 
 /// Appends one code point as UTF-8; a surrogate takes three bytes.
 #[inline]
-pub fn push_code_point(out: &mut Vec<u8>, code: u32) {
-    let tail = |shift: u32| 0x80 | (code >> shift & 0x3F) as u8;
+pub fn push_code_point<O: Unit>(out: &mut Vec<O>, code: u32) {
+    let lead = |mark: u32, shift: u32| O::truncate(mark | code >> shift);
+    let tail = |shift: u32| O::truncate(0x80 | code >> shift & 0x3F);
     match code {
-        0..0x80 => out.push(code as u8),
-        0x80..0x800 => out.extend([0xC0 | (code >> 6) as u8, tail(0)]),
-        0x800..0x10000 => out.extend([0xE0 | (code >> 12) as u8, tail(6), tail(0)]),
-        _ => out.extend([0xF0 | (code >> 18) as u8, tail(12), tail(6), tail(0)]),
+        0..0x80 => out.push(O::truncate(code)),
+        0x80..0x800 => out.extend([lead(0xC0, 6), tail(0)]),
+        0x800..0x10000 => out.extend([lead(0xE0, 12), tail(6), tail(0)]),
+        _ => out.extend([lead(0xF0, 18), tail(12), tail(6), tail(0)]),
     }
 }
 
 /// Appends a run of units as UTF-8.
 #[inline]
 pub fn push_utf8<U: Unit>(out: &mut Vec<u8>, run: &[U]) {
-    if U::UTF8 || run.iter().fold(0, |all, unit| all | unit.code()) < 0x80 {
+    if U::UTF8 || union_of_bits(run) < 0x80 {
         out.extend(run.iter().map(|unit| unit.code() as u8));
     } else {
         run.iter().for_each(|unit| push_code_point(out, unit.code()));

@@ -36,6 +36,11 @@ impl<'t> Value<'t> {
         Self { tape, id }
     }
 
+    #[inline]
+    pub(super) fn tape(self) -> &'t Tape {
+        self.tape
+    }
+
     /// The value's node.
     #[inline]
     pub fn id(self) -> NodeId {

@@ -1,0 +1,117 @@
+//! The sink that builds Python objects.
+//!
+//! Values wait on a stack until their container ends, so each container is made at its final size.
+
+use jsonladder_core::sink::{Flow, Sink, Stopped};
+use jsonladder_core::tape::Container;
+use jsonladder_core::text::{Run, Unit};
+use pyo3::prelude::*;
+use pyo3::types::PyBool;
+
+use super::keys::Keys;
+use super::{Object, make, strings};
+use crate::kept::kept;
+
+/// A stack with room for more values than this is not kept.
+const KEPT_VALUES: usize = 1 << 16;
+
+#[derive(Default)]
+struct Workspace {
+    /// Empty between calls.
+    stack: Vec<Py<PyAny>>,
+    keys: Keys,
+}
+
+kept!(fn with_workspace() -> Workspace);
+
+pub struct Builder<'w, 'py> {
+    py: Python<'py>,
+    stack: Vec<Object<'py>>,
+    keys: &'w mut Keys,
+}
+
+/// The one value that `fill` gives to the builder.
+#[inline(always)]
+pub fn build<'py, E>(
+    py: Python<'py>,
+    fill: impl FnOnce(&mut Builder<'_, 'py>) -> Result<(), E>,
+) -> Result<Object<'py>, E> {
+    with_workspace(py, |Workspace { stack, keys }| {
+        let mut builder = Builder { py, stack: recycled(std::mem::take(stack)), keys };
+        let root = fill(&mut builder).map(|()| builder.stack.pop().expect("a value was built"));
+        if builder.stack.capacity() <= KEPT_VALUES {
+            *stack = recycled(builder.stack);
+        }
+        root
+    })
+}
+
+/// An empty vector with the memory of another.
+#[inline(always)]
+fn recycled<A, B>(mut vector: Vec<A>) -> Vec<B> {
+    const { assert!(size_of::<A>() == size_of::<B>() && align_of::<A>() == align_of::<B>()) };
+    vector.clear();
+    let mut vector = std::mem::ManuallyDrop::new(vector);
+    // SAFETY: there are no elements, and the two types have one layout.
+    unsafe { Vec::from_raw_parts(vector.as_mut_ptr().cast(), 0, vector.capacity()) }
+}
+
+impl<'py> Builder<'_, 'py> {
+    #[inline(always)]
+    fn push(&mut self, made: Option<Object<'py>>) -> Flow {
+        self.stack.push(made.ok_or(Stopped)?);
+        Ok(())
+    }
+}
+
+impl Sink for Builder<'_, '_> {
+    type Open = ();
+
+    #[inline(always)]
+    fn null(&mut self) -> Flow {
+        self.push(Some(self.py.None().into_bound(self.py)))
+    }
+
+    #[inline(always)]
+    fn bool(&mut self, value: bool) -> Flow {
+        self.push(Some(PyBool::new(self.py, value).to_owned().into_any()))
+    }
+
+    #[inline(always)]
+    fn int<U: Unit>(&mut self, value: i64, _: Run<'_, U>) -> Flow {
+        self.push(make::int(self.py, value))
+    }
+
+    #[inline(always)]
+    fn float<U: Unit>(&mut self, value: f64, _: Run<'_, U>) -> Flow {
+        self.push(make::float(self.py, value))
+    }
+
+    #[cold]
+    fn big_int<U: Unit>(&mut self, digits: &[U]) -> Flow {
+        self.push(make::big_int(self.py, digits))
+    }
+
+    #[inline(always)]
+    fn string<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
+        self.push(strings::string(self.py, content, ascii))
+    }
+
+    #[inline(always)]
+    fn key<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
+        let key = self.keys.get(self.py, content, ascii);
+        self.push(key)
+    }
+
+    #[inline(always)]
+    fn begin(&mut self, _: Container) {}
+
+    #[inline(always)]
+    fn end(&mut self, container: Container, (): (), count: usize) -> Flow {
+        let made = match container {
+            Container::Array => make::list(self.py, &mut self.stack, count),
+            Container::Object => make::dict(self.py, &mut self.stack, count),
+        };
+        self.push(made)
+    }
+}

@@ -1,0 +1,72 @@
+//! Sixteen units at a time, each narrowed to a byte as by [`Unit::byte`].
+//!
+//! Searches are written once, over [`Block`]. It is an SSE2 register on x86-64, where every
+//! processor has one, and an integer elsewhere.
+
+#[cfg(not(vectors))]
+mod portable;
+#[cfg(vectors)]
+mod sse2;
+
+#[cfg(not(vectors))]
+pub use portable::Block;
+#[cfg(vectors)]
+pub use sse2::Block;
+
+use crate::text::Unit;
+
+/// The number of units in a block.
+pub const BLOCK: usize = 16;
+
+/// Sixteen bytes from this, at the right offset, select the start or the end of a block.
+static WINDOW: [u8; 3 * BLOCK] = {
+    let mut window = [0; 3 * BLOCK];
+    let mut at = BLOCK;
+    while at < 2 * BLOCK {
+        window[at] = 0xFF;
+        at += 1;
+    }
+    window
+};
+
+impl Block {
+    /// The units from `at` on. Those beyond the text are zero.
+    #[inline(always)]
+    pub fn load<U: Unit>(text: &[U], at: usize) -> Self {
+        match text.get(at..at.wrapping_add(BLOCK)).and_then(<[U]>::first_chunk) {
+            Some(units) => Self::narrow(units),
+            None => Self::load_tail(text, at),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn load_tail<U: Unit>(text: &[U], at: usize) -> Self {
+        let tail = text.get(at..).unwrap_or_default();
+        let bits = match text.last_chunk() {
+            Some(last) if !tail.is_empty() => {
+                Self::narrow(last).bits() >> (8 * (BLOCK - tail.len()))
+            }
+            _ => tail.iter().rfold(0, |bits, unit| bits << 8 | u128::from(unit.byte())),
+        };
+        Self::from_bits(bits)
+    }
+
+    /// The first `len` bytes, at most 16, and zero for the others.
+    #[inline(always)]
+    pub fn first(self, len: usize) -> Self {
+        self.and(Self::load(&WINDOW, 2 * BLOCK - len.min(BLOCK)))
+    }
+
+    /// The last `len` bytes, at most 16, and zero for the others.
+    #[inline(always)]
+    pub fn last(self, len: usize) -> Self {
+        self.and(Self::load(&WINDOW, len.min(BLOCK)))
+    }
+
+    /// The bytes.
+    #[inline(always)]
+    pub fn bytes(self) -> [u8; BLOCK] {
+        self.bits().to_le_bytes()
+    }
+}

@@ -1,0 +1,211 @@
+//! The parser for what `json.loads` accepts: RFC 8259, with NaN, the infinities and lone
+//! surrogates. One grammar serves every kind of unit and every sink.
+
+use smallvec::SmallVec;
+
+use crate::limits::LIMITS;
+use crate::scan::{self, Number, Unescaped, byte_at, next_token};
+use crate::sink::{Flow, Sink, Stopped};
+use crate::tape::Container;
+use crate::text::{self, Run, Unit};
+
+/// Why parsing stopped.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The text is not JSON.
+    Syntax,
+    /// Nesting passed its limit.
+    Depth,
+    /// The sink failed.
+    Sink,
+}
+
+/// Why parsing stopped, and where.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Error {
+    /// Why.
+    pub kind: ErrorKind,
+    /// The start of the token or escape at fault, or the end of the text.
+    pub offset: usize,
+}
+
+fn syntax<T>(offset: usize) -> Result<T, Error> {
+    Err(Error { kind: ErrorKind::Syntax, offset })
+}
+
+#[inline(always)]
+fn taken(flow: Flow, offset: usize) -> Result<(), Error> {
+    flow.map_err(|Stopped| Error { kind: ErrorKind::Sink, offset })
+}
+
+/// Parses a text that is one value, with nothing but white space around it.
+#[inline]
+pub fn parse<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Result<(), Error> {
+    let end = parse_value(text, 0, sink)?;
+    if end == text.len() {
+        return Ok(());
+    }
+    match scan::skip_whitespace(text, end) {
+        rest if rest < text.len() => syntax(rest),
+        _ => Ok(()),
+    }
+}
+
+/// The container being read; none at the top.
+#[derive(Clone, Copy, Default)]
+struct Level<Open> {
+    container: Option<Container>,
+    open: Open,
+    count: u32,
+}
+
+/// Parses the value at `start`, after any white space, and returns its end.
+///
+/// The caller holds the text to [`Limits::text_bytes`](crate::limits::Limits::text_bytes).
+#[inline(never)]
+pub fn parse_value<U: Unit, S: Sink>(
+    text: &[U],
+    start: usize,
+    sink: &mut S,
+) -> Result<usize, Error> {
+    let mut outer = SmallVec::<[Level<S::Open>; 32]>::new();
+    let mut level = Level::default();
+    let mut at = start;
+    loop {
+        if level.container == Some(Container::Object) {
+            at = key(text, at, sink)?;
+        }
+        let (start, byte) = next_token(text, at);
+        if byte == b'"' {
+            at = string::<U, S, false>(text, start, sink)?;
+        } else if byte == b'{' || byte == b'[' {
+            if outer.len() == LIMITS.depth {
+                return Err(Error { kind: ErrorKind::Depth, offset: start });
+            }
+            let container = if byte == b'{' { Container::Object } else { Container::Array };
+            let open = sink.begin(container);
+            let (inside, next) = next_token(text, start + 1);
+            // In ASCII, each closing bracket comes two after its opening one.
+            if next != byte + 2 {
+                outer.push(level);
+                level = Level { container: Some(container), open, count: 0 };
+                at = inside;
+                continue;
+            }
+            taken(sink.end(container, open, 0), inside)?;
+            at = inside + 1;
+        } else {
+            at = scalar(text, start, byte, sink)?;
+        }
+        loop {
+            let Some(container) = level.container else { return Ok(at) };
+            level.count += 1;
+            let (start, byte) = next_token(text, at);
+            at = start + 1;
+            match (byte, container) {
+                (b',', _) => break,
+                (b'}', Container::Object) | (b']', Container::Array) => {}
+                _ => return syntax(start),
+            }
+            taken(sink.end(container, level.open, level.count as usize), start)?;
+            level = outer.pop().unwrap_or_default();
+        }
+    }
+}
+
+/// Reads a key and its colon.
+#[inline(always)]
+fn key<U: Unit, S: Sink>(text: &[U], from: usize, sink: &mut S) -> Result<usize, Error> {
+    let (start, byte) = next_token(text, from);
+    if byte != b'"' {
+        return syntax(start);
+    }
+    match next_token(text, string::<U, S, true>(text, start, sink)?) {
+        (colon, b':') => Ok(colon + 1),
+        (other, _) => syntax(other),
+    }
+}
+
+/// Reads the number or word that starts with `byte`.
+#[inline(always)]
+fn scalar<U: Unit, S: Sink>(
+    text: &[U],
+    start: usize,
+    byte: u8,
+    sink: &mut S,
+) -> Result<usize, Error> {
+    let (flow, end) = if byte <= b'9' {
+        let Some((number, end)) = scan::number(text, start) else {
+            return non_finite(text, start, sink);
+        };
+        let flow = match number {
+            Number::Int(value) => sink.int(value, Run::new(text, start, end)),
+            Number::Float(value) => sink.float(value, Run::new(text, start, end)),
+            Number::BigInt => sink.big_int(&text[start..end]),
+        };
+        (flow, end)
+    } else if is_word(text, start, b"null") {
+        (sink.null(), start + 4)
+    } else {
+        // Which of the two comes is often as good as random, so they share one branch.
+        let value = byte != b'f';
+        if !is_word(text, start + usize::from(!value), if value { b"true" } else { b"alse" }) {
+            return non_finite(text, start, sink);
+        }
+        (sink.bool(value), start + 4 + usize::from(!value))
+    };
+    taken(flow, start).map(|()| end)
+}
+
+#[inline(always)]
+fn is_word<U: Unit>(text: &[U], at: usize, word: &[u8; 4]) -> bool {
+    let found = text.get(at..).and_then(<[U]>::first_chunk::<4>);
+    found.is_some_and(|found| *found == word.map(|byte| U::truncate(byte.into())))
+}
+
+#[cold]
+fn non_finite<U: Unit, S: Sink>(text: &[U], start: usize, sink: &mut S) -> Result<usize, Error> {
+    let words = [("NaN", f64::NAN), ("Infinity", f64::INFINITY), ("-Infinity", f64::NEG_INFINITY)];
+    for (word, value) in words {
+        if word.bytes().zip(start..).all(|(byte, at)| byte_at(text, at) == byte) {
+            let end = start + word.len();
+            return taken(sink.float(value, Run::new(text, start, end)), start).map(|()| end);
+        }
+    }
+    syntax(start)
+}
+
+/// Reads the string or key whose opening quote is at `quote`.
+#[inline(always)]
+fn string<U: Unit, S: Sink, const KEY: bool>(
+    text: &[U],
+    quote: usize,
+    sink: &mut S,
+) -> Result<usize, Error> {
+    let (stop, ascii) = scan::string_run(text, quote + 1, b'"');
+    if byte_at(text, stop) != b'"' {
+        return escaped_string::<U, U, S>(text, quote, KEY, sink);
+    }
+    let content = Run::new(text, quote + 1, stop);
+    let flow = if KEY { sink.key(content, ascii) } else { sink.string(content, ascii) };
+    taken(flow, quote).map(|()| stop + 1)
+}
+
+/// Reads a string by way of a buffer of `O`, and again with the widest units if it must.
+#[inline(never)]
+fn escaped_string<U: Unit, O: Unit, S: Sink>(
+    text: &[U],
+    quote: usize,
+    is_key: bool,
+    sink: &mut S,
+) -> Result<usize, Error> {
+    O::with_buffer(|buffer| match scan::unescape(text, quote + 1, buffer) {
+        Unescaped::Closed(end) => {
+            let (content, ascii) = (Run::whole(buffer), text::union_of_bits(buffer) < 0x80);
+            let flow = if is_key { sink.key(content, ascii) } else { sink.string(content, ascii) };
+            taken(flow, quote).map(|()| end + 1)
+        }
+        Unescaped::TooWide => escaped_string::<U, u32, S>(text, quote, is_key, sink),
+        Unescaped::Invalid(offset) => syntax(offset),
+    })
+}
