@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: develop test lint
+.PHONY: bench develop test lint
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
@@ -24,3 +24,17 @@ lint: $(VENV)/ready
 	$(BIN)/mypy --strict
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --quiet --all-targets -- -D warnings
+
+BENCH_VENV ?= .venv-bench
+
+$(BENCH_VENV)/ready: pyproject.toml
+	$(PYTHON) -m venv $(BENCH_VENV)
+	$(BENCH_VENV)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(BENCH_VENV)/bin/python -m pip install --quiet --group bench
+	touch $@
+
+# Times the wheel that `pip install .` builds. A whole run rewrites docs/performance.md and its
+# chart; `make bench ONLY=loads` runs the benchmarks whose names match, and rewrites nothing.
+bench: $(BENCH_VENV)/ready
+	$(BENCH_VENV)/bin/python -m pip install --quiet --force-reinstall --no-deps .
+	$(BENCH_VENV)/bin/python -m pytest benches $(if $(ONLY),-k "$(ONLY)",--publish)
