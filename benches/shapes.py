@@ -3,6 +3,7 @@
 import json
 import random
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 from workloads import CHINESE, WORDS
@@ -38,13 +39,14 @@ RUSSIAN = [
 ]
 
 
-def _paragraphs(rng: Rng, words: list[str], count: int) -> str:
+def _paragraphs(rng: Rng, sentence: str, count: int) -> str:
+    words = sentence.split()
     return "\n\n".join(" ".join(rng.choices(words, k=rng.randint(8, 60))) for _ in range(count))
 
 
 def _minified(rng: Rng) -> str:
     """An API's answer: no white space, long keys, optional members, large integers."""
-    keys = [f"{a}{b.title()}Identifier" for a, b in zip(WORDS[9:], WORDS[10:], strict=False)]
+    keys = [f"{a}{b.title()}Identifier" for a, b in pairwise(WORDS[9:])]
 
     def value() -> Any:
         return rng.choice([rng.getrandbits(50), f"{rng.getrandbits(128):032x}", None, True, [], {}])
