@@ -4,6 +4,7 @@
 pub mod limits;
 pub mod path;
 pub mod scan;
+pub mod schema;
 pub mod sink;
 pub mod strict;
 pub mod tape;

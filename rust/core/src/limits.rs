@@ -11,11 +11,36 @@ pub struct Limits {
     pub rereads_per_unit: usize,
     /// Units that repair may read again in any text, however short.
     pub rereads_floor: usize,
+    /// Subschemas being applied inside one another.
+    pub schema_depth: usize,
+    /// Subschemas that validation may apply, for each node of the value.
+    pub schema_steps_per_node: usize,
+    /// Subschemas that validation may apply to any value, however small.
+    pub schema_steps_floor: usize,
+    /// Copies of subschemas that dynamic anchors may call for.
+    pub dynamic_nodes: usize,
+    /// Times that patterns may backtrack, for each byte that they are given.
+    pub backtracks_per_byte: usize,
+    /// Times that patterns may backtrack on any value, however small.
+    pub backtracks_floor: usize,
+    /// Violations that are listed for one value; the rest are counted.
+    pub violations: usize,
 }
 
 /// The bounds in force.
-pub const LIMITS: Limits =
-    Limits { depth: 1024, text_bytes: 1 << 30, rereads_per_unit: 32, rereads_floor: 1 << 20 };
+pub const LIMITS: Limits = Limits {
+    depth: 1024,
+    text_bytes: 1 << 30,
+    rereads_per_unit: 32,
+    rereads_floor: 1 << 20,
+    schema_depth: 16 * 1024,
+    schema_steps_per_node: 1024,
+    schema_steps_floor: 1 << 22,
+    dynamic_nodes: 1 << 17,
+    backtracks_per_byte: 256,
+    backtracks_floor: 1 << 21,
+    violations: 100,
+};
 
 /// The bound that an input passed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -29,4 +54,16 @@ pub enum Limit {
     /// See [`Limits::rereads_per_unit`].
     #[error("the text is too tangled to repair within the limit on re-reading")]
     Rereading,
+    /// See [`Limits::schema_depth`].
+    #[error(
+        "the schema's references loop, or lead deeper than the limit of {} levels",
+        LIMITS.schema_depth
+    )]
+    SchemaDepth,
+    /// See [`Limits::schema_steps_per_node`].
+    #[error("applying the schema to this value takes more steps than the limit")]
+    SchemaSteps,
+    /// See [`Limits::backtracks_per_byte`].
+    #[error("a pattern of the schema backtracks more than the limit on this value")]
+    Backtracking,
 }

@@ -36,8 +36,9 @@ impl<'t> Value<'t> {
         Self { tape, id }
     }
 
+    /// The tape that the value is on.
     #[inline]
-    pub(super) fn tape(self) -> &'t Tape {
+    pub fn tape(self) -> &'t Tape {
         self.tape
     }
 

@@ -1,0 +1,162 @@
+//! Respells what browsers accept (Annex B of ECMA-262) and Rust's engines do not, or read otherwise.
+
+use super::SURROGATE_STAND_IN;
+
+const WORD_BOUNDARY: &str = r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))";
+const NO_WORD_BOUNDARY: &str = r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))";
+
+/// A count such as `{2}`, `{2,}` or `{2,5}` at the start of `text`: least, most, and its length.
+pub fn count_at(text: &str) -> Option<(usize, usize, usize)> {
+    let rest = text.strip_prefix('{')?;
+    let inside = &rest[..rest.find(|c: char| !c.is_ascii_digit() && c != ',')?];
+    rest[inside.len()..].strip_prefix('}')?;
+    let (least, most) = inside.split_once(',').unwrap_or((inside, inside));
+    let most = if most.is_empty() { usize::MAX } else { most.parse().ok()? };
+    Some((least.parse().ok()?, most, inside.len() + 2))
+}
+
+/// One character of a pattern, or an escape that stands for something else.
+enum Atom<'p> {
+    Code(u32),
+    Escape(&'p str),
+}
+
+struct Speller<'p> {
+    rest: &'p str,
+    out: String,
+}
+
+/// `pattern` in the strict syntax. Only a `backtracking` engine is given lookaround for `\b`.
+pub fn respell(pattern: &str, backtracking: bool) -> String {
+    let mut speller = Speller { rest: pattern, out: String::with_capacity(pattern.len()) };
+    while let Some(first) = speller.rest.chars().next() {
+        if let Some((_, _, length)) = count_at(speller.rest) {
+            let count = speller.take(length);
+            speller.out.push_str(count);
+        } else if speller.skip("[") {
+            speller.class();
+        } else if matches!(first, '\\' | '{' | '}' | ']') {
+            match speller.atom() {
+                Some(Atom::Code(code)) => speller.push_code(code),
+                Some(Atom::Escape(escape)) => speller.out.push_str(match (escape, backtracking) {
+                    (r"\b", false) => r"(?-u:\b)",
+                    (r"\B", false) => r"(?-u:\B)",
+                    (r"\b", true) => WORD_BOUNDARY,
+                    (r"\B", true) => NO_WORD_BOUNDARY,
+                    // Python's end of text, which schemas made by Pydantic may have.
+                    (r"\Z", _) => r"\z",
+                    _ => escape,
+                }),
+                None => {}
+            }
+        } else {
+            speller.take(first.len_utf8());
+            speller.out.push(first);
+        }
+    }
+    speller.out
+}
+
+impl<'p> Speller<'p> {
+    fn take(&mut self, length: usize) -> &'p str {
+        let (taken, rest) = self.rest.split_at(length);
+        self.rest = rest;
+        taken
+    }
+
+    fn skip(&mut self, prefix: &str) -> bool {
+        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+    }
+
+    /// The value of the escape `prefix` with so many hex digits, if that comes next.
+    fn hex_escape(&self, prefix: &str, digits: usize) -> Option<u32> {
+        let hex = self.rest.strip_prefix(prefix)?.get(..digits)?;
+        u32::from_str_radix(hex, 16).ok().filter(|_| !hex.starts_with('+'))
+    }
+
+    fn atom(&mut self) -> Option<Atom<'p>> {
+        if let Some(code) = self.hex_escape(r"\x", 2) {
+            self.take(4);
+            return Some(Atom::Code(code));
+        }
+        if let Some(high) = self.hex_escape(r"\u", 4) {
+            self.take(6);
+            let (0xD800..0xDC00, Some(low @ 0xDC00..0xE000)) = (high, self.hex_escape(r"\u", 4))
+            else {
+                return Some(Atom::Code(high));
+            };
+            self.take(6);
+            return Some(Atom::Code(0x10000 + ((high - 0xD800) << 10) + (low - 0xDC00)));
+        }
+        let mut ahead = self.rest.chars();
+        let (first, second, third) = (ahead.next()?, ahead.next(), ahead.next());
+        let (length, code) = match (first, second, third) {
+            ('\\', None, _) => (1, None),
+            ('\\', Some('p' | 'P' | 'u' | 'x'), Some('{')) => {
+                (self.rest.find('}').map_or(self.rest.len(), |end| end + 1), None)
+            }
+            ('\\', Some('c'), Some(letter)) if letter.is_ascii_alphabetic() => {
+                (3, Some(char::from(letter as u8 % 32)))
+            }
+            ('\\', Some(letter), _) if letter.is_ascii_alphanumeric() => (2, None),
+            ('\\', Some(itself), _) => (1 + itself.len_utf8(), Some(itself)),
+            _ => (first.len_utf8(), Some(first)),
+        };
+        let taken = self.take(length);
+        Some(code.map_or(Atom::Escape(taken), |code| Atom::Code(code.into())))
+    }
+
+    fn push_code(&mut self, code: u32) {
+        let character = char::from_u32(code).unwrap_or(SURROGATE_STAND_IN);
+        if character.is_ascii() && !character.is_ascii_alphanumeric() {
+            self.out.push_str(&format!(r"\x{code:02X}"));
+        } else {
+            self.out.push(character);
+        }
+    }
+
+    fn push_in_class(&mut self, atom: &Atom<'_>) {
+        match *atom {
+            Atom::Code(code) => self.push_code(code),
+            Atom::Escape(r"\b") => self.push_code(8),
+            Atom::Escape(escape) => self.out.push_str(escape),
+        }
+    }
+
+    /// The rest of a class, after its `[`.
+    fn class(&mut self) {
+        if self.skip("]") {
+            return self.out.push_str(r"[^\s\S]");
+        } else if self.skip("^]") {
+            return self.out.push_str(r"[\s\S]");
+        }
+        let opening = if self.skip("^") { "[^" } else { "[" };
+        self.out.push_str(opening);
+        while !self.skip("]") {
+            let Some(first) = self.atom() else { return };
+            let last =
+                if !self.rest.starts_with("-]") && self.skip("-") { self.atom() } else { None };
+            match last {
+                Some(last) => self.range(first, last),
+                None => self.push_in_class(&first),
+            }
+        }
+        self.out.push(']');
+    }
+
+    fn range(&mut self, first: Atom<'_>, last: Atom<'_>) {
+        let is_set = |atom: &Atom<'_>| matches!(atom, Atom::Escape(escape) if escape[1..].starts_with(|c| "dDsSwWpP".contains(c)));
+        // In `[\w-.]` the hyphen is itself.
+        let hyphen = if is_set(&first) || is_set(&last) { r"\x2D" } else { "-" };
+        let (first, last) = match (first, last) {
+            (Atom::Code(0xD800..0xE000), last @ Atom::Code(0xE000..)) => (Atom::Code(0xE000), last),
+            (first @ Atom::Code(..0xD800), Atom::Code(0xD800..0xE000)) => {
+                (first, Atom::Code(0xD7FF))
+            }
+            ends => ends,
+        };
+        self.push_in_class(&first);
+        self.out.push_str(hyphen);
+        self.push_in_class(&last);
+    }
+}

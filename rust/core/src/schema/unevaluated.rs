@@ -1,0 +1,96 @@
+//! Which members and elements are left to `unevaluatedProperties` and `unevaluatedItems`.
+
+use foldhash::HashSet;
+
+use super::members;
+use super::node::{Node, NodeIndex};
+use super::run::Run;
+use super::verdict::dependents;
+use crate::tape::{Value, View};
+
+/// A member or an element, with its position.
+pub type Child<'t> = (usize, Value<'t>);
+
+/// The node's `unevaluated` schema for this kind of value.
+fn schema_for_the_rest(node: &Node, value: Value<'_>) -> Option<NodeIndex> {
+    let logic = node.logic.as_ref()?;
+    match value.view() {
+        View::Object(_) => logic.unevaluated_properties,
+        View::Array(_) => logic.unevaluated_items,
+        _ => None,
+    }
+}
+
+impl Run<'_> {
+    /// The node's `unevaluated` schema, if it has one, and the children that it applies to.
+    #[inline]
+    pub fn unevaluated<'t>(
+        &mut self,
+        index: NodeIndex,
+        value: Value<'t>,
+    ) -> Option<(NodeIndex, Vec<Child<'t>>)> {
+        let rest = schema_for_the_rest(self.node(index), value)?;
+        Some((rest, self.left_over(index, value)))
+    }
+
+    #[inline(never)]
+    fn left_over<'t>(&mut self, start: NodeIndex, value: Value<'t>) -> Vec<Child<'t>> {
+        let mut left: Vec<Child<'t>> = match value.view() {
+            View::Array(elements) => elements.enumerate().collect(),
+            View::Object(all) => (0..).zip(members::distinct(all)).map(|(n, m)| (n, m.1)).collect(),
+            _ => Vec::new(),
+        };
+        let (mut pending, mut visited) = (vec![start], HashSet::default());
+        while let Some(index) = pending.pop() {
+            if left.is_empty() || !visited.insert(index) || !self.spend(1) {
+                continue;
+            }
+            let node = self.node(index);
+            if index != start && schema_for_the_rest(node, value).is_some() {
+                return Vec::new();
+            }
+            left.retain(|&child| !self.evaluates(node, value, child));
+            self.push_applied(node, value, &mut pending);
+        }
+        left
+    }
+
+    /// Whether the node's own keywords evaluate a child of `parent`.
+    fn evaluates(&mut self, node: &Node, parent: Value<'_>, (position, child): Child<'_>) -> bool {
+        match (parent.view(), &node.object, &node.array) {
+            (View::Object(_), Some(rules), _) => {
+                let key = members::key_of(child).as_string().unwrap_or_default();
+                !self.each_schema_of(rules, key, |_, _| false)
+            }
+            (View::Array(_), _, Some(rules)) => {
+                let contains = rules.contains.as_ref().filter(|contains| contains.evaluates);
+                rules.element(position).is_some()
+                    || contains.is_some_and(|contains| self.passes(contains.node, child))
+            }
+            _ => false,
+        }
+    }
+
+    /// Adds the schemas that a node applies to the same value, and whose evaluation counts. Where
+    /// the value is invalid anyway a failed schema counts too, so that its keys get no second blame.
+    fn push_applied(&mut self, node: &Node, value: Value<'_>, pending: &mut Vec<NodeIndex>) {
+        let Some(logic) = &node.logic else { return };
+        pending.extend(&logic.all_of);
+        pending.extend(dependents(logic, value));
+        for union in &logic.unions {
+            let before = pending.len();
+            pending.extend(union.branches.iter().filter(|&&branch| self.passes(branch, value)));
+            if pending.len() == before {
+                pending.extend(&union.branches);
+            }
+        }
+        if let Some(condition) = &logic.condition {
+            if self.passes(condition.test, value) {
+                pending.push(condition.test);
+                pending.extend(condition.then);
+            } else {
+                pending.extend(condition.otherwise);
+            }
+        }
+    }
+}
