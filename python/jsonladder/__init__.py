@@ -10,7 +10,7 @@ from jsonladder._errors import (
     TruncatedError,
     ValidationError,
 )
-from jsonladder._native import __version__, loads
+from jsonladder._native import Schema, Violation, __version__, loads
 
 __all__ = [
     "AttemptsExhausted",
@@ -18,9 +18,11 @@ __all__ = [
     "LimitError",
     "NoJSONError",
     "RepairRefusedError",
+    "Schema",
     "SchemaError",
     "TruncatedError",
     "ValidationError",
+    "Violation",
     "__version__",
     "loads",
 ]

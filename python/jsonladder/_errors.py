@@ -62,6 +62,13 @@ class SchemaError(ValueError):
 
     __module__ = "jsonladder"
 
+    path: tuple[str | int, ...] = ()
+    """The keys and indexes that lead to the fault in the schema."""
+
+
+class NotASchemaError(SchemaError, TypeError):
+    """What was given as a schema is of the wrong type altogether."""
+
 
 class AttemptsExhausted(Exception):
     """`ask` got no acceptable answer. `attempts` has the Result of each reply."""

@@ -5,6 +5,7 @@ mod kept;
 mod loads;
 mod objects;
 mod read;
+mod schema;
 
 use pyo3::prelude::*;
 
@@ -12,5 +13,6 @@ use pyo3::prelude::*;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     loads::register(module, wrap_pyfunction!(read::general_loads, module)?)?;
+    schema::register(module)?;
     Ok(())
 }

@@ -91,6 +91,16 @@ pub fn quoted(string: &[u8]) -> String {
     out + if at < string.len() { "...'" } else { "'" }
 }
 
+/// A string of a tape that is safe to print on one line of a terminal.
+pub fn printable(string: &[u8]) -> String {
+    let (mut out, mut at) = (String::with_capacity(string.len()), 0);
+    while let Some((code, width)) = text::code_point_at(string, at) {
+        push_printable(&mut out, code);
+        at += width;
+    }
+    out
+}
+
 /// Appends a code point, as an escape if it would not show or would move the cursor.
 pub(crate) fn push_printable(out: &mut String, code: u32) {
     let invisible = matches!(code, 0x200B | 0x200E..=0x200F | 0x2028..=0x202E | 0x2060..=0x2069);

@@ -54,7 +54,7 @@ impl<'s> Explainer<'_, 's> {
         let message = if self.is_key { format!("the key {}", word(self)) } else { word(self) };
         self.found.listed.push(Violation {
             path: self.path.clone(),
-            keyword,
+            keyword: keyword.into(),
             schema_path,
             message,
         });

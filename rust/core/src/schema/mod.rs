@@ -21,6 +21,7 @@ mod unevaluated;
 mod verdict;
 mod wording;
 
+use std::borrow::Cow;
 use std::fmt;
 
 pub use coerce::{Coerced, Coercion, CoercionKind};
@@ -41,6 +42,13 @@ pub struct Schema {
     documents: Documents,
 }
 
+/// The beginning of the source.
+impl fmt::Display for Schema {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&wording::shown(self.source().root()))
+    }
+}
+
 /// Why a schema cannot be compiled.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[error("invalid schema at {}: {message}", path::display(.place))]
@@ -52,12 +60,12 @@ pub struct SchemaError {
 }
 
 /// One way in which a value breaks its schema.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Violation {
     /// Where in the value.
     pub path: Path,
     /// The keyword that is broken; `false` for the schema that allows nothing.
-    pub keyword: &'static str,
+    pub keyword: Cow<'static, str>,
     /// Where that keyword stands in the schema. In another document, the first step is its URI.
     pub schema_path: Path,
     /// What is wrong, in words that a model can act on.

@@ -1,0 +1,80 @@
+//! The compiled form of whatever is given as a schema.
+//!
+//! A dict is looked up by its content, so one that was changed is another schema.
+
+use jsonladder_core::schema::fingerprint;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyBool, PyBytes, PyDict, PyMapping, PyType};
+
+use super::{PySchema, data, with_tape};
+
+/// The schemas that are kept. The oldest makes way.
+const MOST_KEPT: usize = 256;
+
+static KEPT: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+
+/// Whether `given` is a JSON Schema as data, and not a type.
+pub fn is_document(given: &Bound<'_, PyAny>) -> bool {
+    given.is_instance_of::<PyDict>()
+        || given.is_instance_of::<PyBool>()
+        || (!given.is_instance_of::<PyType>() && given.cast::<PyMapping>().is_ok())
+}
+
+/// The `Schema` for a `Schema`, a dict, a bool or a type.
+#[inline]
+pub fn resolve<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
+    match given.cast_exact::<PySchema>() {
+        Ok(schema) => Ok(schema.clone()),
+        Err(_) if is_document(given) => of_document(given),
+        Err(_) => of_type(given),
+    }
+}
+
+fn of_document<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
+    let py = document.py();
+    with_tape(py, |tape| {
+        tape.clear();
+        if let Err(error) = data::write_schema(document, None, tape) {
+            *tape = Default::default();
+            return Err(error);
+        }
+        let key = PyBytes::new(py, &fingerprint(tape));
+        kept_or(&key, || PySchema::compile(py, tape.clone(), Vec::new(), true, None))
+    })
+}
+
+fn of_type<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
+    let py = given.py();
+    let compile = || {
+        let model = py.import("jsonladder._pydantic")?.call_method1("Model", (given,))?;
+        let source = data::schema_tape(&model.call_method0("json_schema")?, None)?;
+        PySchema::compile(py, source, Vec::new(), true, Some(model.unbind()))
+    };
+    if given.is_instance_of::<PyType>() {
+        kept_or(given, compile)
+    } else if given.hash().is_ok() {
+        // `A | B` equals `B | A`, although Pydantic tries them in order.
+        kept_or((given, given.repr()?).into_pyobject(py)?.as_any(), compile)
+    } else {
+        Bound::new(py, compile()?)
+    }
+}
+
+fn kept_or<'py>(
+    key: &Bound<'py, PyAny>,
+    compile: impl FnOnce() -> PyResult<PySchema>,
+) -> PyResult<Bound<'py, PySchema>> {
+    let py = key.py();
+    let kept = KEPT.get_or_init(py, || PyDict::new(py).unbind()).bind(py);
+    if let Some(schema) = kept.get_item(key)? {
+        return Ok(schema.cast_into()?);
+    }
+    let schema = Bound::new(py, compile()?)?;
+    if kept.len() >= MOST_KEPT {
+        // Another thread may have taken the same one out already.
+        kept.call_method1("pop", (kept.keys().get_item(0)?, py.None()))?;
+    }
+    kept.set_item(key, &schema)?;
+    Ok(schema)
+}
