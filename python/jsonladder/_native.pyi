@@ -1,14 +1,147 @@
-from collections.abc import Mapping, Sequence
-from typing import Any, Generic, final, overload
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, type_check_only
 
 from typing_extensions import TypeVar
 
 _T_co = TypeVar("_T_co", covariant=True, default=Any)
 _T = TypeVar("_T")
+_Text: TypeAlias = str | bytes | bytearray
+_Allow: TypeAlias = str | Iterable[str]
+_Deny: TypeAlias = str | Iterable[str]
+_Partial: TypeAlias = Literal["strings", "complete", "all"]
 
 __version__: str
 
-def loads(s: str | bytes | bytearray, **options: Any) -> Any: ...
+@type_check_only
+class _Reply(Protocol):
+    @property
+    def text(self) -> str: ...
+    @property
+    def stop(self) -> str: ...
+
+@overload
+def loads(
+    s: _Text,
+    *,
+    schema: type[_T] | Schema[_T],
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+    **kw: Any,
+) -> _T: ...
+@overload
+def loads(
+    s: _Text,
+    *,
+    schema: object = None,
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+    **kw: Any,
+) -> Any: ...
+def repair(
+    text: _Text,
+    *,
+    schema: object = None,
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+) -> str: ...
+@overload
+def parse(
+    text_or_reply: _Text | _Reply,
+    schema: type[_T] | Schema[_T],
+    *,
+    stop: str | None = None,
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+) -> Result[_T]: ...
+@overload
+def parse(
+    text_or_reply: _Text | _Reply,
+    schema: object = None,
+    *,
+    stop: str | None = None,
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+) -> Result[Any]: ...
+@overload
+def parse_all(
+    text_or_reply: _Text | _Reply,
+    schema: type[_T] | Schema[_T],
+    *,
+    stop: str | None = None,
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+) -> list[Result[_T]]: ...
+@overload
+def parse_all(
+    text_or_reply: _Text | _Reply,
+    schema: object = None,
+    *,
+    stop: str | None = None,
+    allow: _Allow = "normalized",
+    deny: _Deny = (),
+    partial: _Partial = "strings",
+    coerce: bool = False,
+) -> list[Result[Any]]: ...
+
+@final
+class Fix:
+    @property
+    def kind(self) -> str: ...
+    @property
+    def start(self) -> int: ...
+    @property
+    def end(self) -> int: ...
+    @property
+    def path(self) -> tuple[str | int, ...]: ...
+    @property
+    def grade(self) -> str | None: ...
+    @property
+    def message(self) -> str: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def __hash__(self) -> int: ...
+
+@final
+class Result(Generic[_T_co]):
+    @property
+    def ok(self) -> bool: ...
+    @property
+    def value(self) -> _T_co: ...
+    @property
+    def data(self) -> Any: ...
+    @property
+    def grade(self) -> str | None: ...
+    @property
+    def cause(self) -> str | None: ...
+    @property
+    def fixes(self) -> list[Fix]: ...
+    @property
+    def warnings(self) -> list[Fix]: ...
+    @property
+    def violations(self) -> list[Violation]: ...
+    @property
+    def error(self) -> Exception | None: ...
+    @property
+    def text(self) -> str | bytes: ...
+    @property
+    def stop(self) -> str: ...
+    def feedback(self) -> str: ...
+    def __bool__(self) -> bool: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def _state(self) -> dict[str, Any]: ...
+    @classmethod
+    def _restore(cls, state: Mapping[str, Any]) -> Result[Any]: ...
 
 @final
 class Violation:

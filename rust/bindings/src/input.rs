@@ -151,6 +151,11 @@ impl<'py> Input<'py> {
         }
     }
 
+    /// The units before [`Input::units`] in the text as it was given.
+    pub fn skipped(&self) -> usize {
+        if let Self::Utf8 { skipped, .. } = self { *skipped } else { 0 }
+    }
+
     /// The text as a `str`, for the `doc` of an error.
     pub fn to_str(&self) -> PyResult<Bound<'py, PyString>> {
         match self {

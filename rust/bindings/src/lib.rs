@@ -1,10 +1,16 @@
 //! The extension module `jsonladder._native`.
 
+mod errors;
+mod fix;
 mod input;
 mod kept;
 mod loads;
+mod model;
 mod objects;
+mod options;
+mod parse;
 mod read;
+mod result;
 mod schema;
 
 use pyo3::prelude::*;
@@ -13,6 +19,11 @@ use pyo3::prelude::*;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     loads::register(module, wrap_pyfunction!(read::general_loads, module)?)?;
+    module.add_function(wrap_pyfunction!(read::repair, module)?)?;
+    module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
+    module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;
+    module.add_class::<result::ParseResult>()?;
+    module.add_class::<fix::PyFix>()?;
     schema::register(module)?;
     Ok(())
 }

@@ -1,0 +1,110 @@
+//! The class `Fix`, for fixes and warnings alike.
+
+use std::sync::Arc;
+
+use jsonladder_core::fix::{Fix, Grade, Kind};
+use jsonladder_core::pipeline::Report;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyTuple, PyType};
+
+use crate::schema::path_to_tuple;
+
+enum Place {
+    /// Worked out when asked for.
+    In(Arc<Report>, Fix),
+    Known(Py<PyTuple>),
+}
+
+/// One thing that reading had to do, or one warning. `text[start:end]` is what it concerns, and
+/// is empty where something is missing.
+#[pyclass(name = "Fix", module = "jsonladder", frozen)]
+pub struct PyFix {
+    kind: Kind,
+    #[pyo3(get)]
+    start: usize,
+    #[pyo3(get)]
+    end: usize,
+    place: Place,
+}
+
+impl PyFix {
+    /// `skipped` units came before the text that `report` is about.
+    pub fn new(report: &Arc<Report>, fix: Fix, skipped: usize) -> Self {
+        let (start, end) = (skipped + fix.span().start, skipped + fix.span().end);
+        Self { kind: fix.kind, start, end, place: Place::In(report.clone(), fix) }
+    }
+
+    fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        (self.kind.name(), self.start, self.end, self.path(py)?).into_pyobject(py)
+    }
+}
+
+#[pymethods]
+impl PyFix {
+    /// The name of what was found, such as "trailing_comma".
+    #[getter]
+    fn kind(&self) -> &'static str {
+        self.kind.name()
+    }
+
+    /// The grade that it gives; None for a warning.
+    #[getter]
+    fn grade(&self) -> Option<&'static str> {
+        self.kind.grade().map(Grade::name)
+    }
+
+    /// What was found, in words.
+    #[getter]
+    fn message(&self) -> &'static str {
+        self.kind.summary()
+    }
+
+    /// The keys and indexes that lead to the value that it concerns.
+    #[getter]
+    fn path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        match &self.place {
+            Place::In(report, fix) => path_to_tuple(py, &report.path(*fix)),
+            Place::Known(path) => Ok(path.bind(py).clone()),
+        }
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        let (kind, start, end, path) =
+            (self.kind.name(), self.start, self.end, self.path(py)?.repr()?);
+        Ok(format!("Fix(kind='{kind}', start={start}, end={end}, path={path})"))
+    }
+
+    fn __eq__(&self, other: &Self, py: Python<'_>) -> PyResult<bool> {
+        self.fields(py)?.eq(other.fields(py)?)
+    }
+
+    fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
+        self.fields(py)?.hash()
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
+        Ok((py.get_type::<Self>().getattr("_restore")?, self.fields(py)?))
+    }
+
+    #[classmethod]
+    fn _restore(
+        _class: &Bound<'_, PyType>,
+        kind: &str,
+        start: usize,
+        end: usize,
+        path: Py<PyTuple>,
+    ) -> PyResult<Self> {
+        let newer =
+            || PyValueError::new_err(format!("the fix kind {kind:?} is from a newer jsonladder"));
+        Ok(Self {
+            kind: Kind::from_name(kind).ok_or_else(newer)?,
+            start,
+            end,
+            place: Place::Known(path),
+        })
+    }
+}

@@ -1,0 +1,49 @@
+//! The short cut for the commonest wrapping: one valid value on lines of its own, perhaps in a
+//! fence, with plain sentences around it. It gives what the full search would, or nothing.
+
+use super::SIGNS;
+use crate::fix::{Kind, Kinds};
+use crate::scan;
+use crate::sink::Sink;
+use crate::source::Source;
+use crate::strict;
+use crate::text::Unit;
+
+/// Writes the text's one value to `sink`, and gives the kinds of its fixes. On `None`, what the
+/// sink holds is to be thrown away.
+#[inline]
+pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
+    let source = Source::new(text, true);
+    let sign = scan::find_any(text, 0, SIGNS);
+    let starts_plainly = sign == 0 || source.byte(0).is_ascii_alphabetic();
+    let fence = [b"```json\n".as_slice(), b"```\n"]
+        .into_iter()
+        .find(|fence| source.starts_with(sign, fence));
+    let start = sign + fence.map_or(0, <[u8]>::len);
+    let is_after_key = || {
+        let end = source.skip_back(start, |byte| byte.is_ascii_whitespace() || byte == b':');
+        matches!(source.byte_before(end), b'"' | b'\'')
+    };
+    // With nothing before it, a value has been tried as the whole text already.
+    if start == 0
+        || !starts_plainly
+        || source.byte_before(sign) != b'\n'
+        || !matches!(source.byte(start), b'{' | b'[')
+        || is_after_key()
+    {
+        return None;
+    }
+    let mut end = strict::parse_value(text, start, sink).ok()?;
+    if fence.is_some() && source.starts_with(end, b"\n```") {
+        end += 4;
+    }
+    let next = scan::skip_whitespace(text, end);
+    let has_sequel = next < text.len();
+    let is_plain = || {
+        source.byte(end) == b'\n'
+            && source.byte(next).is_ascii_alphabetic()
+            && scan::find_any(text, next, SIGNS) == text.len()
+    };
+    let kinds = [fence.map(|_| Kind::Fence), (sign > 0 || has_sequel).then_some(Kind::Prose)];
+    (!has_sequel || is_plain()).then(|| kinds.into_iter().flatten().collect())
+}

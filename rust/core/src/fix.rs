@@ -1,0 +1,289 @@
+//! What reading a text took: grades, the kinds of fix and warning, and sets of them.
+
+use std::ops::{BitAnd, BitOr, BitOrAssign, Range, Sub};
+
+use crate::tape::NodeId;
+
+/// How far a reading is from plain JSON, best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Grade {
+    /// The whole text is JSON.
+    Exact,
+    /// Valid JSON inside other text.
+    Extracted,
+    /// Other syntax, with only one possible reading.
+    Normalized,
+    /// Structure or content was inferred.
+    Guessed,
+    /// The text ended inside the value.
+    Truncated,
+}
+
+impl Grade {
+    /// Every grade, best first.
+    pub const ALL: [Self; 5] =
+        [Self::Exact, Self::Extracted, Self::Normalized, Self::Guessed, Self::Truncated];
+
+    /// The public name.
+    pub const fn name(self) -> &'static str {
+        ["exact", "extracted", "normalized", "guessed", "truncated"][self as usize]
+    }
+
+    /// The grade with this public name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|grade| grade.name() == name)
+    }
+}
+
+macro_rules! kinds {
+    ($($grade:expr => { $($kind:ident $name:literal $summary:literal,)* })*) => {
+        /// A kind of fix or of warning.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Kind {
+            $($(#[doc = $summary] $kind,)*)*
+        }
+
+        impl Kind {
+            /// Every kind, in the order of their grades.
+            pub const ALL: &[Self] = &[$($(Self::$kind,)*)*];
+
+            /// The public name.
+            pub const fn name(self) -> &'static str {
+                match self { $($(Self::$kind => $name,)*)* }
+            }
+
+            /// What was found in the text, in words for a person or a model.
+            pub const fn summary(self) -> &'static str {
+                match self { $($(Self::$kind => $summary,)*)* }
+            }
+
+            /// The grade that a fix gives; a warning has none.
+            pub const fn grade(self) -> Option<Grade> {
+                match self { $($(Self::$kind)|* => $grade,)* }
+            }
+        }
+    };
+}
+
+kinds! {
+    Some(Grade::Extracted) => {
+        Bom "bom" "a byte order mark",
+        Fence "fence" "a Markdown fence",
+        Prose "prose" "text outside the JSON",
+        Reasoning "reasoning" "a reasoning block",
+        Tag "tag" "a tag outside the JSON",
+        Sibling "sibling" "one of several values",
+    }
+    Some(Grade::Normalized) => {
+        TrailingComma "trailing_comma" "a comma before a closing bracket",
+        Comment "comment" "a comment",
+        SingleQuotes "single_quotes" "a string in single quotes",
+        CurlyQuotes "curly_quotes" "a string in curly quotes",
+        TripleQuotes "triple_quotes" "a string in triple quotes",
+        EscapedApostrophe "escaped_apostrophe" "a backslash before an apostrophe",
+        LineContinuation "line_continuation" "a backslash before a line break",
+        ControlCharacter "control_character" "a raw line break or control character in a string",
+        BareKey "bare_key" "a key without quotes",
+        PythonLiteral "python_literal" "true, false or null in another spelling",
+        Tuple "tuple" "an array in parentheses",
+        NumberFormat "number_format" "a number in a notation that JSON lacks",
+        Whitespace "whitespace" "white space that JSON lacks",
+    }
+    Some(Grade::Guessed) => {
+        InnerQuote "inner_quote" "an unescaped quote inside a string",
+        MissingQuote "missing_quote" "a missing or mismatched quote",
+        ForeignQuotes "foreign_quotes" "a string in another language's quotes",
+        Concatenation "concatenation" "strings joined with a plus sign",
+        InvalidEscape "invalid_escape" "a backslash that starts no JSON escape",
+        OverEscaped "over_escaped" "text that was escaped once too often",
+        MissingComma "missing_comma" "a missing comma",
+        ExtraComma "extra_comma" "a comma with no value before it",
+        MissingColon "missing_colon" "a missing colon",
+        WrongSeparator "wrong_separator" "another sign in place of a comma or colon",
+        MissingValue "missing_value" "a key with no value",
+        WrongBracket "wrong_bracket" "a bracket of the wrong kind",
+        MissingBracket "missing_bracket" "a missing bracket",
+        ExtraBracket "extra_bracket" "a surplus bracket",
+        DoubleBraces "double_braces" "doubled braces",
+        BareValue "bare_value" "a value without quotes that is no number or literal",
+        ForeignLiteral "foreign_literal" "another language's literal",
+        FullwidthPunctuation "fullwidth_punctuation" "a full-width or typographic sign",
+        GroupedDigits "grouped_digits" "a comma inside a number",
+        LeadingZero "leading_zero" "a number with a leading zero",
+        Parentheses "parentheses" "parentheses that may not be a tuple",
+        Placeholder "placeholder" "an ellipsis in place of content",
+        AmbiguousComment "ambiguous_comment" "a comment that may be part of a value",
+        StrayText "stray_text" "text between the members of the JSON",
+        Rival "rival" "another value that may be the answer",
+        Leftover "leftover" "a piece of JSON beside the value",
+        CoercedNumber "coerced_number" "a number written as a string",
+        CoercedBoolean "coerced_boolean" "a boolean written as a string",
+        CoercedCase "coerced_case" "an allowed value in another letter case",
+        CoercedJson "coerced_json" "JSON encoded in a string",
+        CoercedArray "coerced_array" "a lone item in place of an array",
+        CoercedWrapper "coerced_wrapper" "a needless wrapper object",
+    }
+    Some(Grade::Truncated) => {
+        Truncated "truncated" "the end of a text that was cut off",
+    }
+    None => {
+        DuplicateKey "duplicate_key" "a key that its object has already",
+        NonFiniteNumber "non_finite_number" "a number that is not finite",
+        LoneSurrogate "lone_surrogate" "half of a surrogate pair",
+        SuspiciousEscape "suspicious_escape" "an escape that looks like a backslash left unescaped",
+        Elision "elision" "a sign that content was left out",
+    }
+}
+
+impl Kind {
+    /// The kind with this public name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.iter().copied().find(|kind| kind.name() == name)
+    }
+}
+
+/// A set of kinds.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Kinds(u64);
+
+const _: () = assert!(Kind::ALL.len() <= u64::BITS as usize);
+
+impl Kinds {
+    /// No kind.
+    pub const NONE: Self = Self(0);
+    /// The kinds that only warn.
+    pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::Elision));
+    /// The conversions that a schema guides.
+    pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
+
+    const fn between(first: Kind, last: Kind) -> u64 {
+        (u64::MAX >> (63 - last as u32)) & (u64::MAX << first as u32)
+    }
+
+    /// The fixes of this grade and of every better one.
+    #[inline]
+    pub const fn up_to(grade: Grade) -> Self {
+        const BY_GRADE: [u64; 5] = {
+            let (mut sets, mut index) = ([0; 5], 0);
+            while index < Kind::ALL.len() {
+                if let Some(grade) = Kind::ALL[index].grade() {
+                    sets[grade as usize] = Kinds::between(Kind::ALL[0], Kind::ALL[index]);
+                }
+                index += 1;
+            }
+            sets
+        };
+        Self(BY_GRADE[grade as usize])
+    }
+
+    /// The fixes of just this grade.
+    pub fn of_grade(grade: Grade) -> Self {
+        Kind::ALL.iter().copied().filter(|kind| kind.grade() == Some(grade)).collect()
+    }
+
+    /// Whether the set has this kind.
+    #[inline]
+    pub const fn contains(self, kind: Kind) -> bool {
+        self.0 >> kind as u32 & 1 == 1
+    }
+
+    /// Whether the set has no kind.
+    #[inline]
+    pub const fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    /// The kinds in the set.
+    pub fn iter(self) -> impl Iterator<Item = Kind> {
+        Kind::ALL.iter().copied().filter(move |&kind| self.contains(kind))
+    }
+
+    /// The worst grade among the fixes in the set.
+    #[inline]
+    pub fn grade(self) -> Grade {
+        let worst = (self - Self::WARNINGS).0.checked_ilog2();
+        worst.and_then(|index| Kind::ALL[index as usize].grade()).unwrap_or(Grade::Exact)
+    }
+}
+
+impl From<Kind> for Kinds {
+    #[inline]
+    fn from(kind: Kind) -> Self {
+        Self(1 << kind as u32)
+    }
+}
+
+impl FromIterator<Kind> for Kinds {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = Kind>>(kinds: I) -> Self {
+        kinds.into_iter().fold(Self::NONE, |set, kind| set | kind)
+    }
+}
+
+impl<T: Into<Kinds>> BitOr<T> for Kinds {
+    type Output = Self;
+
+    #[inline]
+    fn bitor(self, other: T) -> Self {
+        Self(self.0 | other.into().0)
+    }
+}
+
+impl<T: Into<Kinds>> BitOrAssign<T> for Kinds {
+    #[inline]
+    fn bitor_assign(&mut self, other: T) {
+        *self = *self | other;
+    }
+}
+
+impl BitAnd for Kinds {
+    type Output = Self;
+
+    #[inline]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for Kinds {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}
+
+/// A stretch of the text, in units.
+pub type Span = Range<usize>;
+
+/// One thing that reading had to do, or one warning.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Fix {
+    /// What was found.
+    pub kind: Kind,
+    // The limit on a text's size keeps these in 32 bits.
+    start: u32,
+    end: u32,
+    node: u32,
+}
+
+impl Fix {
+    /// A fix at `span` that concerns the value or key at `node`.
+    #[inline]
+    pub fn new(kind: Kind, span: Span, node: NodeId) -> Self {
+        Self { kind, start: span.start as u32, end: span.end as u32, node: node as u32 }
+    }
+
+    /// Where it is in the text; empty for something that is missing.
+    #[inline]
+    pub fn span(self) -> Span {
+        self.start as usize..self.end as usize
+    }
+
+    /// The value or key that it concerns.
+    #[inline]
+    pub fn node(self) -> NodeId {
+        self.node as NodeId
+    }
+}

@@ -1,0 +1,195 @@
+//! A rejection in words: for the programmer, and for the model that is to try again.
+
+use std::fmt::Write;
+
+use super::{Cause, Report, Stop};
+use crate::fix::{Fix, Grade, Kind, Kinds};
+use crate::path::{self, push_printable};
+use crate::scan;
+use crate::schema::Violation;
+use crate::source::Source;
+use crate::text::Unit;
+
+/// The faults of the text that feedback lists.
+const LISTED_FAULTS: usize = 10;
+/// The characters shown on each side of a fault.
+const SHOWN_AROUND: usize = 24;
+
+/// Why a text was not accepted, for the programmer.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Rejection {
+    /// What is wrong.
+    pub problem: String,
+    /// The option that would accept it, if one would.
+    pub remedy: Option<String>,
+    /// Where in the text.
+    pub offset: usize,
+}
+
+impl Rejection {
+    /// The problem and its remedy, in one sentence.
+    pub fn message(&self) -> String {
+        match &self.remedy {
+            Some(remedy) => format!("{} ({remedy})", self.problem),
+            None => self.problem.clone(),
+        }
+    }
+}
+
+impl Report {
+    /// Why `text` was not accepted, if it was not.
+    pub fn rejection<U: Unit>(&self, text: &[U]) -> Option<Rejection> {
+        let end = text.len();
+        let (problem, remedy, offset) = match self.verdict.cause? {
+            Cause::Limit | Cause::Encoding => {
+                let (limit, offset) = self.found.limit?;
+                (format!("Gave up: {limit}"), None, offset)
+            }
+            Cause::Refused => ("The model refused to answer".into(), None, 0),
+            Cause::Paused => ("The model paused before it had finished".into(), None, end),
+            Cause::Failed => ("The reply failed, or ended for no known reason".into(), None, end),
+            Cause::NoJson => (format!("No JSON found{}", self.why_no_json(text)), None, 0),
+            Cause::Truncated if self.stop == Stop::Truncated => {
+                let remedy = self
+                    .value()
+                    .map(|_| "no option accepts that; Result.data has what arrived".into());
+                (format!("The model was cut off{}", self.where_cut()), remedy, end)
+            }
+            Cause::Truncated => {
+                let remedy = match self.value() {
+                    Some(_) => self.remedy(),
+                    None => "allow=\"truncated\" with partial=\"all\" would accept it".into(),
+                };
+                (format!("The text is cut off{}", self.where_cut()), Some(remedy), end)
+            }
+            Cause::RepairRefused => {
+                let refused = self.refused();
+                let first = *refused.first()?;
+                let mut problem = format!("Found {}{}", first.kind.summary(), self.place_of(first));
+                if refused.len() > 1 {
+                    let _ = write!(problem, ", and {} more to repair", refused.len() - 1);
+                }
+                (
+                    problem,
+                    Some(format!("{}; {}", first.kind.name(), self.remedy())),
+                    first.span().start,
+                )
+            }
+            Cause::Schema => {
+                let mut lines: Vec<_> =
+                    self.violations.listed.iter().map(Violation::to_string).collect();
+                lines.extend(
+                    (self.violations.more > 0)
+                        .then(|| format!("and {} more", self.violations.more)),
+                );
+                (lines.join("\n"), None, self.span().start)
+            }
+        };
+        Some(Rejection { problem, remedy, offset })
+    }
+
+    fn remedy(&self) -> String {
+        let refused = self.options.refused(self.verdict.kinds);
+        match (refused & self.options.deny).iter().next() {
+            Some(denied) => format!("deny has \"{}\"", denied.name()),
+            None => format!(
+                "allow=\"{}\" would accept it",
+                (self.verdict.kinds - Kinds::COERCIONS).grade().name()
+            ),
+        }
+    }
+
+    fn why_no_json<U: Unit>(&self, text: &[U]) -> &'static str {
+        if scan::skip_whitespace(text, 0) == text.len() {
+            ": the text is empty"
+        } else if self.ended_in_reasoning {
+            ": the text ends inside a reasoning block"
+        } else {
+            ""
+        }
+    }
+
+    fn where_cut(&self) -> String {
+        self.cut().map(|cut| self.place_of(cut)).unwrap_or_default()
+    }
+
+    fn place_of(&self, fix: Fix) -> String {
+        let path = self.path(fix);
+        if path.is_empty() { String::new() } else { format!(" in {}", path::display(&path)) }
+    }
+
+    /// What to tell the model that wrote `text`: the cause first, then every violation.
+    pub fn feedback<U: Unit>(&self, text: &[U]) -> String {
+        let Some(cause) = self.verdict.cause else { return String::new() };
+        let mut out = match cause {
+            Cause::Limit | Cause::Encoding => {
+                let limit = self.found.limit.map(|(limit, _)| format!(": {limit}"));
+                format!("Your reply could not be read{}.", limit.unwrap_or_default())
+            }
+            Cause::Refused => "The request was refused.".into(),
+            Cause::Paused => "Your reply was paused before it was complete.".into(),
+            Cause::Failed => "Your reply did not end normally, so it may be incomplete.".into(),
+            Cause::NoJson => format!("Your reply has no JSON in it{}.", self.why_no_json(text)),
+            Cause::Truncated => {
+                format!(
+                    "Your reply was cut off{}. Write all of it again, shorter if you can.",
+                    self.where_cut()
+                )
+            }
+            Cause::RepairRefused => self.faults(text),
+            Cause::Schema => "The JSON does not match the schema:".into(),
+        };
+        // What a cut left open is not the model's mistake.
+        let cut = self.cut().filter(|_| cause != Cause::Schema).map(|cut| self.path(cut));
+        let is_own_fault = |violation: &&Violation| {
+            cut.as_ref().is_none_or(|cut| !cut.starts_with(&violation.path))
+        };
+        for (index, violation) in self.violations.listed.iter().filter(is_own_fault).enumerate() {
+            if index == 0 && cause != Cause::Schema {
+                out.push_str("\nIt also does not match the schema:");
+            }
+            let _ = write!(out, "\n- {violation}");
+        }
+        if self.violations.more > 0 {
+            let _ = write!(out, "\n- and {} more", self.violations.more);
+        }
+        out
+    }
+
+    fn faults<U: Unit>(&self, text: &[U]) -> String {
+        let refused = self.refused();
+        let is_syntax =
+            |fix: &Fix| fix.kind.grade() > Some(Grade::Extracted) && fix.kind != Kind::Rival;
+        let mut out = String::from(if refused.iter().any(is_syntax) {
+            "Your reply is not valid JSON. It has:"
+        } else {
+            "Your reply must be one plain JSON value. It has:"
+        });
+        let source = Source::new(text, true);
+        for &fix in refused.iter().take(LISTED_FAULTS) {
+            let at = fix.span().start;
+            let line = 1 + text[..at].iter().filter(|unit| unit.byte() == b'\n').count();
+            let (what, place) = (fix.kind.summary(), self.place_of(fix));
+            let _ = write!(out, "\n- {what}{place}, on line {line}: {}", excerpt(&source, at));
+        }
+        if refused.len() > LISTED_FAULTS {
+            let _ = write!(out, "\n- and {} more", refused.len() - LISTED_FAULTS);
+        }
+        out
+    }
+}
+
+/// The part of its line that is around `at`.
+fn excerpt<U: Unit>(source: &Source<U>, at: usize) -> String {
+    let (mut start, mut shown) = (at, SHOWN_AROUND);
+    while shown < 2 * SHOWN_AROUND && !matches!(source.char_before(start).0, '\n' | '\r') {
+        (start, shown) = (source.char_before(start).1, shown + 1);
+    }
+    let mut out = String::new();
+    while shown > 0 && !source.is_end(start) && !matches!(source.byte(start), b'\n' | b'\r') {
+        let (char, next) = source.char(start);
+        push_printable(&mut out, char.into());
+        (start, shown) = (next, shown - 1);
+    }
+    out.trim().into()
+}

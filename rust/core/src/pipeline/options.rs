@@ -1,0 +1,131 @@
+//! What the caller asks for, and what a reading can be turned down for.
+
+use crate::fix::{Grade, Kinds};
+use crate::schema::Schema;
+use crate::tolerant::Partial;
+
+/// The options that every entry point takes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Options {
+    /// The fixes that are accepted.
+    pub allow: Kinds,
+    /// The fixes and warnings that are refused, whatever `allow` says.
+    pub deny: Kinds,
+    /// What is kept of a value that is cut off.
+    pub partial: Partial,
+    /// Whether the schema may guide conversions, which are then accepted.
+    pub coerce: bool,
+}
+
+impl Options {
+    /// What needs no guess.
+    pub const DEFAULT: Self = Self {
+        allow: Kinds::up_to(Grade::Normalized),
+        deny: Kinds::NONE,
+        partial: Partial::Strings,
+        coerce: false,
+    };
+
+    /// Those of `kinds` that keep a reading from being accepted.
+    #[inline]
+    pub fn refused(&self, kinds: Kinds) -> Kinds {
+        (kinds - self.allow - Kinds::WARNINGS - Kinds::COERCIONS) | (kinds & self.deny)
+    }
+}
+
+/// Why the model stopped writing.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Stop {
+    /// It had finished.
+    #[default]
+    Complete,
+    /// It ran out of tokens.
+    Truncated,
+    /// It declined, or was blocked.
+    Refused,
+    /// It means to go on in another turn.
+    Paused,
+    /// The request failed, or the reason is unknown.
+    Failed,
+}
+
+impl Stop {
+    /// Every stop.
+    pub const ALL: [Self; 5] =
+        [Self::Complete, Self::Truncated, Self::Refused, Self::Paused, Self::Failed];
+
+    /// The public name.
+    pub const fn name(self) -> &'static str {
+        ["complete", "truncated", "refused", "paused", "failed"][self as usize]
+    }
+
+    /// The stop with this public name.
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|stop| stop.name() == name)
+    }
+
+    /// The cause that it gives, whatever the text is.
+    #[inline]
+    pub const fn cause(self) -> Option<Cause> {
+        match self {
+            Self::Complete => None,
+            Self::Truncated => Some(Cause::Truncated),
+            Self::Refused => Some(Cause::Refused),
+            Self::Paused => Some(Cause::Paused),
+            Self::Failed => Some(Cause::Failed),
+        }
+    }
+}
+
+/// Why a text was not accepted. Of several that apply, the first is given.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cause {
+    /// The bytes are not text.
+    Encoding,
+    /// The text passed a limit.
+    Limit,
+    /// See [`Stop::Refused`].
+    Refused,
+    /// See [`Stop::Paused`].
+    Paused,
+    /// See [`Stop::Failed`].
+    Failed,
+    /// The text was cut off.
+    Truncated,
+    /// The text holds no JSON.
+    NoJson,
+    /// Reading it took a fix, or gave a warning, that the options refuse.
+    RepairRefused,
+    /// The value breaks the schema.
+    Schema,
+}
+
+impl Cause {
+    /// The public name.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Encoding => "encoding",
+            Self::Limit => "limit",
+            Self::Refused => "refused",
+            Self::Paused => "paused",
+            Self::Failed => "failed",
+            Self::Truncated => "truncated",
+            Self::NoJson => "no_json",
+            Self::RepairRefused => "repair_refused",
+            Self::Schema => "schema",
+        }
+    }
+}
+
+/// All that decides how one text is read.
+#[derive(Debug, Clone, Copy)]
+pub struct Task<'s> {
+    /// The caller's options.
+    pub options: Options,
+    /// Ranks candidates, guides coercion and, with `validates`, judges the value.
+    pub schema: Option<&'s Schema>,
+    /// False when the caller has a validator of its own.
+    pub validates: bool,
+    /// Why the text ends.
+    pub stop: Stop,
+}

@@ -1,0 +1,150 @@
+//! All that there is to say about one value of a text.
+
+use std::sync::OnceLock;
+
+use super::{Cause, Found, Options, Passed, Stop, Task, Verdict, is_exact, kind_of_coercion};
+use crate::fix::{Fix, Kind, Kinds, Span};
+use crate::limits::Limit;
+use crate::locator::Locator;
+use crate::path::Path;
+use crate::schema::Violations;
+use crate::sink::Discard;
+use crate::tape::Value;
+use crate::text::Unit;
+
+/// A verdict, with its reasons and their places.
+#[derive(Debug)]
+pub struct Report {
+    /// What became of the text.
+    pub verdict: Verdict,
+    /// What reading took, in the order of the text.
+    pub fixes: Vec<Fix>,
+    /// What is accepted but suspect, in the order of the text.
+    pub warnings: Vec<Fix>,
+    /// How the best reading breaks the schema, whether it is accepted otherwise or not.
+    pub violations: Violations,
+    pub(super) found: Found,
+    pub(super) options: Options,
+    pub(super) stop: Stop,
+    pub(super) ended_in_reasoning: bool,
+    /// For the tape as it was read, and as it was coerced.
+    locators: [OnceLock<Locator>; 2],
+}
+
+impl Report {
+    pub(super) fn new(
+        mut found: Found,
+        mut verdict: Verdict,
+        mut warnings: Vec<Fix>,
+        task: &Task,
+    ) -> Self {
+        let mut fixes = std::mem::take(&mut found.reading.fixes);
+        let spans = std::mem::take(&mut found.reading.node_spans);
+        for change in found.coerced.iter().flat_map(|coerced| &coerced.changes) {
+            fixes.push(Fix::new(
+                kind_of_coercion(change.kind),
+                spans[change.source].clone(),
+                change.node,
+            ));
+        }
+        fixes.sort_by_key(|fix| fix.span().start);
+        warnings.sort_by_key(|warning| warning.span().start);
+        let schema = task
+            .schema
+            .filter(|_| task.validates && verdict.cause.is_some() && found.limit.is_none());
+        let violations =
+            match schema.zip(found.value()).map(|(schema, value)| schema.violations(value)) {
+                Some(Ok(violations)) => violations,
+                Some(Err(limit)) => {
+                    (found.limit, verdict.cause) =
+                        (Some((limit, found.reading.span.start)), Some(Cause::Limit));
+                    Violations::default()
+                }
+                None => Violations::default(),
+            };
+        let (options, stop, locators) = (task.options, task.stop, Default::default());
+        Self {
+            verdict,
+            fixes,
+            warnings,
+            violations,
+            found,
+            options,
+            stop,
+            ended_in_reasoning: false,
+            locators,
+        }
+    }
+
+    pub(super) fn of_nothing(task: &Task, limit: Option<Passed>, ended_in_reasoning: bool) -> Self {
+        let cause =
+            if limit.is_some() { Cause::Limit } else { task.stop.cause().unwrap_or(Cause::NoJson) };
+        let found = Found { limit, ..Found::default() };
+        Self {
+            ended_in_reasoning,
+            ..Self::new(found, Verdict::without_value(cause), Vec::new(), task)
+        }
+    }
+
+    /// Takes the findings of the caller's own validator.
+    pub fn add_violations(&mut self, violations: Violations) {
+        if !violations.listed.is_empty() {
+            self.verdict.cause.get_or_insert(Cause::Schema);
+        }
+        self.violations = violations;
+    }
+
+    /// The best reading, accepted or not.
+    pub fn value(&self) -> Option<Value<'_>> {
+        self.found.value()
+    }
+
+    /// The limit that was passed.
+    pub fn limit(&self) -> Option<Limit> {
+        self.found.limit.map(|(limit, _)| limit)
+    }
+
+    /// Whether only JSON was allowed, and `text` is turned down for not being JSON.
+    pub fn is_plain_syntax_error<U: Unit>(&self, text: &[U]) -> bool {
+        self.options.allow.is_empty()
+            && self.stop == Stop::Complete
+            && !self.verdict.kinds.contains(Kind::Sibling)
+            && is_exact(text, &mut Discard) == Ok(false)
+    }
+
+    /// Where the value stands in the text.
+    pub fn span(&self) -> Span {
+        self.found.reading.span.clone()
+    }
+
+    /// The place in the value that a fix or a warning concerns.
+    pub fn path(&self, fix: Fix) -> Path {
+        let coerced = self.found.coerced.as_ref().filter(|_| Kinds::COERCIONS.contains(fix.kind));
+        let tape = coerced.map_or(&self.found.reading.tape, |coerced| &coerced.tape);
+        if fix.node() == 0 || fix.node() >= tape.len() {
+            return Path::new();
+        }
+        self.locators[usize::from(coerced.is_some())]
+            .get_or_init(|| Locator::new(tape))
+            .path(tape, fix.node())
+    }
+
+    /// The fixes and warnings that the options refuse: the gravest first, then as in the text.
+    pub(super) fn refused(&self) -> Vec<Fix> {
+        let kinds = self.options.refused(self.verdict.kinds);
+        let mut refused: Vec<_> = self
+            .fixes
+            .iter()
+            .chain(&self.warnings)
+            .copied()
+            .filter(|fix| kinds.contains(fix.kind))
+            .collect();
+        refused.sort_by_key(|fix| std::cmp::Reverse(fix.kind.grade()));
+        refused
+    }
+
+    /// The fix that says where the text was cut.
+    pub(super) fn cut(&self) -> Option<Fix> {
+        self.fixes.iter().copied().rfind(|fix| fix.kind == Kind::Truncated)
+    }
+}

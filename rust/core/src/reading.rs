@@ -1,0 +1,34 @@
+//! One value as it was read from a text.
+
+use crate::fix::{Fix, Kinds, Span};
+use crate::tape::Tape;
+
+/// A value, with what reading it took.
+#[derive(Debug, Clone, Default)]
+pub struct Reading {
+    /// The value. Empty when all of it was withheld.
+    pub tape: Tape,
+    /// What had to be done.
+    pub fixes: Vec<Fix>,
+    /// Where the value stands in the text.
+    pub span: Span,
+    /// Where each node stands in the text; filled only on request.
+    pub node_spans: Vec<Span>,
+}
+
+impl Reading {
+    /// Forgets the value and keeps the memory.
+    #[inline]
+    pub fn clear(&mut self) {
+        self.tape.clear();
+        self.fixes.clear();
+        self.node_spans.clear();
+        self.span = 0..0;
+    }
+
+    /// The kinds of its fixes.
+    #[inline]
+    pub fn kinds(&self) -> Kinds {
+        self.fixes.iter().map(|fix| fix.kind).collect()
+    }
+}

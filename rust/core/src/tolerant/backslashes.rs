@@ -1,0 +1,188 @@
+//! Strings whose writer did not escape backslashes: paths, regular expressions and LaTeX.
+//!
+//! One invalid escape shows that the others may not be escapes either, so such a string is
+//! decoded as a whole.
+
+use super::escapes::{Escape, escape_at, hex_value};
+use crate::fix::Span;
+use crate::source::Source;
+use crate::tape::Tape;
+use crate::text::Unit;
+
+/// LaTeX commands that start like `\n`, `\r` or `\t`.
+const COMMANDS: &str = "nabla natural ncong ne nearrow neg neq newcommand newline newpage nexists \
+    ngeq ni nleq nmid noindent nolimits nonumber norm not notin nparallel nsubseteq nu \
+    rangle rbrace rbrack rceil ref renewcommand rfloor rho right rightarrow rightharpoonup \
+    rightleftharpoons rm root rvert tabular tag tan tanh tau tbinom tfrac therefore theta tilde \
+    times tiny title to top triangle triangleq tt";
+
+/// Writes a string's `content` to the tape, keeping the backslashes that were meant as such.
+pub(super) fn decode<U: Unit>(content: &[U], tape: &mut Tape) {
+    let source = Source::new(content, true);
+    let traits = Traits::of(&source);
+    let (mut at, mut path_end) = (0, 0);
+    loop {
+        let backslash = source.find(at, [b'\\']);
+        tape.extend_string(&content[at..backslash]);
+        if source.is_end(backslash) {
+            return;
+        }
+        if backslash >= path_end && !traits.only_borrowed {
+            path_end = path_run_end(&source, backslash);
+        }
+        let in_path = backslash < path_end;
+        let (code, next) =
+            traits.meaning(&source, backslash, in_path).unwrap_or((b'\\'.into(), backslash + 1));
+        tape.extend_string_with(code);
+        at = next;
+        if next == backslash + 1 && source.byte(next) == b'\\' {
+            tape.extend_string_with(b'\\'.into());
+            at += 1;
+        }
+    }
+}
+
+/// What holds for a string as a whole.
+struct Traits {
+    /// Every invalid escape is Python's `\xNN` or Markdown's `\_`: the writer did escape.
+    only_borrowed: bool,
+    /// No white space, as in most paths and patterns.
+    one_word: bool,
+}
+
+impl Traits {
+    fn of<U: Unit>(source: &Source<U>) -> Self {
+        let mut only_borrowed = !is_drive(source, source.find(0, [b'\\']));
+        let mut at = source.find(0, [b'\\']);
+        while only_borrowed && !source.is_end(at) {
+            let is_invalid = matches!(escape_at(source, at), Escape::Invalid | Escape::Cut);
+            only_borrowed = !is_invalid || borrowed_escape(source, at).is_some();
+            at = source.find((at + 2).min(source.len()), [b'\\']);
+        }
+        Self { only_borrowed, one_word: source.is_end(source.find(0, [b' ', b'\n'])) }
+    }
+
+    /// The character that the escape at `at` stands for, unless its backslash is literal.
+    fn meaning<U: Unit>(
+        &self,
+        source: &Source<U>,
+        at: usize,
+        in_path: bool,
+    ) -> Option<(u32, usize)> {
+        let (code, next) = match escape_at(source, at) {
+            Escape::Json(code, next) => (code, next),
+            Escape::Apostrophe(next) => (b'\''.into(), next),
+            _ if self.only_borrowed => return borrowed_escape(source, at),
+            _ => return None,
+        };
+        let is_literal = !self.only_borrowed
+            && match source.byte(at + 1) {
+                b'b' | b'f' => true,
+                b'n' | b'r' | b't' => in_path || self.one_word || is_command(source, at + 1),
+                // A network share, or a new row in LaTeX.
+                b'\\' => (in_path && at == 0) || matches!(source.byte(next), b' ' | b'\n'),
+                b'/' => self.one_word,
+                _ => false,
+            };
+        (!is_literal).then_some((code, next))
+    }
+}
+
+fn borrowed_escape<U: Unit>(source: &Source<U>, at: usize) -> Option<(u32, usize)> {
+    match [1, 2, 3].map(|offset| source.byte(at + offset)) {
+        [b'x', high, low] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
+            Some((hex_value(high) << 4 | hex_value(low), at + 4))
+        }
+        [b'_', after, _]
+            if after.is_ascii_alphanumeric() && source.byte_before(at).is_ascii_alphanumeric() =>
+        {
+            Some((b'_'.into(), at + 2))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a drive such as `C:` ends at `at`.
+fn is_drive<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    source.byte_before(at) == b':'
+        && source.byte_before(at - 1).is_ascii_uppercase()
+        && !source.byte_before(at - 2).is_ascii_alphanumeric()
+}
+
+/// The end of the Windows path whose first backslash is at `start`; `start` if it is not one.
+fn path_run_end<U: Unit>(source: &Source<U>, start: usize) -> usize {
+    let is_name =
+        |byte: u8| byte.is_ascii_alphanumeric() || byte > 127 || b"_-$%()~".contains(&byte);
+    let before = source.byte_before(start);
+    let is_share = start == 0 && source.byte(1) == b'\\' && {
+        let host_end = source.skip(2, |byte| is_name(byte) || byte == b'.');
+        host_end > 2 && source.byte(host_end) == b'\\' && is_name(source.byte(host_end + 1))
+    };
+    let is_rooted = is_share
+        || is_drive(source, start)
+        || before == b'%'
+        || (before == b'.' && matches!(source.byte_before(start - 1), b'.' | b' ' | b'\n'));
+    let is_relative = before.is_ascii_alphanumeric()
+        && source.byte(start + 1).is_ascii_alphanumeric()
+        && escape_at(source, start) == Escape::Invalid;
+    if !is_rooted && !is_relative {
+        return start;
+    }
+    let mut at = start + 1 + usize::from(is_share);
+    loop {
+        // Only a rooted path is sure enough to run on through spaces.
+        at = source.skip(at, |byte| is_name(byte) || byte == b'.' || (is_rooted && byte == b' '));
+        let goes_on = source.byte(at) == b'\\'
+            && (is_name(source.byte_before(at)) || source.starts_with(at.saturating_sub(2), b".."))
+            && source.byte(at + 1) != b'"';
+        if !goes_on {
+            return at;
+        }
+        at += 1;
+    }
+}
+
+/// Whether a LaTeX command that starts like a JSON escape has its name at `at`.
+fn is_command<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    let length = source.skip(at, |byte| byte.is_ascii_alphabetic()) - at;
+    let is_it = |name: &str| name.len() == length && source.starts_with(at, name.as_bytes());
+    source.starts_with(at, b"text") || COMMANDS.split_ascii_whitespace().any(is_it)
+}
+
+/// The first valid escape in a string's text that was more likely meant as a backslash.
+pub(crate) fn suspicious_escape<U: Unit>(string: &[U]) -> Option<Span> {
+    let source = Source::new(string, true);
+    let mut at = source.find(0, [b'\\']);
+    while !source.is_end(at) {
+        let starts_word = source.byte(at + 2).is_ascii_alphanumeric();
+        let is_suspicious = match source.byte(at + 1) {
+            // Nobody wants a backspace.
+            b'b' => true,
+            b'f' => starts_word,
+            b'n' | b'r' | b't' => {
+                starts_word
+                    && (is_drive(&source, at) && ends_like_path(&source, at)
+                        || is_math(&source, at))
+            }
+            _ => false,
+        };
+        if is_suspicious {
+            return Some(at..at + 2);
+        }
+        at = source.find((at + 2).min(source.len()), [b'\\']);
+    }
+    None
+}
+
+/// Tells `C:\temp` from the new line in `Option A:\nTake`.
+fn ends_like_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    source.byte(at + 2).is_ascii_lowercase()
+}
+
+/// Tells `2 \times 3` from indented code and from a line that starts with a short word.
+fn is_math<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    let name_end = source.skip(at + 1, |byte| byte.is_ascii_alphabetic());
+    let is_short = name_end - at <= 4;
+    is_command(source, at + 1)
+        && (!is_short || matches!(source.byte_before(at), b' ' | b'$' | b'{' | b'(' | b'='))
+}

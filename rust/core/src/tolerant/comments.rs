@@ -1,0 +1,133 @@
+//! What may stand between tokens: comments and unusual white space.
+
+use super::{Reader, State};
+use crate::fix::Kind;
+use crate::source::{Halt, Source, is_whitespace};
+use crate::text::Unit;
+
+/// The end of the comment that starts at `at`. One that is not closed runs to `limit`.
+pub(crate) fn comment_end<U: Unit>(source: &Source<U>, at: usize, limit: usize) -> Option<usize> {
+    let find = |from: usize, closer: &[u8]| {
+        let limit = limit.min(source.len());
+        let found = (from..limit).find(|&at| source.starts_with(at, closer));
+        found.map_or_else(|| limit, |found| found + closer.len())
+    };
+    let end = match source.byte(at) {
+        b'/' if source.byte(at + 1) == b'*' => find(at + 2, b"*/"),
+        b'<' if source.starts_with(at, b"<!--") => find(at + 4, b"-->"),
+        marker @ (b'/' | b'#') if marker == b'#' || source.byte(at + 1) == b'/' => {
+            let line = Source::new(&source.text[..limit.min(source.len())], true);
+            line.find(at, [b'\n', b'\r'])
+        }
+        _ => return None,
+    };
+    source.is_end(end);
+    Some(end)
+}
+
+/// Whether the `#` or `//` at `at` is rather part of a word, as in `#fff`, `12#4` and `10//3`.
+pub(super) fn is_part_of_word<U: Unit>(source: &Source<U>, at: usize, expects_value: bool) -> bool {
+    let touches = source.byte_before(at).is_ascii_alphanumeric();
+    match source.byte(at) {
+        b'#' if source.byte(at + 1).is_ascii_alphanumeric() => {
+            let end = source.skip(at + 1, |byte| byte.is_ascii_alphanumeric());
+            touches
+                || (expects_value && matches!(source.byte(end), b',' | b']' | b'}' | b'\n' | b'\r'))
+        }
+        b'/' => touches && source.byte(at + 1) == b'/' && source.byte(at + 2).is_ascii_digit(),
+        _ => false,
+    }
+}
+
+impl Reader {
+    /// Passes one comment or run of unusual white space, if there is one.
+    pub(super) fn trivia<U: Unit>(&mut self, source: &Source<U>) -> Result<bool, Halt> {
+        let start = self.pos;
+        let expects_value = matches!(self.state, State::Value | State::Element);
+        let (kind, end) = if is_whitespace(source.char(start).0) {
+            (Kind::Whitespace, source.skip_whitespace(start))
+        } else if is_escaped_whitespace(source, start) {
+            (Kind::OverEscaped, start + 2)
+        } else if let Some(end) = comment_end(source, start, usize::MAX)
+            && !is_part_of_word(source, start, expects_value)
+        {
+            let may_be_string = self.may_lack_opening_quote(source, end);
+            let is_spaced = source.byte(source.skip(start, |byte| b"#/*".contains(&byte))) == b' ';
+            if may_be_string && (self.state != State::Element || !is_spaced) {
+                source.confirm()?;
+                return Ok(false);
+            }
+            let is_ambiguous = may_be_string || self.may_be_content(source, end);
+            if is_ambiguous && self.reconsider(source)? {
+                return Ok(true);
+            }
+            (if is_ambiguous { Kind::AmbiguousComment } else { Kind::Comment }, end)
+        } else {
+            source.confirm()?;
+            return Ok(false);
+        };
+        source.confirm()?;
+        self.note_in_container(kind, start..end);
+        self.pos = end;
+        Ok(true)
+    }
+
+    /// Whether the comment from here to `end` reads like `#fff",`: a string but for one quote.
+    fn may_lack_opening_quote<U: Unit>(&self, source: &Source<U>, end: usize) -> bool {
+        let followers: &[u8] = match self.state {
+            State::Key => b":",
+            State::Value | State::Element => b",]}\n\r",
+            _ => return false,
+        };
+        let (mut at, mut first, mut is_odd) = (self.pos, None, false);
+        while at < end {
+            match source.byte(at) {
+                b'\\' => at += 1,
+                b'"' => (first, is_odd) = (first.or(Some(at)), !is_odd),
+                _ => {}
+            }
+            at += 1;
+        }
+        is_odd
+            && first.is_some_and(|quote| {
+                followers.contains(&source.byte(source.skip_spaces(quote + 1)))
+            })
+    }
+
+    /// Whether the comment from here to `end` could as well belong to a value.
+    fn may_be_content<U: Unit>(&self, source: &Source<U>, end: usize) -> bool {
+        let (marker, second) = (source.byte(self.pos), source.byte(self.pos + 1));
+        if marker == b'<' || (marker, second) == (b'/', b'*') && !self.follows_string(source) {
+            return false;
+        }
+        if matches!(self.state, State::Value | State::Element) && marker == b'#' {
+            return second.is_ascii_alphanumeric();
+        }
+        let Some(last) = self.last.filter(|_| self.follows_string(source)) else { return false };
+        // An odd quote in the comment may be the one that really ends the string.
+        let quote = source.text[last.end - 1];
+        let is_quote = |&at: &usize| {
+            source.text[at] == quote
+                && source.byte_before(at) != b'\\'
+                && !source.byte(at + 1).is_ascii_alphabetic()
+        };
+        let closes_line = (self.pos..end).rfind(is_quote).is_some_and(|last_quote| {
+            source.skip(last_quote + 1, |byte| b" \t,]}".contains(&byte)) >= end
+        });
+        let quotes = source.text[self.pos..end].iter().filter(|&&unit| unit == quote).count();
+        (self.pos == last.end && second != b'*') || (closes_line && quotes % 2 == 1)
+    }
+
+    /// Whether a string is the last token, on this line.
+    fn follows_string<U: Unit>(&self, source: &Source<U>) -> bool {
+        let after_last_token = source.skip_back(self.pos, |byte| matches!(byte, b' ' | b'\t'));
+        self.last.is_some_and(|last| last.quote.is_some() && after_last_token == last.end)
+    }
+}
+
+/// Whether `\n`, `\r` or `\t` is spelled out at `at`, and starts no path or command.
+pub(super) fn is_escaped_whitespace<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    source.byte(at) == b'\\'
+        && matches!(source.byte(at + 1), b'n' | b'r' | b't')
+        && !source.byte(at + 2).is_ascii_alphabetic()
+}

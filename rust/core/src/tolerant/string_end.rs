@@ -1,0 +1,296 @@
+//! Where a string ends when its first quote may not be the end, or no quote is.
+//!
+//! The end is the first quote that the document can go on from and that closes no quotation
+//! inside the string. The search never runs through what looks like the next member.
+
+use super::Frame;
+use super::escapes::{Escape, escape_at};
+use super::lookahead::{Member, Sequel, member_at, sequel, starts_value};
+use super::quotes::Quote;
+use crate::fix::Span;
+use crate::source::{Source, is_whitespace};
+use crate::text::Unit;
+
+/// How a string ends.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) enum Ending {
+    /// At a quote of its own style.
+    Quote(Span),
+    /// At a quote of another style, or with an empty span at none.
+    Missing(Span),
+    /// With the text.
+    Cut,
+}
+
+/// The outcome of a search.
+pub(super) struct StringEnd {
+    pub(super) ending: Ending,
+    /// The quotes that were passed over, those beyond the end included.
+    pub(super) passed: Vec<Span>,
+    /// How far the search went.
+    pub(super) reached: usize,
+}
+
+/// What has followed the last character that is surely content.
+#[derive(Default)]
+struct Tail {
+    start: usize,
+    /// Brackets that the content had left open there.
+    nesting: usize,
+    separated: bool,
+    closers: bool,
+    openers: bool,
+}
+
+struct Search<'s, 'a, U> {
+    source: &'s Source<'a, U>,
+    frames: &'s [Frame],
+    quote: Quote,
+    content: usize,
+    passed: Vec<Span>,
+    tail: Tail,
+    nesting: usize,
+    /// Whether a quotation inside the string is open, in its own and in the mismatched style.
+    quoting: bool,
+    quoting_mismatched: bool,
+    /// Whether backslashes are literal here, so that `\"` may be the end.
+    has_raw_backslash: bool,
+    /// Where the string ends if the open quotation is really the next element.
+    before_quotation: Option<usize>,
+    /// Second bests, in order of preference: a quote with a fault after it, a quote that closes
+    /// a quotation, and the place from which the text closes the whole document.
+    before_fault: Option<Ending>,
+    closing_quotation: Option<Ending>,
+    before_closers: Option<Ending>,
+}
+
+/// Finds the end of the string whose content starts at `content`. Once it has a second best, it
+/// looks at no more than `overrun` further units.
+pub(super) fn find<U: Unit>(
+    source: &Source<U>,
+    frames: &[Frame],
+    quote: Quote,
+    content: usize,
+    mut overrun: usize,
+) -> StringEnd {
+    let mut search = Search {
+        source,
+        frames,
+        quote,
+        content,
+        passed: Vec::new(),
+        tail: Tail { start: content, ..Tail::default() },
+        nesting: 0,
+        quoting: false,
+        quoting_mismatched: false,
+        has_raw_backslash: false,
+        before_quotation: None,
+        before_fault: None,
+        closing_quotation: None,
+        before_closers: None,
+    };
+    let mut at = content;
+    let ending = loop {
+        if search.has_second_best() || search.before_closers.is_some() {
+            overrun = overrun.saturating_sub(1);
+            if overrun == 0 {
+                break search.give_up(None);
+            }
+        }
+        if source.is_end(at) {
+            break search.give_up(None);
+        }
+        match search.visit(at) {
+            Ok(next) => at = next,
+            Err(ending) => break ending,
+        }
+    };
+    StringEnd { ending, passed: search.passed, reached: at }
+}
+
+impl<U: Unit> Search<'_, '_, U> {
+    /// Looks at the character at `at`. Gives the offset of the next, or fails with the ending.
+    fn visit(&mut self, at: usize) -> Result<usize, Ending> {
+        let source = self.source;
+        if let Some(next) = self.quote.closing(source, at) {
+            self.visit_quote(at..next)?;
+            return Ok(self.take_as_content(next));
+        }
+        let (char, next) = source.char(at);
+        match char {
+            '\\' => return self.visit_backslash(at),
+            ',' | '\n' => self.tail.separated = true,
+            '{' | '[' if !self.quoting => {
+                self.nesting += 1;
+                self.tail.openers = true;
+            }
+            '}' | ']' if !self.quoting && self.nesting == 0 => {
+                if self.has_second_best() {
+                    return Err(self.give_up(None));
+                }
+                if !self.tail.closers && self.before_closers.is_none() && self.closes_document(at) {
+                    self.before_closers = Some(self.missing_before_tail());
+                }
+                self.tail.closers = true;
+            }
+            '}' | ']' if !self.quoting => {
+                self.nesting -= 1;
+                self.take_as_content(next);
+            }
+            '`' if self.is_last_fence(at) => {
+                return Err(self.give_up(Some(self.missing_before_tail())));
+            }
+            _ if is_whitespace(char) => {}
+            _ => {
+                self.visit_other_quote(char, at..next)?;
+                self.take_as_content(next);
+            }
+        }
+        Ok(next)
+    }
+
+    fn take_as_content(&mut self, next: usize) -> usize {
+        self.tail = Tail { start: next, nesting: self.nesting, ..Tail::default() };
+        next
+    }
+
+    fn visit_quote(&mut self, span: Span) -> Result<(), Ending> {
+        let source = self.source;
+        if self.starts_next_member(span.start) {
+            return Err(self.give_up(Some(self.missing_before_tail())));
+        }
+        let (before, after) = (source.char_before(span.start).0, source.char(span.end).0);
+        let sequel = sequel(source, self.frames, span.end);
+        let here = Ending::Quote(span.clone());
+        match (sequel, self.quoting) {
+            (Sequel::Fits | Sequel::FitsWithKey | Sequel::Cut, false) => return Err(here),
+            (Sequel::Fits | Sequel::FitsWithKey, true) => {
+                let split = self.before_quotation.map(|end| Ending::Missing(end..end));
+                self.closing_quotation.get_or_insert(split.unwrap_or(here));
+                if sequel == Sequel::FitsWithKey && self.nesting == 0 {
+                    return Err(self.give_up(None));
+                }
+            }
+            (Sequel::Faulty, false) => _ = self.before_fault.get_or_insert(here),
+            _ => {}
+        }
+        let is_apostrophe = matches!(self.quote, Quote::Single | Quote::CurlySingle)
+            && before.is_alphanumeric()
+            && after.is_alphabetic();
+        if !is_apostrophe {
+            let opens = match source.char(span.start).0 {
+                '“' | '‘' => true,
+                '”' | '’' | '」' | '»' => false,
+                _ => span.start == self.content || opens_quotation(before, after),
+            };
+            self.quoting = !self.quoting && opens;
+            let in_array = self.frames.last().is_some_and(|frame| !frame.is_object());
+            let could_be_element = in_array && self.tail.separated && self.tail.nesting == 0;
+            self.before_quotation = could_be_element.then_some(self.tail.start);
+        }
+        self.passed.push(span);
+        Ok(())
+    }
+
+    fn visit_other_quote(&mut self, char: char, span: Span) -> Result<(), Ending> {
+        if self.quote.is_mismatched_closer(char) {
+            if !self.quoting_mismatched && self.may_end_at(span.end) {
+                return Err(Ending::Missing(span));
+            }
+            self.quoting_mismatched = char.is_ascii() && !self.quoting_mismatched;
+        } else if matches!(char, '“' | '‘') {
+            self.quoting_mismatched = true;
+        }
+        Ok(())
+    }
+
+    fn visit_backslash(&mut self, at: usize) -> Result<usize, Ending> {
+        let source = self.source;
+        self.has_raw_backslash |=
+            escape_at(source, at) == Escape::Invalid || source.byte_before(at) == b':';
+        if self.has_raw_backslash
+            && let Some(next) = self.quote.closing(source, at + 1)
+            && self.may_end_at(next)
+        {
+            return Err(Ending::Quote(at + 1..next));
+        }
+        let mut next = source.char(at + 1).1;
+        if self.quote == Quote::Escaped && source.starts_with(at, br#"\\\""#) {
+            next += 2;
+        }
+        Ok(self.take_as_content(next))
+    }
+
+    /// Whether something that is no proper closing quote, and ends at `end`, may serve as one.
+    fn may_end_at(&self, end: usize) -> bool {
+        !self.quoting
+            && !self.frames.is_empty()
+            && sequel(self.source, self.frames, end) >= Sequel::Fits
+    }
+
+    /// Whether the quote at `at` opens the key of a member that comes after this string.
+    fn starts_next_member(&self, at: usize) -> bool {
+        let Tail { nesting, separated, closers, openers, .. } = self.tail;
+        let is_set_off = separated && nesting == 0 && (closers || !openers);
+        is_set_off
+            && !self.frames.is_empty()
+            && matches!(member_at(self.source, at), Some(Member::Quoted(after))
+                if starts_value(self.source, self.source.skip_whitespace(after)))
+    }
+
+    /// Whether the brackets from `at` close every container, and end their line.
+    fn closes_document(&self, mut at: usize) -> bool {
+        let source = self.source;
+        for frame in self.frames.iter().rev() {
+            at = source.skip_whitespace(at);
+            if source.byte(at) != frame.closer {
+                return false;
+            }
+            at += 1;
+        }
+        at = source.skip_spaces(at);
+        !self.frames.is_empty()
+            && (source.is_end(at) || matches!(source.byte(at), b'\n' | b'\r' | b'`' | b'<'))
+    }
+
+    /// Whether the text ends with a fence at `at` that the string did not open.
+    fn is_last_fence(&self, at: usize) -> bool {
+        let source = self.source;
+        let is_fence =
+            |&at: &usize| source.byte_before(at) == b'\n' && source.starts_with(at, b"```");
+        is_fence(&at)
+            && source.is_end(source.skip_whitespace(at + 3))
+            && (self.content..at).filter(is_fence).count() % 2 == 0
+    }
+
+    fn missing_before_tail(&self) -> Ending {
+        Ending::Missing(self.tail.start..self.tail.start)
+    }
+
+    fn has_second_best(&self) -> bool {
+        self.before_fault.is_some() || self.closing_quotation.is_some()
+    }
+
+    fn give_up(&mut self, last_resort: Option<Ending>) -> Ending {
+        let choices = [
+            self.before_fault.take(),
+            self.closing_quotation.take(),
+            self.before_closers.take(),
+            last_resort,
+        ];
+        choices.into_iter().flatten().next().unwrap_or(Ending::Cut)
+    }
+}
+
+/// Tells the start of a quotation from an inch mark or a stray closing quote.
+fn opens_quotation(before: char, after: char) -> bool {
+    if before.is_ascii_digit() {
+        false
+    } else if before.is_alphabetic()
+        || matches!(before, '"' | '\'' | '.' | '!' | '?' | ')' | ']' | '}' | ';' | '%')
+    {
+        after.is_alphanumeric() || matches!(after, '{' | '\\' | '^' | '$' | '<')
+    } else {
+        true
+    }
+}

@@ -1,0 +1,87 @@
+//! What is accepted but suspect.
+
+use foldhash::HashSet;
+
+use crate::fix::{Fix, Kind};
+use crate::reading::Reading;
+use crate::source::Source;
+use crate::tape::View;
+use crate::text::Unit;
+use crate::tolerant::suspicious_escape;
+
+/// Words by which a comment stands in for content.
+const ELIDING_WORDS: &[&str] = &[
+    "more",
+    "rest",
+    "etc",
+    "omitted",
+    "remaining",
+    "so on",
+    "truncated",
+    "continues",
+    "continued",
+    "additional",
+    "other fields",
+    "other items",
+    "brevity",
+];
+
+/// The warnings about a reading whose nodes have their spans.
+pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading) -> Vec<Fix> {
+    let mut warnings = Vec::new();
+    for (node, span) in reading.node_spans.iter().enumerate() {
+        match reading.tape.value(node).view() {
+            View::Float(value) if !value.is_finite() => {
+                warnings.push(Fix::new(Kind::NonFiniteNumber, span.clone(), node));
+            }
+            View::String(content) => {
+                if simdutf8::basic::from_utf8(content).is_err() {
+                    warnings.push(Fix::new(Kind::LoneSurrogate, span.clone(), node));
+                }
+                // Where the backslash was kept, there is no control character.
+                let escape = content
+                    .iter()
+                    .any(|&byte| byte < b' ')
+                    .then(|| suspicious_escape(&text[span.clone()]));
+                if let Some(at) = escape.flatten() {
+                    warnings.push(Fix::new(
+                        Kind::SuspiciousEscape,
+                        span.start + at.start..span.start + at.end,
+                        node,
+                    ));
+                }
+            }
+            View::Object(members) if members.len() > 1 => {
+                let mut seen = HashSet::default();
+                let repeats =
+                    members.filter(|&(key, _)| !seen.insert(key)).map(|(_, value)| value.id() - 1);
+                warnings.extend(
+                    repeats.map(|key| {
+                        Fix::new(Kind::DuplicateKey, reading.node_spans[key].clone(), key)
+                    }),
+                );
+            }
+            _ => {}
+        }
+    }
+    for fix in &reading.fixes {
+        let is_comment = matches!(fix.kind, Kind::Comment | Kind::AmbiguousComment);
+        if fix.kind == Kind::Placeholder || is_comment && elides(&text[fix.span()]) {
+            warnings.push(Fix::new(Kind::Elision, fix.span(), fix.node()));
+        }
+    }
+    warnings
+}
+
+fn elides<U: Unit>(comment: &[U]) -> bool {
+    let source = Source::new(comment, true);
+    (0..comment.len()).any(|at| {
+        let is_here = |word: &&str| {
+            source.starts_with_any_case(at, word.as_bytes())
+                && !source.byte(at + word.len()).is_ascii_alphabetic()
+        };
+        source.starts_with(at, b"...")
+            || source.char(at).0 == '…'
+            || !source.byte_before(at).is_ascii_alphabetic() && ELIDING_WORDS.iter().any(is_here)
+    })
+}
