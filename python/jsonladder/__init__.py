@@ -36,8 +36,42 @@ from jsonladder._native import (
     repair,
 )
 
+# Names whose modules are imported on first use, which keeps `import jsonladder` quick.
+_LAZY = {
+    "Answer": "_ask",
+    "CheckedCall": "_toolbox",
+    "Reply": "_reply",
+    "ToolCall": "_reply",
+    "Toolbox": "_toolbox",
+    "aask": "_ask",
+    "ask": "_ask",
+    "guard": "_guard",
+}
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from jsonladder._ask import Answer, aask, ask
+    from jsonladder._guard import guard
+    from jsonladder._reply import Reply, ToolCall
+    from jsonladder._toolbox import CheckedCall, Toolbox
+else:
+
+    def __getattr__(name):
+        if name not in _LAZY:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from importlib import import_module
+
+        value = globals()[name] = getattr(import_module(f"{__name__}.{_LAZY[name]}"), name)
+        return value
+
+    def __dir__():
+        return sorted({*globals(), *_LAZY})
+
+
 __all__ = [
+    "Answer",
     "AttemptsExhausted",
+    "CheckedCall",
     "DecodeError",
     "Fix",
     "JSONDecodeError",
@@ -46,15 +80,21 @@ __all__ = [
     "LimitError",
     "NoJSONError",
     "RepairRefusedError",
+    "Reply",
     "Result",
     "Schema",
     "SchemaError",
+    "ToolCall",
+    "Toolbox",
     "TruncatedError",
     "ValidationError",
     "Violation",
     "__version__",
+    "aask",
+    "ask",
     "dump",
     "dumps",
+    "guard",
     "load",
     "loads",
     "parse",
