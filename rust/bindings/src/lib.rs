@@ -5,6 +5,7 @@ mod fix;
 mod input;
 mod kept;
 mod loads;
+mod lowered;
 mod model;
 mod objects;
 mod options;

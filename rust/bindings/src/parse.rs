@@ -14,7 +14,7 @@ use crate::input::{Input, with_units};
 use crate::kept::kept;
 use crate::options::{Allow, Deny, Keep, Request, StopName};
 use crate::result::{Details, ParseResult, Pending};
-use crate::{errors, model, objects};
+use crate::{errors, lowered, model, objects};
 
 kept! {
     fn with_pipeline() -> Pipeline
@@ -55,10 +55,17 @@ pub fn parse(
     deny: Deny,
     partial: Keep,
     coerce: bool,
-) -> PyResult<ParseResult> {
+) -> PyResult<Py<ParseResult>> {
     let request = Request::new(schema, allow, deny, partial, coerce)?;
     let (text, stop) = text_and_stop(text_or_reply, stop.0)?;
-    parse_text(&text, request, stop)
+    if !text.is(text_or_reply) {
+        let read = |sent| Ok(vec![parse_text(&text, sent, stop)?]);
+        let restored = lowered::restored(text_or_reply, &request, read)?;
+        if let Some(result) = restored.and_then(|mut results| results.pop()) {
+            return Ok(result);
+        }
+    }
+    Py::new(text.py(), parse_text(&text, request, stop)?)
 }
 
 /// The Result for a `str` or `bytes`.
@@ -94,12 +101,21 @@ pub fn parse_all(
     deny: Deny,
     partial: Keep,
     coerce: bool,
-) -> PyResult<Vec<ParseResult>> {
-    let (py, request) = (text_or_reply.py(), Request::new(schema, allow, deny, partial, coerce)?);
+) -> PyResult<Vec<Py<ParseResult>>> {
+    let request = Request::new(schema, allow, deny, partial, coerce)?;
     let (text, stop) = text_and_stop(text_or_reply, stop.0)?;
-    let input = match Input::new(&text) {
+    let read = |request| parse_each(&text, request, stop);
+    if let Some(results) = lowered::restored(text_or_reply, &request, read)? {
+        return Ok(results);
+    }
+    read(request)?.into_iter().map(|result| Py::new(text.py(), result)).collect()
+}
+
+fn parse_each(text: &Bound<'_, PyAny>, request: Request, stop: Stop) -> PyResult<Vec<ParseResult>> {
+    let py = text.py();
+    let input = match Input::new(text) {
         Ok(input) => input,
-        Err(error) => return Ok(vec![undecodable(&text, stop, error)?]),
+        Err(error) => return Ok(vec![undecodable(text, stop, error)?]),
     };
     let reports = with_units!(input.units()?, |text| Pipeline::default()
         .report_all(text, &request.task(stop)));
@@ -111,7 +127,7 @@ pub fn parse_all(
             report: Some(report.clone()),
             model_violations: None,
         };
-        result_of(&text, &input, stop, report.verdict, report.value(), instance, pending)
+        result_of(text, &input, stop, report.verdict, report.value(), instance, pending)
     };
     reports.into_iter().map(result).collect()
 }

@@ -1,0 +1,106 @@
+"""Reading JSON that came from a server, whose shape cannot be taken for granted."""
+
+from __future__ import annotations
+
+import json
+from base64 import urlsafe_b64encode
+from collections.abc import Mapping
+from enum import Enum
+from typing import Any, TypeVar
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+# Broken arguments are echoed so that the model sees them, but servers limit their length.
+_LONGEST_ECHO = 100_000
+# Fields that the SDKs' own parsing helpers add, and that the servers reject.
+_SDK_FIELDS = frozenset({"parsed", "parsed_arguments", "parsed_output"})
+
+
+class ResponseError(ValueError):
+    """The response or event is not of this API, or not of its shape."""
+
+    __module__ = "jsonladder.providers"
+
+
+def plain(value: Any) -> Any:
+    """A copy of `value`, which may be or hold an SDK's objects, as plain JSON data."""
+    if isinstance(value, Enum):
+        return value.value
+    if isinstance(value, Mapping):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, bytes):
+        return urlsafe_b64encode(value).decode()
+    if hasattr(value, "model_dump"):
+        # Not JSON mode, which would turn a NaN among the arguments into null.
+        return plain(value.model_dump(by_alias=True, exclude_none=True, warnings=False))
+    return value
+
+
+def optional(parent: Json, key: str, kind: type[T]) -> T | None:
+    value = parent.get(key)
+    if value is None or isinstance(value, kind):
+        return value
+    raise ResponseError(f"{key!r} should be of type {kind.__name__}, not {type(value).__name__}")
+
+
+def string(parent: Json, key: str) -> str:
+    return optional(parent, key, str) or ""
+
+
+def child(parent: Json, key: str) -> Json:
+    return optional(parent, key, dict) or {}
+
+
+def children(parent: Json, key: str) -> list[Json]:
+    items = optional(parent, key, list) or []
+    if not all(isinstance(item, dict) for item in items):
+        raise ResponseError(f"{key!r} should hold only objects")
+    return items
+
+
+def first_choice(choices: list[Json]) -> Json:
+    """The choice or candidate with index 0. A stream may interleave it with the others."""
+    return next((choice for choice in choices if not choice.get("index")), {})
+
+
+def joined_text(parts: list[Json], kind: str = "text", key: str = "text") -> str:
+    return "".join(string(part, key) for part in parts if part.get("type") == kind)
+
+
+def error_text(error: Any) -> str:
+    while isinstance(error, dict) and isinstance(error.get("error"), dict):
+        error = error["error"]
+    return str(error.get("message") or error) if isinstance(error, dict) else str(error)
+
+
+def sendable(part: Json) -> Json:
+    return {k: v for k, v in part.items() if v is not None and k not in _SDK_FIELDS}
+
+
+def as_text(value: Any) -> str:
+    return str(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def whole_object(text: str) -> Json | None:
+    """The object that `text` spells in strict JSON, if it does."""
+    try:
+        value = json.loads(text, parse_constant=int)  # `int` rejects NaN and Infinity.
+    except (ValueError, RecursionError):
+        return None
+    return value if isinstance(value, dict) else None
+
+
+def echoed_object(arguments: Any) -> Json:
+    """Arguments for the history. Servers parse it, so broken ones would fail every later turn."""
+    text = "" if arguments is None else as_text(arguments)
+    whole = whole_object(text if text.strip() else "{}")
+    return {"invalid_json": text[:_LONGEST_ECHO]} if whole is None else whole
+
+
+def echoed_text(arguments: Any) -> str:
+    if isinstance(arguments, str) and whole_object(arguments) is not None:
+        return str(arguments)
+    return json.dumps(echoed_object(arguments))

@@ -1,0 +1,167 @@
+"""`ask` and `aask` with plain callables, and the examples."""
+
+import asyncio
+import json
+import pickle
+import runpy
+from pathlib import Path
+
+import pytest
+from pydantic import BaseModel
+
+import jsonladder as jl
+from agents.schemas import INTEGER, STRING, object_of
+
+SCHEMA = object_of(["n"], n=INTEGER, s=STRING)
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+class Script:
+    def __init__(self, *replies):
+        self.replies, self.seen = list(replies), []
+
+    def __call__(self, messages):
+        self.seen.append(messages)
+        reply = self.replies.pop(0)
+        if isinstance(reply, Exception):
+            raise reply
+        return reply
+
+
+@pytest.fixture(params=["ask", "aask"])
+def ask(request):
+    def through_aask(model, *arguments, **options):
+        async def waiting(messages):
+            return model(messages)
+
+        return asyncio.run(jl.aask(waiting, *arguments, **options))
+
+    return jl.ask if request.param == "ask" else through_aask
+
+
+def test_the_retry_has_the_models_answer_and_every_error(ask):
+    model = Script('{"n": "x", "s": 1}', 'Here:\n```json\n{"n": 1,}\n```')
+    answer = ask(model, "Count.", SCHEMA)
+    assert answer.value == {"n": 1}
+    assert [attempt.ok for attempt in answer.attempts] == [False, True]
+    (question,), (again, turn, feedback) = model.seen
+    assert question == again
+    assert question["content"].startswith("Count.")
+    assert json.dumps(SCHEMA) in question["content"]
+    assert turn == {"role": "assistant", "content": '{"n": "x", "s": 1}'}
+    assert "$.n" in feedback["content"]
+    assert "$.s" in feedback["content"]
+
+
+def test_the_callers_messages_are_left_alone(ask):
+    prompt = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Count."}]
+    before = json.dumps(prompt)
+    ask(Script("no", '{"n": 1}'), prompt, SCHEMA)
+    assert json.dumps(prompt) == before
+
+
+def test_exhaustion_keeps_every_attempt(ask):
+    with pytest.raises(jl.AttemptsExhausted, match=r"(?s)in 2 attempts.*\$\.n") as caught:
+        ask(Script("no", '{"n": "x"}', '{"n": 1}'), "Count.", SCHEMA, max_attempts=2)
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert [attempt.cause for attempt in error.attempts] == ["no_json", "schema"]
+
+
+def test_a_cut_reply_is_told_so_even_if_it_looks_whole(ask):
+    model = Script(jl.Reply('{"n": 1}', stop="truncated"), '{"n": 12}')
+    assert ask(model, "Count.", SCHEMA).value == {"n": 12}
+    assert "cut off" in model.seen[1][-1]["content"]
+
+
+def test_a_refusal_is_not_retried(ask):
+    model = Script(jl.Reply('{"n": 1}', stop="refused", reason="No."), '{"n": 1}')
+    with pytest.raises(jl.AttemptsExhausted, match=r"refused.*No\.") as caught:
+        ask(model, "Count.", SCHEMA)
+    assert [attempt.cause for attempt in caught.value.attempts] == ["refused"]
+
+
+def test_a_failed_reply_is_discarded_and_asked_for_again(ask):
+    model = Script(jl.Reply('{"n": 0}', stop="failed"), '{"n": 1}')
+    assert ask(model, "Count.", SCHEMA).value == {"n": 1}
+    assert model.seen[0] == model.seen[1]
+
+
+def test_the_models_exception_passes_through(ask):
+    error = ConnectionError("down")
+    with pytest.raises(ConnectionError) as caught:
+        ask(Script(error, '{"n": 1}'), "Count.", SCHEMA)
+    assert caught.value is error
+
+
+@pytest.mark.parametrize("text", ['{"n": 1, "n": 2}', r'{"n": 2, "s": "\frac{1}{2}"}'])
+def test_two_warnings_are_denied_unless_the_caller_says_otherwise(ask, text):
+    assert ask(Script(text, '{"n": 3}'), "Count.", SCHEMA).value == {"n": 3}
+    assert ask(Script(text), "Count.", SCHEMA, deny=()).value["n"] == 2
+
+
+class Count(BaseModel):
+    n: int
+
+
+def test_rules_see_only_valid_values_and_all_are_heard(ask):
+    def is_even(count):
+        return "n must be even" if count.n % 2 else None
+
+    def is_round(count):
+        yield from (f"n must divide by {d}" for d in (3, 5) if count.n % d)
+
+    model = Script('{"n": "x"}', '{"n": 1}', '{"n": 30}')
+    answer = ask(model, "Count.", Count, rules=[is_even, is_round])
+    assert answer.value == Count(n=30)
+    assert [attempt.cause for attempt in answer.attempts] == ["schema", "rule", None]
+    assert all(word in model.seen[2][-1]["content"] for word in ("even", "by 3", "by 5"))
+
+
+def test_a_rule_may_wait_only_in_aask():
+    async def rule(value):
+        return None if value["n"] else "n must not be 0"
+
+    answer = asyncio.run(jl.aask(Script('{"n": 0}', '{"n": 1}'), "Count.", SCHEMA, rules=[rule]))
+    assert answer.value == {"n": 1}
+    with pytest.raises(TypeError, match="use aask"):
+        jl.ask(Script('{"n": 0}'), "Count.", SCHEMA, rules=[rule])
+
+
+def test_a_falsy_value_is_an_answer(ask):
+    assert ask(Script("null"), "Nothing.", {"type": "null"}).value is None
+
+
+def test_wrong_return_types_are_named(ask):
+    with pytest.raises(TypeError, match="not False"):
+        ask(Script('{"n": 1}'), "Count.", SCHEMA, rules=[lambda value: False])
+    with pytest.raises(TypeError, match="string or a Reply, not dict"):
+        ask(Script({"choices": []}), "Count.", SCHEMA)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"max_attempts": 0}, "max_attempts"),
+        ({"allow": "anything"}, "anything"),
+        ({"alow": "exact"}, "alow"),
+        ({"rules": ["even"]}, "rule"),
+        ({"prompt": []}, "prompt"),
+        ({"schema": {"type": "text"}}, "text"),
+    ],
+)
+def test_a_mistake_is_found_before_the_model_is_called(mistake, message):
+    model = Script()
+    with pytest.raises((TypeError, ValueError), match=message):
+        jl.ask(model, **{"prompt": "Count.", "schema": SCHEMA} | mistake)
+    assert model.seen == []
+
+
+def test_the_claim_example_mends_four_faults_with_one_retry():
+    first, second = runpy.run_path(str(EXAMPLES / "insurance_claim.py"))["main"]().attempts
+    faults = {violation.path[0] for violation in first.violations}
+    assert faults == {"policy_number", "incident_date", "claim_type", "amount"}
+    assert second.value["amount"] == 2400
+
+
+def test_the_agent_example_runs_only_the_whole_command():
+    assert runpy.run_path(str(EXAMPLES / "agent_loop.py"))["main"]() == ["rm -r build/cache/tmp"]
