@@ -1,0 +1,218 @@
+"""The functions of the json_repair package, with its signatures and return conventions.
+
+Like that package, these return their best reading even when it is a guess or was cut off.
+`jsonladder.parse` tells the two apart from a sure reading.
+"""
+
+import json
+import os
+from typing import Any, Literal, TextIO, TypeAlias, overload
+
+from jsonladder._native import Fix, Result, Schema, parse, parse_all
+
+__all__ = ["JSONReturnType", "from_file", "load", "loads", "repair_json"]
+
+JSONReturnType: TypeAlias = dict[str, Any] | list[Any] | str | float | int | bool | None
+_Log: TypeAlias = list[dict[str, str]]
+_Mode: TypeAlias = Literal["standard", "salvage"]
+
+_ANY_ARRAY = Schema({"type": "array"})
+_CONTEXT_CHARACTERS = 10
+
+
+@overload
+def repair_json(
+    json_str: str = "",
+    return_objects: Literal[False] = False,
+    skip_json_loads: bool = False,
+    logging: Literal[False] = False,
+    json_fd: TextIO | None = None,
+    chunk_length: int = 0,
+    stream_stable: bool = False,
+    strict: bool = False,
+    schema: Any = None,
+    schema_repair_mode: _Mode = "standard",
+    **json_dumps_args: Any,
+) -> str: ...
+@overload
+def repair_json(
+    json_str: str = "",
+    return_objects: bool = False,
+    skip_json_loads: bool = False,
+    logging: bool = False,
+    json_fd: TextIO | None = None,
+    chunk_length: int = 0,
+    stream_stable: bool = False,
+    strict: bool = False,
+    schema: Any = None,
+    schema_repair_mode: _Mode = "standard",
+    **json_dumps_args: Any,
+) -> Any: ...
+def repair_json(
+    json_str: str = "",
+    return_objects: bool = False,
+    skip_json_loads: bool = False,
+    logging: bool = False,
+    json_fd: TextIO | None = None,
+    chunk_length: int = 0,
+    stream_stable: bool = False,
+    strict: bool = False,
+    schema: Any = None,
+    schema_repair_mode: _Mode = "standard",
+    **json_dumps_args: Any,
+) -> Any:
+    """Return the best reading of `json_str` or `json_fd` as JSON text, or "" when there is none.
+
+    `return_objects` returns the value instead, and `logging` returns `(value, log)`. `strict`
+    raises ValueError rather than guess or close a cut text. With a `schema`, the value is
+    converted to fit it, and ValueError is raised when it does not fit.
+
+    `skip_json_loads` and `chunk_length` tune that package's speed and memory, and change no
+    result here. What `stream_stable` asks for, a cut string kept as far as it goes, always holds.
+    """
+    _check_options(strict, schema, schema_repair_mode)
+    text = json_str if json_fd is None else json_fd.read()
+    result = _read(text, strict, schema)
+    if result.cause == "no_json" and schema is None:
+        return ("", []) if logging else ""
+    if result.error is not None:
+        raise result.error
+
+    value = result.data
+    if schema is None and _may_be_one_of_several(result):
+        values = _gather(text)
+        if len(values) > 1:
+            value = values
+    if logging:
+        return value, _log(result)
+    return value if return_objects else json.dumps(value, **json_dumps_args)
+
+
+def loads(
+    json_str: str,
+    skip_json_loads: bool = False,
+    logging: bool = False,
+    stream_stable: bool = False,
+    strict: bool = False,
+    schema: Any = None,
+    schema_repair_mode: _Mode = "standard",
+) -> Any:
+    """Return the best reading of a text, or "" when there is none. See `repair_json`."""
+    return repair_json(
+        json_str,
+        return_objects=True,
+        logging=logging,
+        strict=strict,
+        schema=schema,
+        schema_repair_mode=schema_repair_mode,
+    )
+
+
+def load(
+    fd: TextIO,
+    skip_json_loads: bool = False,
+    logging: bool = False,
+    chunk_length: int = 0,
+    strict: bool = False,
+    schema: Any = None,
+    schema_repair_mode: _Mode = "standard",
+) -> Any:
+    """`loads` for an open file, which is read whole."""
+    return loads(
+        fd.read(),
+        logging=logging,
+        strict=strict,
+        schema=schema,
+        schema_repair_mode=schema_repair_mode,
+    )
+
+
+def from_file(
+    filename: str | os.PathLike[str],
+    skip_json_loads: bool = False,
+    logging: bool = False,
+    chunk_length: int = 0,
+    strict: bool = False,
+    schema: Any = None,
+    schema_repair_mode: _Mode = "standard",
+) -> Any:
+    """`loads` for the UTF-8 file at a path."""
+    with open(filename, encoding="utf-8-sig") as fd:
+        return load(fd, skip_json_loads, logging, chunk_length, strict, schema, schema_repair_mode)
+
+
+def _check_options(strict: bool, schema: Any, mode: str) -> None:
+    if mode == "salvage":
+        # Not a ValueError, which callers catch to mean that the text was bad.
+        raise NotImplementedError(
+            "schema_repair_mode='salvage' is not supported: jsonladder never drops or invents "
+            "data to fit a schema. jsonladder.parse(text, schema).violations says what breaks it"
+        )
+    if mode != "standard":
+        raise ValueError(f"schema_repair_mode must be 'standard', not {mode!r}")
+    if strict and schema is not None:
+        raise ValueError("strict=True refuses the conversions that schema= makes: pass only one")
+
+
+def _read(text: str, strict: bool, schema: Any) -> Result[Any]:
+    allow = "normalized" if strict else "truncated"
+    if schema is not None:
+        if isinstance(schema, dict):
+            schema = Schema(schema, formats=False)  # json_repair does not assert formats.
+        return parse(text, schema, allow=allow, partial="all", coerce=True)
+    result = parse(text, allow=allow, partial="all")
+    if result.cause == "no_json":
+        # `[1, 2]` in mid-sentence is prose unless an array is asked for; here it beats nothing.
+        return parse(text, _ANY_ARRAY, allow=allow, partial="all")
+    return result
+
+
+def _may_be_one_of_several(result: Result[Any]) -> bool:
+    # A cut value has no rivals, and nor has one that is only repeated.
+    return any(
+        fix.kind == "rival"
+        or (fix.kind == "prose" and (result.grade == "truncated" or _ends_in_comma(result, fix)))
+        for fix in result.fixes
+    )
+
+
+def _gather(text: str) -> list[Any]:
+    """Every value in the text, except that a value replaces one of its shape just before it."""
+    values: list[Any] = []
+    for result in parse_all(text, allow="truncated", partial="all"):
+        if values and _shape(values[-1]) == _shape(result.data) and not _follows_comma(result):
+            values.pop()
+        values.append(result.data)
+    return values
+
+
+def _shape(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _shape(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_shape(item) for item in value]
+    return type(value)
+
+
+def _follows_comma(result: Result[Any]) -> bool:
+    """Whether a comma comes before the value, which makes it the next item, not a correction."""
+    for fix in result.fixes:  # In the order of the text; "sibling" spans the value itself.
+        if fix.kind == "sibling":
+            break
+        if fix.kind == "prose" and _ends_in_comma(result, fix):
+            return True
+    return False
+
+
+def _ends_in_comma(result: Result[Any], prose: Fix) -> bool:
+    return result.text[prose.end - 1 : prose.end] in (",", b",")
+
+
+def _log(result: Result[Any]) -> _Log:
+    text = result.text
+    log = []
+    for fix in result.fixes:
+        near = text[max(fix.start - _CONTEXT_CHARACTERS, 0) : fix.start + _CONTEXT_CHARACTERS]
+        context = near if isinstance(near, str) else near.decode(errors="replace")
+        log.append({"text": f"{fix.kind}: {fix.message}", "context": context})
+    return log
