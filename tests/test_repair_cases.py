@@ -1,13 +1,17 @@
-"""Hard replies with known answers, and the JSON5 suite."""
+"""Hard replies with known answers, real replies, and the JSON5 suite."""
 
 import json
 
+import json5
+import jsonschema
 import pytest
 
 import jsonladder
-from suites import json_lines
+from suites import DATA, json_lines, public_suite
 
-CASES = json_lines("repair-cases.jsonl")
+CASES = json_lines("repair-cases.jsonl") + json_lines("more-repair-cases.jsonl")
+REPLIES = json_lines("model-replies.jsonl")
+SCHEMAS = json.loads((DATA / "model-schemas.json").read_text(encoding="utf-8"))
 SAFE_GRADES = ("exact", "extracted", "normalized")
 
 
@@ -18,10 +22,40 @@ def same(one, other):
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
 def test_case(case):
-    result = jsonladder.parse(case["text"])
+    result = jsonladder.parse(case["text"], case.get("schema"))
     if case.get("refuse"):
         assert (result.ok, result.grade, result.data) == (False, None, None)
     else:
         assert same(result.data, case["expect"])
         assert result.grade == case["grade"]
         assert result.ok == (case["grade"] in SAFE_GRADES)
+
+
+def values_standing_in(text):
+    for start, char in enumerate(text):
+        if char in "{[":
+            try:
+                yield json.JSONDecoder().raw_decode(text, start)[0]
+            except ValueError:
+                continue
+
+
+@pytest.mark.parametrize("reply", REPLIES, ids=lambda reply: reply["id"])
+def test_real_reply(reply):
+    text, schema = reply["text"], SCHEMAS[reply["task"]]
+    result = jsonladder.parse(text, schema)
+    if result.grade == "extracted":
+        assert any(same(result.data, value) for value in values_standing_in(text))
+    if result.ok:
+        jsonschema.validate(result.value, schema)
+    else:
+        assert result.feedback()
+
+
+def test_every_valid_json5_file_is_read():
+    suite = public_suite("json5-tests")
+    files = [*suite.rglob("*.json"), *suite.rglob("*.json5")]
+    assert len(files) >= 80
+    for file in files:
+        text = file.read_bytes().decode()
+        assert same(jsonladder.loads(text, allow="guessed"), json5.loads(text)), file.name

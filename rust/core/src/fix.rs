@@ -93,7 +93,7 @@ kinds! {
         InnerQuote "inner_quote" "an unescaped quote inside a string",
         MissingQuote "missing_quote" "a missing or mismatched quote",
         ForeignQuotes "foreign_quotes" "a string in another language's quotes",
-        Concatenation "concatenation" "strings joined with a plus sign",
+        Concatenation "concatenation" "a string in several pieces",
         InvalidEscape "invalid_escape" "a backslash that starts no JSON escape",
         OverEscaped "over_escaped" "text that was escaped once too often",
         MissingComma "missing_comma" "a missing comma",

@@ -16,7 +16,7 @@ use crate::fix::{Fix, Grade, Kind, Kinds, Span};
 use crate::reading::Reading;
 use crate::schema::{Fit, Schema};
 use crate::source::{Halt, Source, is_whitespace};
-use crate::tape::View;
+use crate::tape::{Container, View};
 use crate::text::Unit;
 use crate::tolerant::lookahead::{BRACKET_WINDOW, Closers, starts_quoted_member, starts_value};
 use crate::tolerant::{Partial, Reader, comment_end};
@@ -157,7 +157,7 @@ impl Extractor {
             return Ok(());
         }
         if is_headless {
-            self.reader.begin_headless(start)?;
+            self.reader.begin_headless(Container::Object, start)?;
             self.place = Place::Container { is_set_off: true };
         } else if is_filler && symbol != b'`' {
             self.reader.begin(start);

@@ -44,7 +44,7 @@ pub(super) fn decode<U: Unit>(content: &[U], tape: &mut Tape) {
 
 /// What holds for a string as a whole.
 struct Traits {
-    /// Every invalid escape is Python's `\xNN` or Markdown's `\_`: the writer did escape.
+    /// Every invalid escape is another language's, as `\xNN` and `\_` are: the writer did escape.
     only_borrowed: bool,
     /// No white space, as in most paths and patterns.
     one_word: bool,
@@ -93,6 +93,12 @@ fn borrowed_escape<U: Unit>(source: &Source<U>, at: usize) -> Option<(u32, usize
         [b'x', high, low] if high.is_ascii_hexdigit() && low.is_ascii_hexdigit() => {
             Some((hex_value(high) << 4 | hex_value(low), at + 4))
         }
+        [b'U', b'0', b'0'] => code_point(source, at + 2..at + 10).map(|code| (code, at + 10)),
+        [b'u', b'{', _] => {
+            let end = source.skip(at + 3, |byte| byte.is_ascii_hexdigit());
+            let is_closed = source.byte(end) == b'}' && (2..=6).contains(&(end - at - 3));
+            code_point(source, at + 3..end).filter(|_| is_closed).map(|code| (code, end + 1))
+        }
         [b'_', after, _]
             if after.is_ascii_alphanumeric() && source.byte_before(at).is_ascii_alphanumeric() =>
         {
@@ -100,6 +106,12 @@ fn borrowed_escape<U: Unit>(source: &Source<U>, at: usize) -> Option<(u32, usize
         }
         _ => None,
     }
+}
+
+fn code_point<U: Unit>(source: &Source<U>, mut digits: Span) -> Option<u32> {
+    let code = digits
+        .try_fold(0, |code: u32, at| Some(code << 4 | char::from(source.byte(at)).to_digit(16)?))?;
+    char::from_u32(code).map(u32::from)
 }
 
 /// Whether a drive such as `C:` ends at `at`.

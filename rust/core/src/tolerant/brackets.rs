@@ -10,7 +10,7 @@ use super::lookahead::{
 use super::{Frame, Reader, Scalar, State};
 use crate::fix::Kind;
 use crate::source::{Halt, Source};
-use crate::tape::{Container, View};
+use crate::tape::{Container, Value, View};
 use crate::text::Unit;
 
 /// What a closing bracket of the wrong kind can be.
@@ -108,11 +108,17 @@ impl Reader {
             };
             (suits_next_token(source, left_open, next), closers.agreement(closers_of(left_open)))
         };
+        // Two brackets in the wrong order are two slips.
+        let is_swapped = matches!(frames, [outer @ .., parent, top]
+            if parent.closer == closer
+                && source.byte(source.skip_whitespace(next)) == top.closer
+                && closers.found.iter().copied().skip(1).eq(closers_of(outer)));
         // Of equals the last wins.
         let mend = [Some(Mismatch::Surplus), early, Some(Mismatch::Wrong)]
             .into_iter()
             .flatten()
-            .max_by_key(score);
+            .max_by_key(score)
+            .filter(|_| !is_swapped);
         source.confirm()?;
         let at = self.pos;
         match mend {
@@ -266,18 +272,21 @@ impl Reader {
         let comma = source.skip_whitespace(end);
         if source.byte(comma) == b',' {
             let next = skip_blank(source, comma + 1);
+            let opener = source.byte(next);
+            let is_in_list = opener == source.byte(self.reading.span.start);
             let goes_on = match root {
-                View::Array(mut elements) => {
-                    source.byte(next) == b'{'
-                        && elements
-                            .next()
-                            .is_some_and(|first| matches!(first.view(), View::Object(_)))
-                }
+                View::Array(mut elements) => matches!(
+                    (elements.next().map(Value::view), opener),
+                    (Some(View::Object(_)), b'{') | (Some(View::Array(_)), b'[')
+                ),
                 _ => starts_quoted_member(source, next),
             };
-            if goes_on {
+            if goes_on || is_in_list {
                 let closers = self.confirmed_closers(source, next, 1)?;
-                if closers.gave_up || closers.found == [self.frames[0].closer] {
+                if !goes_on && closers.found == b"]" && !self.is_headless {
+                    return self.reread_as_element();
+                }
+                if goes_on && (closers.gave_up || closers.found == [self.frames[0].closer]) {
                     self.reopen();
                     self.note_in_container(Kind::ExtraBracket, source.char_before(end).1..end);
                     (self.state, self.last) = (State::Separator, None);
@@ -291,6 +300,15 @@ impl Reader {
         if !(may_be_in_string && self.reconsider(source)?) {
             self.finish();
         }
+        Ok(())
+    }
+
+    /// Reads the root again, as the first element of an array whose opening bracket is missing.
+    fn reread_as_element(&mut self) -> Result<(), Halt> {
+        let start = self.reading.span.start;
+        self.charge(self.pos - start)?;
+        self.begin_headless(Container::Array, start)?;
+        self.withdraw(0);
         Ok(())
     }
 }

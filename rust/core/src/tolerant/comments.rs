@@ -1,7 +1,7 @@
 //! What may stand between tokens: comments and unusual white space.
 
 use super::{Reader, State};
-use crate::fix::Kind;
+use crate::fix::{Kind, Span};
 use crate::source::{Halt, Source, is_whitespace};
 use crate::text::Unit;
 
@@ -46,8 +46,8 @@ impl Reader {
         let expects_value = matches!(self.state, State::Value | State::Element);
         let (kind, end) = if is_whitespace(source.char(start).0) {
             (Kind::Whitespace, source.skip_whitespace(start))
-        } else if is_escaped_whitespace(source, start) {
-            (Kind::OverEscaped, start + 2)
+        } else if let Some(end) = needless_escape_end(source, start) {
+            (Kind::OverEscaped, end)
         } else if let Some(end) = comment_end(source, start, usize::MAX)
             && !is_part_of_word(source, start, expects_value)
         {
@@ -104,18 +104,7 @@ impl Reader {
             return second.is_ascii_alphanumeric();
         }
         let Some(last) = self.last.filter(|_| self.follows_string(source)) else { return false };
-        // An odd quote in the comment may be the one that really ends the string.
-        let quote = source.text[last.end - 1];
-        let is_quote = |&at: &usize| {
-            source.text[at] == quote
-                && source.byte_before(at) != b'\\'
-                && !source.byte(at + 1).is_ascii_alphabetic()
-        };
-        let closes_line = (self.pos..end).rfind(is_quote).is_some_and(|last_quote| {
-            source.skip(last_quote + 1, |byte| b" \t,]}".contains(&byte)) >= end
-        });
-        let quotes = source.text[self.pos..end].iter().filter(|&&unit| unit == quote).count();
-        (self.pos == last.end && second != b'*') || (closes_line && quotes % 2 == 1)
+        (self.pos == last.end && second != b'*') || may_end_string(source, last.end, self.pos..end)
     }
 
     /// Whether a string is the last token, on this line.
@@ -125,9 +114,34 @@ impl Reader {
     }
 }
 
-/// Whether `\n`, `\r` or `\t` is spelled out at `at`, and starts no path or command.
-pub(super) fn is_escaped_whitespace<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    source.byte(at) == b'\\'
-        && matches!(source.byte(at + 1), b'n' | b'r' | b't')
-        && !source.byte(at + 2).is_ascii_alphabetic()
+/// Whether an odd quote in the `comment` after a string may be the one that really ends it.
+pub(super) fn may_end_string<U: Unit>(
+    source: &Source<U>,
+    string_end: usize,
+    comment: Span,
+) -> bool {
+    let quote = source.text[string_end - 1];
+    let is_quote = |&at: &usize| {
+        source.text[at] == quote
+            && source.byte_before(at) != b'\\'
+            && !source.byte(at + 1).is_ascii_alphabetic()
+    };
+    let closes_line = comment.clone().rfind(is_quote).is_some_and(|last_quote| {
+        source.skip(last_quote + 1, |byte| b" \t,]}".contains(&byte)) >= comment.end
+    });
+    closes_line && source.text[comment].iter().filter(|&&unit| unit == quote).count() % 2 == 1
+}
+
+/// The end of a needless escape between tokens: `\n`, `\r` or `\t` spelled out, or the backslash
+/// that Markdown puts before a square bracket. It starts no path, command or formula.
+pub(super) fn needless_escape_end<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
+    if source.byte(at) != b'\\' {
+        return None;
+    }
+    match source.byte(at + 1) {
+        b'n' | b'r' | b't' if !source.byte(at + 2).is_ascii_alphabetic() => Some(at + 2),
+        b'[' if !b"\"{0123456789\n\\".contains(&source.byte(at + 2)) => None,
+        b'[' | b']' => Some(at + 1),
+        _ => None,
+    }
 }

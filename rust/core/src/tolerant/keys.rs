@@ -202,7 +202,7 @@ impl Reader {
             .find(|sign| source.starts_with(at, sign));
         let is_first = self.top().count == 0;
         let is_lone_value = |at| starts_value(source, at) && member_at(source, at).is_none();
-        let is_set = is_first && matches!(symbol, b',' | b'}') && !self.pair_follows(source, after);
+        let is_set = is_first && b",]}".contains(&symbol) && !self.pair_follows(source, after);
         let comma_for_colon = symbol == b',' && is_lone_value(after);
         let has_no_value = b",]}".contains(&symbol) || starts_quoted_member(source, at);
         source.confirm()?;

@@ -1,7 +1,7 @@
 //! Questions about the text ahead. None of them changes anything.
 
 use super::Frame;
-use super::comments::{comment_end, is_escaped_whitespace};
+use super::comments::{comment_end, may_end_string, needless_escape_end};
 use super::keys::bare_key_end;
 use super::quotes::Quote;
 use super::words::literal_at;
@@ -18,8 +18,8 @@ pub(crate) fn skip_blank<U: Unit>(source: &Source<U>, mut at: usize) -> usize {
     let limit = at + TOKEN_WINDOW;
     loop {
         at = source.skip_whitespace(at);
-        if is_escaped_whitespace(source, at) {
-            at += 2;
+        if let Some(end) = needless_escape_end(source, at) {
+            at = end;
         } else if at < limit
             && let Some(end) = comment_end(source, at, limit)
         {
@@ -128,7 +128,13 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
     if frames.is_empty() {
         return Sequel::Fits;
     }
-    if source.byte(end) == b'#' || source.starts_with(end, b"//") {
+    let comment = source.skip_spaces(end);
+    let is_commented = source.byte(comment) == b'#' || source.starts_with(comment, b"//");
+    let is_content = || {
+        comment_end(source, comment, comment + TOKEN_WINDOW)
+            .is_some_and(|comment_end| may_end_string(source, end, comment..comment_end))
+    };
+    if is_commented && (comment == end || is_content()) {
         return Sequel::Faulty;
     }
     let (mut at, mut punctuated, mut separated) = (end, false, false);
@@ -142,7 +148,10 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
         if symbol == top.closer {
             at = (0..top.surplus).fold(after, |at, _| at + usize::from(source.byte(at) == b'}'));
             (frames, punctuated, separated) = (outer, true, false);
-        } else if matches!(symbol, b',' | b';') && !separated {
+        } else if !separated
+            && (matches!(symbol, b',' | b';')
+                || symbol == b'.' && starts_quoted_member(source, source.skip_whitespace(after)))
+        {
             (at, punctuated, separated) = (after, true, true);
         } else if is_wrapper_end(source, next) && on_new_line
             || separated && is_ellipsis(source, next)
@@ -159,7 +168,9 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
                 _ => ((is_set_off || punctuated) && starts_value(source, next))
                     .then_some(Sequel::Fits),
             };
-            let is_faulty = punctuated || on_new_line || b"]}:\"'".contains(&symbol);
+            let lacks_comma = || !top.is_object() && next > at && starts_value(source, next);
+            let is_faulty =
+                punctuated || on_new_line || b"]}:\"'".contains(&symbol) || lacks_comma();
             return fit.unwrap_or(if is_faulty { Sequel::Faulty } else { Sequel::Text });
         }
     }
@@ -181,6 +192,8 @@ pub(crate) struct Closers {
     pub(crate) gave_up: bool,
     /// Whether a `"key":` was passed outside all brackets.
     pub(crate) passed_key: bool,
+    /// Whether a comma was.
+    pub(super) passed_comma: bool,
     /// The number of units looked at.
     pub(crate) cost: usize,
 }
@@ -193,9 +206,19 @@ impl Closers {
         wanted: usize,
         window: usize,
     ) -> Self {
+        Self::until(source, start, window, |closers| closers.found.len() == wanted)
+    }
+
+    /// Finds them within `window` units of `start`, until there is enough.
+    pub(super) fn until<U: Unit>(
+        source: &Source<U>,
+        start: usize,
+        window: usize,
+        is_enough: impl Fn(&Self) -> bool,
+    ) -> Self {
         let mut closers = Self::default();
         let (mut at, mut nesting, mut quote) = (start, 0_usize, None);
-        while closers.found.len() < wanted && !source.is_end(at) {
+        while !is_enough(&closers) && !source.is_end(at) {
             if at - start >= window {
                 closers.gave_up = true;
                 break;
@@ -213,6 +236,7 @@ impl Closers {
                 {
                     quote = Some(byte);
                 }
+                (b',', None) => closers.passed_comma |= nesting == 0,
                 (b'{' | b'[', None) => nesting += 1,
                 (byte @ (b'}' | b']'), None) if nesting == 0 => closers.found.push(byte),
                 (b'}' | b']', None) => nesting -= 1,

@@ -14,6 +14,7 @@ pub(crate) mod lookahead;
 mod numbers;
 pub(crate) mod quotes;
 mod recovery;
+mod second_look;
 mod string_end;
 mod strings;
 mod truncation;
@@ -125,6 +126,7 @@ pub struct Reader {
     string: OpenString,
     /// Whether an array has shown that this text writes `1,000` for a thousand.
     groups_digits: bool,
+    is_headless: bool,
     reread: usize,
     withdrawn: Option<NodeId>,
 }
@@ -141,21 +143,22 @@ impl Reader {
         self.reading.span = start..start;
         (self.pos, self.state, self.depth) = (start, State::Value, 0);
         (self.comma, self.last, self.withdrawn) = (None, None, None);
-        self.groups_digits = false;
+        (self.groups_digits, self.is_headless) = (false, false);
     }
 
-    /// Prepares to read an object whose opening brace is missing before `start`.
-    pub fn begin_headless(&mut self, start: usize) -> Result<(), Halt> {
+    /// Prepares to read a container whose opening bracket is missing before `start`.
+    pub fn begin_headless(&mut self, container: Container, start: usize) -> Result<(), Halt> {
         self.begin(start);
+        self.is_headless = true;
         self.note(Kind::MissingBracket, start..start);
-        self.open(Container::Object, b'}', start)
+        self.open(container, if container == Container::Object { b'}' } else { b']' }, start)
     }
 
     /// Reads on to the end of the value. The source must extend that of the last call.
     pub fn run<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
         loop {
             match self.state {
-                State::Done => return Ok(()),
+                State::Done => return self.look_again(source),
                 State::String => self.continue_string(source)?,
                 State::AfterRoot => self.leave_root(source)?,
                 _ => self.step(source)?,

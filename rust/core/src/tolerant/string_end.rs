@@ -230,12 +230,14 @@ impl<U: Unit> Search<'_, '_, U> {
 
     /// Whether the quote at `at` opens the key of a member that comes after this string.
     fn starts_next_member(&self, at: usize) -> bool {
-        let Tail { nesting, separated, closers, openers, .. } = self.tail;
+        let Tail { start, nesting, separated, closers, openers } = self.tail;
         let is_set_off = separated && nesting == 0 && (closers || !openers);
+        let source = self.source;
+        let follows_member = || source.byte(start) == b',' && source.has_line_break(start, at);
         is_set_off
             && !self.frames.is_empty()
-            && matches!(member_at(self.source, at), Some(Member::Quoted(after))
-                if starts_value(self.source, self.source.skip_whitespace(after)))
+            && matches!(member_at(source, at), Some(Member::Quoted(after))
+                if starts_value(source, source.skip_whitespace(after)) || follows_member())
     }
 
     /// Whether the brackets from `at` close every container, and end their line.
@@ -263,8 +265,26 @@ impl<U: Unit> Search<'_, '_, U> {
             && (self.content..at).filter(is_fence).count() % 2 == 0
     }
 
+    /// An escaped quote, or one of the other style, stands for the missing one if it has no partner.
     fn missing_before_tail(&self) -> Ending {
-        Ending::Missing(self.tail.start..self.tail.start)
+        let (source, end) = (self.source, self.tail.start);
+        let last = source.byte_before(end);
+        let is_quote = |at: usize| source.byte(at) == b'"';
+        if self.quote == Quote::Double
+            && end >= self.content + 2
+            && source.starts_with(end - 2, br#"\""#)
+            && !(self.content..end - 2).any(is_quote)
+        {
+            return Ending::Missing(end - 2..end);
+        }
+        let is_other = matches!((self.quote, last), (Quote::Double, b'\'') | (Quote::Single, b'"'));
+        let opens =
+            |at: usize| source.byte(at) == last && !source.byte_before(at).is_ascii_alphanumeric();
+        let is_closer = is_other
+            && end > self.content
+            && source.byte_before(end - 1) != b'\\'
+            && !(self.content..end - 1).any(opens);
+        Ending::Missing(end - usize::from(is_closer)..end)
     }
 
     fn has_second_best(&self) -> bool {

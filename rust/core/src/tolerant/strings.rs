@@ -1,10 +1,10 @@
 //! Reading strings, as values and as keys.
 
 use super::escapes::{Escape, escape_at};
-use super::lookahead::{Sequel, sequel};
+use super::lookahead::{Sequel, member_at, sequel};
 use super::quotes::Quote;
 use super::string_end::{self, Ending};
-use super::{Checkpoint, Reader, Scalar, State, backslashes};
+use super::{Checkpoint, Frame, Reader, Scalar, State, backslashes};
 use crate::fix::{Fix, Kind, Span};
 use crate::scan;
 use crate::source::{Halt, Source};
@@ -262,7 +262,7 @@ impl Reader {
         Ok(true)
     }
 
-    /// Joins `"a" + "b"`, if that is what starts at `start`.
+    /// Joins `"a" + "b"`, or a member's strings on successive lines, if that is what is at `start`.
     fn concatenation<U: Unit>(
         &mut self,
         source: &Source<U>,
@@ -270,17 +270,22 @@ impl Reader {
         quote: Quote,
     ) -> Result<bool, Halt> {
         let mut pieces = Vec::new();
+        let in_object = self.frames[..start.depth].last().is_some_and(Frame::is_object);
         let mut at = start.pos;
         while let Some((_, content)) =
             Quote::opening(source, at).filter(|opening| opening.0 == quote)
         {
             let closer = first_closer(source, quote, content);
             pieces.push((content, closer.clone()));
-            let plus = source.skip_whitespace(closer.end);
-            if source.byte(plus) != b'+' {
+            at = source.skip_whitespace(closer.end);
+            if source.byte(at) == b'+' {
+                at = source.skip_whitespace(at + 1);
+            } else if !(in_object
+                && source.has_line_break(closer.end, at)
+                && member_at(source, at).is_none())
+            {
                 break;
             }
-            at = source.skip_whitespace(plus + 1);
         }
         let Some((_, last)) = pieces.last().filter(|_| pieces.len() > 1).cloned() else {
             return Ok(false);

@@ -1,6 +1,6 @@
 //! Values without quotes or brackets: numbers, literals and bare text.
 
-use super::comments::{comment_end, is_escaped_whitespace, is_part_of_word};
+use super::comments::{comment_end, is_part_of_word, needless_escape_end};
 use super::keys::bare_key_end;
 use super::lookahead::{
     Sequel, is_ellipsis, is_wrapper_end, member_at, sequel, starts_member, starts_quoted_member,
@@ -233,11 +233,16 @@ fn ends_value<U: Unit>(source: &Source<U>, frames: &[Frame], end: usize) -> bool
     }
     match source.symbol(at) {
         (b']' | b'}' | b')', _) => true,
-        (b',' | b';', next) => separates(source, top, next),
+        (b',' | b';', next) => {
+            let word_end = bare_key_end(source, source.skip_spaces(next), next + 64);
+            let lacks_colon =
+                || matches!(source.byte(source.skip_spaces(word_end)), b'"' | b'[' | b'{');
+            separates(source, top, next) || source.byte(word_end) == b' ' && lacks_colon()
+        }
         (b'#' | b'/' | b'<', _) => {
             comment_end(source, at, at + 4).is_some() && !is_part_of_word(source, at, false)
         }
-        (b'\\', _) => is_escaped_whitespace(source, at),
+        (b'\\', _) => needless_escape_end(source, at).is_some(),
         (b'"' | b'\'', next) if at == end && !starts_quoted_member(source, at) => {
             !top.is_object() && sequel(source, frames, next) < Sequel::Fits
         }
@@ -262,9 +267,28 @@ fn separates<U: Unit>(source: &Source<U>, top: &Frame, next: usize) -> bool {
         || source.byte(source.skip_spaces(bare_key_end(source, at, at + 64))) == b'='
 }
 
+/// The first quote on the line, if it ends the value of a quoted key and nothing opened it.
+fn lone_closing_quote<U: Unit>(source: &Source<U>, frames: &[Frame], start: usize) -> Option<Span> {
+    let colon = source.skip_back(start, |byte| byte == b' ').checked_sub(1)?;
+    if source.byte(colon) != b':' || source.byte_before(colon) != b'"' {
+        return None;
+    }
+    let mut at = source.find(start, [b'"', b'\\', b'\n']);
+    while source.byte(at) == b'\\' && !source.is_end(at + 1) {
+        at = source.find(at + 2, [b'"', b'\\', b'\n']);
+    }
+    let closes = source.byte(at) == b'"'
+        && !b" ,:([{".contains(&source.byte_before(at))
+        && sequel(source, frames, at + 1) >= Sequel::Fits;
+    closes.then_some(at..at + 1)
+}
+
 /// Where the bare text at `start` ends: at a closing quote, or else an empty span.
 pub(super) fn bare_text_end<U: Unit>(source: &Source<U>, frames: &[Frame], start: usize) -> Span {
     let Some(top) = frames.last() else { return source.char(start).1..source.char(start).1 };
+    if let Some(closer) = lone_closing_quote(source, frames, start) {
+        return closer;
+    }
     let (mut at, mut end) = (start, start);
     let (mut nesting, mut quoting) = (0_usize, None);
     while !source.is_end(at) {
