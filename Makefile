@@ -6,7 +6,7 @@ BIN := $(VENV)/bin
 .PHONY: bench develop test lint
 
 $(VENV)/ready: pyproject.toml
-	$(PYTHON) -m venv $(VENV)
+	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --upgrade "pip>=25.1"
 	$(BIN)/python -m pip install --quiet --group test
 	touch $@
@@ -28,7 +28,7 @@ lint: $(VENV)/ready
 BENCH_VENV ?= .venv-bench
 
 $(BENCH_VENV)/ready: pyproject.toml
-	$(PYTHON) -m venv $(BENCH_VENV)
+	test -d $(BENCH_VENV) || $(PYTHON) -m venv $(BENCH_VENV)
 	$(BENCH_VENV)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
 	$(BENCH_VENV)/bin/python -m pip install --quiet --group bench
 	touch $@
