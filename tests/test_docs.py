@@ -1,0 +1,29 @@
+"""The manual's examples run."""
+
+import re
+import sys
+import types
+
+import pytest
+
+from suites import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^(<!-- not run: [^\n]+ -->\n+)?```python\n(.*?)^```$", re.M | re.S)
+
+
+def examples(page):
+    """The code of each block that is to run, at the line where the page has it."""
+    text = page.read_text(encoding="utf-8")
+    blocks = [block for block in BLOCK.finditer(text) if not block[1]]
+    return ["\n" * text.count("\n", 0, block.start(2)) + block[2] for block in blocks]
+
+
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
+def test_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Dataclasses and Pydantic look their class's module up.
+    module = types.ModuleType("example")
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    for code in examples(page):
+        exec(compile(code, str(page), "exec"), vars(module))

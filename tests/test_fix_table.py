@@ -1,0 +1,36 @@
+"""The table of fix kinds in the manual is complete, and each of its examples is true."""
+
+import json
+import re
+
+import pytest
+
+import jsonladder
+from suites import ROOT
+
+ROW = re.compile(r"^\| `(\w+)` \| (\w+) \| `(.+?)`(?:, (in|for) `(.+)`)? \| `(.+)` \|$", re.M)
+ROWS = ROW.findall((ROOT / "docs" / "grades.md").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row[0])
+def test_example(row):
+    kind, grade, example, preposition, argument, expected = row
+    text = re.sub(r"<U\+(\w+)>", lambda code: chr(int(code[1], 16)), example).replace("⏎", "\n")
+    if preposition == "in":
+        result = getattr(jsonladder, argument)(text)[-1]
+    else:
+        result = jsonladder.parse(text, json.loads(argument or "null"), coerce=bool(argument))
+    assert json.dumps(result.data) == json.dumps(json.loads(expected))
+    if grade == "warning":
+        assert result.ok
+        assert kind in [warning.kind for warning in result.warnings]
+    else:
+        assert result.grade == grade
+        assert (kind, grade) in [(fix.kind, fix.grade) for fix in result.fixes]
+
+
+def test_every_kind_has_one_row():
+    with pytest.raises(ValueError, match="deny takes") as refusal:
+        jsonladder.parse("1", deny="no such kind")
+    kinds = re.search(r"\((.*)\)", str(refusal.value))[1].split(", ")
+    assert [row[0] for row in ROWS] == kinds
