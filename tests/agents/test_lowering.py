@@ -156,6 +156,12 @@ def test_constraints_move_into_descriptions_and_names_survive(adapter):
     assert odd["properties"] == dict.fromkeys(names, INTEGER)
 
 
+def test_a_description_spells_out_a_reference():
+    schema = {"type": "object", "propertyNames": {"$ref": "#/$defs/k"}}
+    lowered = gemini.lower(schema | {"$defs": {"k": {"enum": ["a"]}}})
+    assert lowered["description"] == '(propertyNames: {"enum": ["a"]})'
+
+
 def test_draft_7_definitions_do_not_dangle():
     schema = object_of(["a"], a={"$ref": "#/definitions/a b"}) | {"definitions": {"a b": INTEGER}}
     validator = jsonschema.Draft202012Validator(anthropic.lower(schema))

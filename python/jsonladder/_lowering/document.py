@@ -10,7 +10,7 @@ from jsonladder._errors import SchemaError
 
 Node = dict[str, Any]
 
-_HOLD_SCHEMAS = frozenset(
+HOLD_SCHEMAS = frozenset(
     {
         *("additionalItems", "additionalProperties", "allOf", "anyOf", "contains", "else", "if"),
         *("items", "not", "oneOf", "prefixItems", "propertyNames", "then"),
@@ -32,9 +32,9 @@ def _subschemas(node: Node) -> Iterator[tuple[tuple[object, ...], Any]]:
     for keyword, value in node.items():
         if keyword in _HOLD_NAMED_SCHEMAS and isinstance(value, dict):
             yield from (((keyword, name), child) for name, child in value.items())
-        elif keyword in _HOLD_SCHEMAS and isinstance(value, list):
+        elif keyword in HOLD_SCHEMAS and isinstance(value, list):
             yield from (((keyword, index), child) for index, child in enumerate(value))
-        elif keyword in _HOLD_SCHEMAS:
+        elif keyword in HOLD_SCHEMAS:
             yield (keyword,), value
 
 
@@ -76,7 +76,8 @@ class Document:
             node, place, base = pending.pop()
             if not isinstance(node, dict) or id(node) in self._located:
                 continue
-            if isinstance(name := node.get(self._id_keyword), str):
+            is_hidden = "$ref" in node and self.ref_hides_siblings
+            if isinstance(name := node.get(self._id_keyword), str) and not is_hidden:
                 base, anchor = _resolve(base, name)
                 self._named.setdefault(f"{base}#{anchor}" if anchor else base, node)
             for keyword in ("$anchor", "$dynamicAnchor"):

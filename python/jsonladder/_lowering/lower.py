@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from jsonladder._errors import SchemaError
 from jsonladder._lowering.dialects import SCALARS, Dialect
-from jsonladder._lowering.document import Document, Node, below, positional_items
+from jsonladder._lowering.document import HOLD_SCHEMAS, Document, Node, below, positional_items
 from jsonladder._lowering.facts import (
     ANNOTATIONS,
     UNIONS,
@@ -176,13 +176,21 @@ class Lowerer:
         prose = [*values_of(notes, "description")[:1], node.get("description")]
         others = [fact for fact in notes if fact.keyword not in ("title", "description")]
         if others:
-            listed = (f"{f.keyword}: {json.dumps(f.value, ensure_ascii=False)}" for f in others)
+            listed = (f"{fact.keyword}: {self._spelled(fact)}" for fact in others)
             prose.append(f"({', '.join(listed)})")
         if description := " ".join(filter(None, prose)):
             node["description"] = description
         for fact in others:
             if fact.keyword not in ANNOTATIONS:
                 self._leave_out(fact)
+
+    def _spelled(self, fact: Fact) -> str:
+        """A keyword's value for a description, where a `$ref` would lead nowhere."""
+        value = fact.value
+        is_schema = fact.keyword in HOLD_SCHEMAS and isinstance(value, dict)
+        if is_schema and value.keys() == {"$ref"}:
+            value = self._document.target(value)
+        return json.dumps(value, ensure_ascii=False)
 
     def _leave_out(self, fact: Fact) -> None:
         self._out.unenforced[Unenforced(fact.keyword, self._document.place(fact.node))] = None
