@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: bench develop test lint
+.PHONY: bench develop integration test lint
 
 $(VENV)/ready: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -38,3 +38,17 @@ $(BENCH_VENV)/ready: pyproject.toml
 bench: $(BENCH_VENV)/ready
 	$(BENCH_VENV)/bin/python -m pip install --quiet --force-reinstall --no-deps .
 	$(BENCH_VENV)/bin/python -m pytest benches $(if $(ONLY),-k "$(ONLY)",--publish)
+
+INTEGRATION_ENV ?= .venv-integration
+
+# conda-forge has llama.cpp's server and a build of torch without CUDA; this needs micromamba.
+$(INTEGRATION_ENV)/ready: pyproject.toml
+	test -d $(INTEGRATION_ENV)/conda-meta || micromamba create --yes --quiet --channel conda-forge \
+		--prefix $(abspath $(INTEGRATION_ENV)) python=3.11 "pip>=25.1" pytorch-cpu "llama.cpp=*=cpu*"
+	$(INTEGRATION_ENV)/bin/python -m pip install --quiet --group integration
+	touch $@
+
+# Runs a real model, for some minutes, and prints the figures in docs/constrained.md.
+integration: $(INTEGRATION_ENV)/ready
+	$(INTEGRATION_ENV)/bin/python -m pip install --quiet ".[constrain]"
+	$(INTEGRATION_ENV)/bin/python -m pytest -q -s integration $(if $(ONLY),-k "$(ONLY)")

@@ -1,0 +1,115 @@
+"""`ask` through the openai SDK, against llama.cpp's server on loopback."""
+
+import asyncio
+import socket
+import subprocess
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+
+import openai
+import pytest
+from huggingface_hub import snapshot_download
+
+import jsonladder as jl
+from jsonladder.providers import openai_chat
+from tasks import MAX_TOKENS, MODEL, PROMPTS, SCHEMAS, TEMPERATURE, is_valid
+from to_gguf import convert
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("llama")
+    source = snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"])
+    convert(Path(source), folder / "model.gguf")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    command = [Path(sys.executable).with_name("llama-server"), "--model", folder / "model.gguf"]
+    command += f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size 4096".split()
+    client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0)
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, stdout=log, stderr=log) as run,
+    ):
+        try:
+            assert any(is_ready(client) for _ in range(120)), (folder / "log").read_text()
+            yield client
+        finally:
+            run.terminate()
+
+
+def is_ready(client):
+    try:
+        client.chat.completions.create(
+            model="m", messages=[{"role": "user", "content": "Hi"}], max_tokens=1
+        )
+    except (openai.APIConnectionError, openai.InternalServerError):
+        time.sleep(0.5)
+        return False
+    return True
+
+
+def attempts(model, prompt, schema, **options):
+    try:
+        return jl.ask(model, prompt, schema, **options).attempts
+    except jl.AttemptsExhausted as error:
+        return error.attempts
+
+
+@pytest.mark.parametrize("stream", [False, True])
+@pytest.mark.parametrize("engine", [None, "llama.cpp"])
+def test_a_pattern_with_a_digit_shorthand_is_enforced(client, engine, stream):
+    request = {"engine": engine, "stream": stream, "temperature": 0, "max_tokens": MAX_TOKENS}
+    model = openai_chat.model(client, "m", **request)
+    (attempt,) = jl.ask(model, PROMPTS["claim"][0], SCHEMAS["claim"]).attempts
+    assert is_valid("claim", attempt.text)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [r"^[\w.]{2,5}@\d\d$", r"^(?:ab|c\+)\s\S{2}$", r"^[^,a-z]{3}.?$", r"^\(\d{3}\) [\d\-\]]{2}$"],
+)
+def test_respelled_patterns_hold(client, pattern):
+    model = openai_chat.model(client, "m", engine="llama.cpp", seed=1, max_tokens=40)
+    schema = {"type": "string", "pattern": pattern}
+    assert jl.ask(model, "Write a poem.", schema, max_attempts=1).attempts[0].grade == "exact"
+
+
+def test_async_with_a_wrapped_root_and_a_cut(client):
+    waiting = openai.AsyncOpenAI(base_url=client.base_url, api_key="none")
+    schema = {"type": "array", "items": {"enum": ["red", "blue"]}, "minItems": 1, "maxItems": 2}
+    model = openai_chat.model(waiting, "m", stream=True, temperature=0, max_tokens=60)
+    answer = asyncio.run(jl.aask(model, "Name a colour.", schema))
+    assert "wrapped_value" in answer.replies[0].text
+    assert answer.value[0] in ("red", "blue")
+    cut = attempts(openai_chat.model(client, "m", max_tokens=2), "Name a colour.", schema)
+    assert [attempt.cause for attempt in cut] == ["truncated"] * 3
+
+
+def test_the_valid_rate_of_each_rung(client):
+    counts = Counter()
+    cases = [(task, p, seed) for seed in (1, 2) for task in SCHEMAS for p in PROMPTS[task]]
+    for task, prompt, seed in cases:
+        schema = SCHEMAS[task]
+        request = {"seed": seed, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
+        free = attempts(openai_chat.model(client, "m", via="prompt", **request), prompt, schema)
+        held = attempts(
+            openai_chat.model(client, "m", engine="llama.cpp", **request), prompt, schema
+        )
+        print(task, seed, [a.cause for a in free], [a.cause for a in held], flush=True)
+        assert held[0].stop == "truncated" or is_valid(task, held[0].text)
+        counts.update(
+            {
+                "json.loads": is_valid(task, free[0].text),
+                "parse": free[0].ok,
+                "parse, guesses allowed": jl.parse(
+                    free[0].text, schema, stop=free[0].stop, allow="guessed", coerce=True
+                ).ok,
+                "ask": free[-1].ok,
+                "constrained": held[0].ok,
+                "constrained, with ask": held[-1].ok,
+            }
+        )
+    print("", *(f"{rung}: {count} of {len(cases)}" for rung, count in counts.items()), sep="\n")
+    assert counts["constrained"] > counts["parse"]
