@@ -9,34 +9,8 @@ from typing import Any
 from workloads import CHINESE, WORDS
 
 Rng = random.Random
-FRENCH = [
-    "le",
-    "reçu",
-    "a",
-    "été",
-    "validé",
-    "après",
-    "contrôle",
-    "où",
-    "la",
-    "société",
-    "déclare",
-    "un",
-    "coût",
-    "élevé",
-]
-RUSSIAN = [
-    "заказ",
-    "был",
-    "отправлен",
-    "клиенту",
-    "после",
-    "проверки",
-    "оплаты",
-    "и",
-    "подписания",
-    "договора",
-]
+FRENCH = "le reçu a été validé après contrôle où la société déclare un coût élevé"
+RUSSIAN = "заказ был отправлен клиенту после проверки оплаты и подписания договора"
 
 
 def _paragraphs(rng: Rng, sentence: str, count: int) -> str:

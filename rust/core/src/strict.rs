@@ -7,7 +7,8 @@ use crate::limits::LIMITS;
 use crate::scan::{self, Number, Unescaped, byte_at, next_token};
 use crate::sink::{Flow, Sink, Stopped};
 use crate::tape::Container;
-use crate::text::{self, Run, Unit};
+use crate::text::sealed::Plain;
+use crate::text::{Run, Unit};
 
 /// Why parsing stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -182,30 +183,54 @@ fn string<U: Unit, S: Sink, const KEY: bool>(
     quote: usize,
     sink: &mut S,
 ) -> Result<usize, Error> {
-    let (stop, ascii) = scan::string_run(text, quote + 1, b'"');
+    let (stop, ascii) = match KEY {
+        true => scan::short_string_run(text, quote + 1, b'"'),
+        false => scan::string_run(text, quote + 1, b'"'),
+    };
     if byte_at(text, stop) != b'"' {
-        return escaped_string::<U, U, S>(text, quote, KEY, sink);
+        return escaped_string(text, quote, KEY, sink);
     }
     let content = Run::new(text, quote + 1, stop);
     let flow = if KEY { sink.key(content, ascii) } else { sink.string(content, ascii) };
     taken(flow, quote).map(|()| stop + 1)
 }
 
-/// Reads a string by way of a buffer of `O`, and again with the widest units if it must.
+/// Reads a string by way of a buffer, and again with the widest units if it must.
 #[inline(never)]
-fn escaped_string<U: Unit, O: Unit, S: Sink>(
+fn escaped_string<U: Unit, S: Sink>(
     text: &[U],
     quote: usize,
     is_key: bool,
     sink: &mut S,
 ) -> Result<usize, Error> {
-    O::with_buffer(|buffer| match scan::unescape(text, quote + 1, buffer) {
-        Unescaped::Closed(end) => {
-            let (content, ascii) = (Run::whole(buffer), text::union_of_bits(buffer) < 0x80);
+    let read = U::with_buffer(|buffer| {
+        let unescaped = scan::unescape(text, quote + 1, buffer);
+        hand_over(unescaped, buffer, quote, is_key, sink)
+    });
+    let widened = || {
+        u32::with_buffer(|buffer| {
+            let unescaped = scan::unescape_widening(text, quote + 1, buffer);
+            hand_over(unescaped, buffer, quote, is_key, sink)
+        })
+    };
+    read.or_else(widened).expect("the widest units hold every character")
+}
+
+/// `None` if the content needs wider units.
+fn hand_over<O: Unit, S: Sink>(
+    unescaped: Unescaped,
+    content: &[O],
+    quote: usize,
+    is_key: bool,
+    sink: &mut S,
+) -> Option<Result<usize, Error>> {
+    match unescaped {
+        Unescaped::Closed { end, ascii } => {
+            let content = Run::whole(content);
             let flow = if is_key { sink.key(content, ascii) } else { sink.string(content, ascii) };
-            taken(flow, quote).map(|()| end + 1)
+            Some(taken(flow, quote).map(|()| end + 1))
         }
-        Unescaped::TooWide => escaped_string::<U, u32, S>(text, quote, is_key, sink),
-        Unescaped::Invalid(offset) => syntax(offset),
-    })
+        Unescaped::TooWide => None,
+        Unescaped::Invalid(offset) => Some(syntax(offset)),
+    }
 }

@@ -155,6 +155,12 @@ impl<'t, U: Unit> Run<'t, U> {
     pub fn block(self, offset: usize) -> Block {
         Block::load(self.rest, offset)
     }
+
+    /// The first `N` units, if the text has that many. They may go on past the run.
+    #[inline(always)]
+    pub fn ahead<const N: usize>(self) -> Option<&'t [U; N]> {
+        self.rest.first_chunk()
+    }
 }
 
 /// The bitwise or of all units, which tells how wide the widest is.
@@ -178,7 +184,7 @@ pub fn code_point_at<U: Unit>(text: &[U], at: usize) -> Option<(u32, usize)> {
 }
 
 /// Appends one code point as UTF-8; a surrogate takes three bytes.
-#[inline]
+#[inline(always)]
 pub fn push_code_point<O: Unit>(out: &mut Vec<O>, code: u32) {
     let lead = |mark: u32, shift: u32| O::truncate(mark | code >> shift);
     let tail = |shift: u32| O::truncate(0x80 | code >> shift & 0x3F);
@@ -196,6 +202,6 @@ pub fn push_utf8<U: Unit>(out: &mut Vec<u8>, run: &[U]) {
     if U::UTF8 || union_of_bits(run) < 0x80 {
         out.extend(run.iter().map(|unit| unit.code() as u8));
     } else {
-        run.iter().for_each(|unit| push_code_point(out, unit.code()));
+        crate::scan::encode_utf8(run, out);
     }
 }

@@ -5,6 +5,7 @@
 use jsonladder_core::sink::{Flow, Sink, Stopped};
 use jsonladder_core::tape::Container;
 use jsonladder_core::text::{Run, Unit};
+use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 
@@ -28,16 +29,44 @@ pub struct Builder<'w, 'py> {
     py: Python<'py>,
     stack: Vec<Object<'py>>,
     keys: &'w mut Keys,
+    /// The height of the stack just after the last container was put on it.
+    last_container: usize,
 }
 
-/// The one value that `fill` gives to the builder.
+/// A document with fewer units or nodes than this would set off the collector once at most.
+const MANY: usize = 2048;
+
+/// Holds back the cycle collector, which would walk a growing document again and again and find
+/// nothing. From 3.12 on, Python itself waits until the call returns.
+struct CollectorPause<'py>(Python<'py>);
+
+impl<'py> CollectorPause<'py> {
+    #[inline(always)]
+    fn new(py: Python<'py>, size: usize) -> Option<Self> {
+        // SAFETY: the thread is attached. No Python code runs during the pause, so none sees it.
+        let paused = cfg!(not(Py_3_12)) && size >= MANY && unsafe { ffi::PyGC_Disable() } != 0;
+        paused.then(|| Self(py))
+    }
+}
+
+impl Drop for CollectorPause<'_> {
+    fn drop(&mut self) {
+        // SAFETY: the thread is attached.
+        unsafe { ffi::PyGC_Enable() };
+    }
+}
+
+/// The one value that `fill` gives to the builder, from `size` units or nodes.
 #[inline(always)]
 pub fn build<'py, E>(
     py: Python<'py>,
+    size: usize,
     fill: impl FnOnce(&mut Builder<'_, 'py>) -> Result<(), E>,
 ) -> Result<Object<'py>, E> {
+    let _pause = CollectorPause::new(py, size);
     with_workspace(py, |Workspace { stack, keys }| {
-        let mut builder = Builder { py, stack: recycled(std::mem::take(stack)), keys };
+        let mut builder =
+            Builder { py, stack: recycled(std::mem::take(stack)), keys, last_container: 0 };
         let root = fill(&mut builder).map(|()| builder.stack.pop().expect("a value was built"));
         if builder.stack.capacity() <= KEPT_VALUES {
             *stack = recycled(builder.stack);
@@ -110,8 +139,12 @@ impl Sink for Builder<'_, '_> {
     fn end(&mut self, container: Container, (): (), count: usize) -> Flow {
         let made = match container {
             Container::Array => make::list(self.py, &mut self.stack, count),
-            Container::Object => make::dict(self.py, &mut self.stack, count),
+            Container::Object => {
+                let nested = self.last_container + 2 * count > self.stack.len();
+                make::dict(self.py, &mut self.stack, count, nested)
+            }
         };
+        self.last_container = self.stack.len() + 1;
         self.push(made)
     }
 }

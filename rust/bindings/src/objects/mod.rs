@@ -4,6 +4,8 @@
 
 mod builder;
 mod keys;
+#[cfg(known_layout)]
+mod layout;
 mod make;
 mod strings;
 
@@ -20,7 +22,9 @@ type Object<'py> = Bound<'py, PyAny>;
 /// The value of a text that is strict JSON. `None` if it is not, or if its value cannot be made.
 #[inline(always)]
 pub fn from_text<'py>(py: Python<'py>, units: Units<'_>) -> Option<Object<'py>> {
-    let built = builder::build(py, |sink| with_units!(units, |text| strict::parse(text, sink)));
+    let built = builder::build(py, units.size_in_bytes(), |sink| {
+        with_units!(units, |text| strict::parse(text, sink))
+    });
     if built.as_ref().is_err_and(|error| error.kind == ErrorKind::Sink) {
         drop(PyErr::take(py));
     }
@@ -30,7 +34,8 @@ pub fn from_text<'py>(py: Python<'py>, units: Units<'_>) -> Option<Object<'py>> 
 /// The plain Python data for a value. An integer with more digits than Python allows raises
 /// Python's own `ValueError`.
 pub fn from_tape<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Object<'py>> {
-    builder::build(py, |sink| value.replay(sink)).map_err(|_| PyErr::fetch(py))
+    let nodes = value.end().saturating_sub(value.id());
+    builder::build(py, nodes, |sink| value.replay(sink)).map_err(|_| PyErr::fetch(py))
 }
 
 /// The `str` for a string in the tape's encoding.

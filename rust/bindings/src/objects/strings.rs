@@ -2,6 +2,7 @@
 
 use std::mem::MaybeUninit;
 
+use jsonladder_core::scan;
 use jsonladder_core::text::{self, Run, Unit};
 use pyo3::ffi;
 use pyo3::prelude::*;
@@ -15,42 +16,110 @@ pub fn string<'py, U: Unit>(
     content: Run<'_, U>,
     ascii: bool,
 ) -> Option<Object<'py>> {
-    if ascii { copied::<U, u8>(py, content.units(), 0x7F) } else { any_string(py, content.units()) }
+    if !ascii || content.len() < 2 {
+        return any_string(py, content);
+    }
+    #[cfg(known_layout)]
+    return super::layout::ascii_string(py, content);
+    #[cfg(not(known_layout))]
+    return written::<U, u8>(py, content, content.len(), 0x7F);
 }
 
 #[inline(never)]
-fn any_string<'py, U: Unit>(py: Python<'py>, units: &[U]) -> Option<Object<'py>> {
-    if U::UTF8 {
-        // SAFETY: the units are bytes, and the call returns a new reference or null.
-        return unsafe {
-            let (bytes, len) = (units.as_ptr().cast(), units.len() as isize);
-            let made = ffi::PyUnicode_DecodeUTF8(bytes, len, c"surrogatepass".as_ptr());
-            Bound::from_owned_ptr_or_opt(py, made)
-        };
-    }
-    match text::union_of_bits(units) {
-        ..0x80 => copied::<U, u8>(py, units, 0x7F),
-        0x80..0x100 => copied::<U, u8>(py, units, 0xFF),
-        0x100..0x10000 => copied::<U, u16>(py, units, 0xFFFF),
-        _ => copied::<U, u32>(py, units, 0x10_FFFF),
+fn any_string<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>) -> Option<Object<'py>> {
+    let (len, widest) = match U::UTF8 {
+        true => scan::measure_utf8(content),
+        false => (content.len(), widest_of(content.units())),
+    };
+    match (len, widest) {
+        (1, _) => {
+            let (code, _) = text::code_point_at(content.units(), 0).unwrap_or_default();
+            // Python shares the strings of one Latin-1 character.
+            // SAFETY: the call returns a new reference or null.
+            unsafe { Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_FromOrdinal(code as i32)) }
+        }
+        (_, ..=0xFF) => written::<U, u8>(py, content, len, widest),
+        (_, 0x100..=0xFFFF) => written::<U, u16>(py, content, len, widest),
+        _ => written::<U, u32>(py, content, len, widest),
     }
 }
 
-/// `widest` is the top of the narrowest range that holds the units, and `O` that range's unit.
+/// The top of the narrowest range that holds the code points.
 #[inline(always)]
-fn copied<'py, U: Unit, O: Unit>(py: Python<'py>, units: &[U], widest: u32) -> Option<Object<'py>> {
-    // SAFETY: the new str has room for the units, as `O`, and nothing else has seen it.
-    unsafe {
-        let made = ffi::PyUnicode_New(units.len() as isize, widest);
-        let made = Bound::from_owned_ptr_or_opt(py, made)?;
-        if !units.is_empty() {
-            let data = ffi::PyUnicode_DATA(made.as_ptr()).cast::<MaybeUninit<O>>();
-            for (place, unit) in
-                std::slice::from_raw_parts_mut(data, units.len()).iter_mut().zip(units)
-            {
+fn widest_of<U: Unit>(codes: &[U]) -> u32 {
+    let top = U::truncate(u32::MAX).code().min(0x10_FFFF);
+    let mut widest = 0x7F;
+    for part in codes.chunks(64) {
+        widest = widest.max(match text::union_of_bits(part) {
+            ..0x80 => 0x7F,
+            0x80..0x100 => 0xFF,
+            0x100..0x10000 => 0xFFFF,
+            _ => 0x10_FFFF,
+        });
+        if widest == top {
+            break;
+        }
+    }
+    widest
+}
+
+/// `widest` is the top of the narrowest range that holds the `len` characters, and `O` that
+/// range's unit.
+#[inline(always)]
+fn written<'py, U: Unit, O: Unit>(
+    py: Python<'py>,
+    content: Run<'_, U>,
+    len: usize,
+    widest: u32,
+) -> Option<Object<'py>> {
+    // SAFETY: the call returns a new reference or null.
+    let made =
+        unsafe { Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_New(len as isize, widest)) }?;
+    if len > 0 {
+        // SAFETY: the new str has room for `len` units of `O`, and nothing else has seen it.
+        let data = unsafe {
+            std::slice::from_raw_parts_mut(
+                ffi::PyUnicode_DATA(made.as_ptr()).cast::<MaybeUninit<O>>(),
+                len,
+            )
+        };
+        if len == content.len() {
+            copy(content.units(), data)
+        } else {
+            scan::decode_utf8(content, data)
+        }
+    }
+    Some(made)
+}
+
+/// Fills `out` with as many units.
+#[inline(always)]
+pub fn copy<U: Unit, O: Unit>(units: &[U], out: &mut [MaybeUninit<O>]) {
+    assert!(units.len() == out.len());
+    if size_of::<U>() == size_of::<O>() {
+        // SAFETY: the lengths are equal, and units of one size are the same plain integer.
+        unsafe { out.as_mut_ptr().copy_from_nonoverlapping(units.as_ptr().cast(), units.len()) };
+    } else {
+        narrow(units, out);
+    }
+}
+
+#[inline(never)]
+fn narrow<U: Unit, O: Unit>(units: &[U], out: &mut [MaybeUninit<O>]) {
+    use scan::{BLOCK, Block};
+    match units.len().checked_sub(BLOCK) {
+        // The last block overlaps the one before it.
+        Some(last) if size_of::<O>() == 1 => {
+            for at in (0..last).step_by(BLOCK).chain([last]) {
+                let bytes = Block::load(units, at).bytes();
+                let narrowed = bytes.map(|byte| MaybeUninit::new(O::truncate(byte.into())));
+                out[at..at + BLOCK].copy_from_slice(&narrowed);
+            }
+        }
+        _ => {
+            for (place, unit) in out.iter_mut().zip(units) {
                 place.write(O::truncate(unit.code()));
             }
         }
-        Some(made)
     }
 }

@@ -1,59 +1,99 @@
 //! Strings that have escapes in them.
 
-use super::{byte_at, string_stop};
+use super::{byte_at, short_string_run};
 use crate::text::Unit;
 
 /// How far [`unescape`] came.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Unescaped {
-    /// To the closing quote, which is at this offset.
-    Closed(usize),
+    /// To the closing quote, which is at `end`. `ascii` tells whether all the content is.
+    Closed { end: usize, ascii: bool },
     /// To an escape for a character that the output's units cannot hold.
     TooWide,
     /// To something that a JSON string cannot hold, at this offset.
     Invalid(usize),
 }
 
+/// The letters that make an escape after a backslash, and what each stands for.
+pub(super) const LETTERS: &[u8; 8] = b"\"\\/bfnrt";
+pub(super) const MEANINGS: &[u8; 8] = b"\"\\/\x08\x0C\n\r\t";
+
 /// What the letter after a backslash stands for; zero for `u` and for those that are no escape.
 const ESCAPES: [u8; 256] = {
-    let (letters, meanings) = (b"\"\\/bfnrt", b"\"\\/\x08\x0C\n\r\t");
     let mut escapes = [0; 256];
     let mut index = 0;
-    while index < letters.len() {
-        escapes[letters[index] as usize] = meanings[index];
+    while index < LETTERS.len() {
+        escapes[LETTERS[index] as usize] = MEANINGS[index];
         index += 1;
     }
     escapes
 };
 
-/// Appends the content of the string that goes on at `from`. `O` is `U`, or wider.
-pub(crate) fn unescape<U: Unit, O: Unit>(text: &[U], from: usize, out: &mut Vec<O>) -> Unescaped {
-    let mut at = from;
+/// Appends the content of the string that goes on at `from`, in the text's own units.
+pub(crate) fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> Unescaped {
+    #[cfg(vectors)]
+    if let Some(avx2) = super::avx2::Avx2::detect() {
+        return unescape_by(text, from, out, |at, out| avx2.unescape(text, at, out));
+    }
+    unescape_widening(text, from, out)
+}
+
+/// [`unescape`] into units that may be wider than the text's.
+pub(crate) fn unescape_widening<U: Unit, O: Unit>(
+    text: &[U],
+    from: usize,
+    out: &mut Vec<O>,
+) -> Unescaped {
+    unescape_by(text, from, out, |at, _| (at, true))
+}
+
+/// `leap` appends as much as it likes, and returns where it stopped and whether that was ASCII.
+#[inline(always)]
+fn unescape_by<U: Unit, O: Unit>(
+    text: &[U],
+    from: usize,
+    out: &mut Vec<O>,
+    leap: impl Fn(usize, &mut Vec<O>) -> (usize, bool),
+) -> Unescaped {
+    let (mut at, mut ascii) = (from, true);
     loop {
-        let stop = string_stop(text, at, b'"');
-        out.extend(text[at..stop].iter().map(|unit| O::truncate(unit.code())));
-        match byte_at(text, stop) {
-            b'"' => return Unescaped::Closed(stop),
-            b'\\' => {}
-            _ => return Unescaped::Invalid(stop),
+        let (start, leapt_ascii) = leap(at, out);
+        (at, ascii) = (start, ascii & leapt_ascii);
+        if !matches!(byte_at(text, at), b'"' | b'\\') {
+            let (stop, run_ascii) = short_string_run(text, at, b'"');
+            out.extend(text[at..stop].iter().map(|unit| O::truncate(unit.code())));
+            (at, ascii) = (stop, ascii & run_ascii);
         }
-        let meaning = ESCAPES[usize::from(byte_at(text, stop + 1))];
+        match byte_at(text, at) {
+            b'"' => return Unescaped::Closed { end: at, ascii },
+            b'\\' => {}
+            _ => return Unescaped::Invalid(at),
+        }
+        let meaning = ESCAPES[usize::from(byte_at(text, at + 1))];
         if meaning != 0 {
             out.push(O::truncate(meaning.into()));
-            at = stop + 2;
+            at += 2;
             continue;
         }
-        let Some((code, end)) = unicode_escape(text, stop) else {
-            return Unescaped::Invalid(stop);
-        };
-        if O::UTF8 {
-            crate::text::push_code_point(out, code);
-        } else if O::truncate(code).code() == code {
-            out.push(O::truncate(code));
-        } else {
-            return Unescaped::TooWide;
+        let first = at;
+        // Text in another script is one such escape after another, with a space between words.
+        while let Some((code, end)) = unicode_escape(text, at) {
+            if O::UTF8 {
+                crate::text::push_code_point(out, code);
+            } else if O::truncate(code).code() == code {
+                out.push(O::truncate(code));
+            } else {
+                return Unescaped::TooWide;
+            }
+            (at, ascii) = (end, ascii & (code < 0x80));
+            if byte_at(text, at) == b' ' {
+                out.push(O::truncate(b' '.into()));
+                at += 1;
+            }
         }
-        at = end;
+        if at == first {
+            return Unescaped::Invalid(at);
+        }
     }
 }
 
@@ -84,8 +124,10 @@ const HEX_DIGITS: [i8; 256] = {
 
 #[inline(always)]
 fn code_unit<U: Unit>(text: &[U], at: usize) -> Option<u32> {
-    let [backslash, letter, digits @ ..] = text.get(at..)?.first_chunk::<6>()?.map(U::byte);
-    let digit = |&byte| i32::from(HEX_DIGITS[usize::from(byte)]);
-    let code = digits.iter().map(digit).fold(0, |code, digit| code << 4 | digit);
-    u32::try_from(code).ok().filter(|_| [backslash, letter] == *b"\\u")
+    let units = text.get(at..at + 6)?;
+    if units[0].byte() != b'\\' || units[1].byte() != b'u' {
+        return None;
+    }
+    let digit = |at: usize| i32::from(HEX_DIGITS[usize::from(units[at].byte())]);
+    u32::try_from(digit(2) << 12 | digit(3) << 8 | digit(4) << 4 | digit(5)).ok()
 }

@@ -1,12 +1,19 @@
 //! Searches through text. Each returns `text.len()` when it finds nothing.
 
+#[cfg(vectors)]
+mod avx2;
 mod block;
 mod escape;
 mod number;
+#[cfg(test)]
+mod tests;
+mod utf8;
 
 pub use block::{BLOCK, Block};
-pub(crate) use escape::{Unescaped, unescape};
+pub(crate) use escape::{Unescaped, unescape, unescape_widening};
 pub use number::{Number, number};
+pub(crate) use utf8::encode_utf8;
+pub use utf8::{decode_utf8, measure_utf8};
 
 use crate::text::Unit;
 
@@ -39,7 +46,40 @@ pub fn string_stop<U: Unit>(text: &[U], from: usize, quote: u8) -> usize {
 /// [`string_stop`], and whether all that it passed is ASCII.
 #[inline(always)]
 pub fn string_run<U: Unit>(text: &[U], from: usize, quote: u8) -> (usize, bool) {
-    let (mut at, mut non_ascii) = (from, 0);
+    // Two blocks hold most strings, so that their length costs no branch.
+    let Some([front, back]) = Block::load_two(text, from) else {
+        return long_string_run(text, from, quote, true);
+    };
+    let stops = front.string_stops(quote) | back.string_stops(quote) << BLOCK;
+    let non_ascii = front.non_ascii() | back.non_ascii() << BLOCK;
+    if stops == 0 {
+        return long_string_run(text, from + 2 * BLOCK, quote, non_ascii == 0);
+    }
+    (from + stops.trailing_zeros() as usize, non_ascii & (stops ^ (stops - 1)) == 0)
+}
+
+/// [`string_run`] for a string that most likely fits one block.
+#[inline(always)]
+pub(crate) fn short_string_run<U: Unit>(text: &[U], from: usize, quote: u8) -> (usize, bool) {
+    let block = Block::load(text, from);
+    let (stops, non_ascii) = (block.string_stops(quote), block.non_ascii());
+    if stops == 0 {
+        return long_string_run(text, from + BLOCK, quote, non_ascii == 0);
+    }
+    (from + stops.trailing_zeros() as usize, non_ascii & (stops ^ (stops - 1)) == 0)
+}
+
+#[inline(never)]
+fn long_string_run<U: Unit>(text: &[U], from: usize, quote: u8, ascii: bool) -> (usize, bool) {
+    let (mut at, mut non_ascii) = (from, u32::from(!ascii));
+    #[cfg(vectors)]
+    if let Some(avx2) = avx2::Avx2::detect().filter(|_| at + 2 * BLOCK <= text.len()) {
+        let (stop, passed_ascii) = avx2.string_run(text, at, quote);
+        if stop + 2 * BLOCK <= text.len() {
+            return (stop, ascii & passed_ascii);
+        }
+        (at, non_ascii) = (stop, non_ascii | u32::from(!passed_ascii));
+    }
     loop {
         // The zeros beyond the text are control characters, so they end the loop.
         let block = Block::load(text, at);

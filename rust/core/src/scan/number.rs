@@ -29,13 +29,18 @@ const POWERS_OF_TEN: [u64; U64_DIGITS + 1] = {
 
 /// For each power of ten, the leading 64 bits of its reciprocal, rounded down, and the `shift`
 /// for which they stand for `bits / 2^shift`.
-const RECIPROCALS: [(u64, u32); U64_DIGITS + 1] = {
-    let mut reciprocals = [(1 << 63, 63); U64_DIGITS + 1];
+const RECIPROCALS: [(u64, u32); 39] = {
+    let mut reciprocals = [(1 << 63, 63); 39];
     let mut exponent = 1;
     while exponent < reciprocals.len() {
-        let power = POWERS_OF_TEN[exponent];
-        let shift = 64 + power.ilog2();
-        reciprocals[exponent] = (((1 << shift) / power as u128) as u64, shift);
+        // Long division of 1, a bit at a time.
+        let (power, mut remainder) = (10_u128.pow(exponent as u32), 1);
+        let (mut bits, mut shift) = (0, 0);
+        while bits < 1 << 63 {
+            (bits, shift) = (bits << 1 | (2 * remainder / power) as u64, shift + 1);
+            remainder = 2 * remainder % power;
+        }
+        reciprocals[exponent] = (bits, shift);
         exponent += 1;
     }
     reciprocals
@@ -48,36 +53,71 @@ pub fn number<U: Unit>(text: &[U], at: usize) -> Option<(Number, usize)> {
     short_number(text, at).or_else(|| any_number(text, at))
 }
 
-/// The common numbers, with no branch on their sign or length: no exponent, at most 15 digits
-/// before the point, 16 after it and 19 in all. `None` for all else.
+/// The common numbers, with no branch on their sign or length: at most 15 units before the point,
+/// 31 before the exponent, and 19 digits that count. `None` for all else.
 #[inline(always)]
 fn short_number<U: Unit>(text: &[U], at: usize) -> Option<(Number, usize)> {
     let negative = byte_at(text, at) == b'-';
-    let start = at + usize::from(negative);
-    let whole_len = Block::load(text, start).digits().trailing_ones() as usize;
+    let others = !(Block::load(text, at).digits() | u32::from(negative));
+    let (start, point) = (at + usize::from(negative), at + others.trailing_zeros() as usize);
+    let whole_len = point - start;
     let leading_zero = (whole_len > 1) & (byte_at(text, start) == b'0');
-    if whole_len == 0 || whole_len == BLOCK || leading_zero {
+    if whole_len == 0 || point == at + BLOCK || leading_zero {
         return None;
     }
-    let point = start + whole_len;
     let whole = digits_before(text, point, whole_len);
+    let signed = |bits: u64| Number::Float(f64::from_bits(bits | u64::from(negative) << 63));
     match byte_at(text, point) {
         b'.' => {}
-        b'e' | b'E' => return None,
+        b'e' | b'E' => {
+            return long_float(text, whole, point, 0).map(|(bits, end)| (signed(bits), end));
+        }
         _ => {
             let value = if negative { -(whole as i64) } else { whole as i64 };
             return Some((Number::Int(value), point));
         }
     }
-    let scale = Block::load(text, point + 1).digits().trailing_ones() as usize;
-    let end = point + 1 + scale;
-    let goes_on = matches!(byte_at(text, end), b'0'..=b'9' | b'e' | b'E');
-    if scale == 0 || whole_len + scale > U64_DIGITS || goes_on {
+    let others = others & (others - 1) & !(Block::load(text, at + BLOCK).digits() << BLOCK);
+    let end = at + others.trailing_zeros() as usize;
+    let scale = end - point - 1;
+    if scale == 0 {
         return None;
     }
+    if (scale > BLOCK)
+        | (whole_len + scale > U64_DIGITS)
+        | (byte_at(text, end) | 0x20 == b'e')
+        | (others == 0)
+    {
+        return long_float(text, whole, end, scale).map(|(bits, end)| (signed(bits), end));
+    }
     let digits = whole * POWERS_OF_TEN[scale] + digits_before(text, end, scale);
-    let bits = scaled_down(digits, scale)? | u64::from(negative) << 63;
-    Some((Number::Float(f64::from_bits(bits)), end))
+    Some((signed(scaled_down(digits, scale)?), end))
+}
+
+/// The bits and the end of a number whose `scale` digits after the point end at `end`.
+#[inline(never)]
+fn long_float<U: Unit>(text: &[U], whole: u64, end: usize, scale: usize) -> Option<(u64, usize)> {
+    let (low_len, high_len) = (scale.min(BLOCK), scale.saturating_sub(BLOCK));
+    let append = |digits: u64, end, len: usize| {
+        digits.checked_mul(POWERS_OF_TEN[len])?.checked_add(digits_before(text, end, len))
+    };
+    let digits = append(append(whole, end - low_len, high_len)?, end, low_len)?;
+    let (mut end, mut scale) = (end, scale as isize);
+    if byte_at(text, end) | 0x20 == b'e' {
+        let sign = byte_at(text, end + 1);
+        let start = end + 1 + usize::from(matches!(sign, b'+' | b'-'));
+        let len = Block::load(text, start).digits().trailing_ones() as usize;
+        if !(1..=3).contains(&len) {
+            return None;
+        }
+        end = start + len;
+        let exponent = digits_before(text, end, len) as isize;
+        scale += if sign == b'-' { exponent } else { -exponent };
+    }
+    if byte_at(text, end).is_ascii_digit() || scale as usize >= RECIPROCALS.len() {
+        return None;
+    }
+    Some((scaled_down(digits, scale as usize)?, end))
 }
 
 /// The value of the `len` digits, at most 16, that end at `end`.
@@ -112,7 +152,7 @@ fn scaled_down(digits: u64, scale: usize) -> Option<u64> {
 }
 
 #[inline(never)]
-fn any_number<U: Unit>(text: &[U], at: usize) -> Option<(Number, usize)> {
+pub(super) fn any_number<U: Unit>(text: &[U], at: usize) -> Option<(Number, usize)> {
     let digits_end = |from| find(text, from, |block| !block.digits() & 0xFFFF);
     let is_digit = |at| byte_at(text, at).is_ascii_digit();
     let start = at + usize::from(byte_at(text, at) == b'-');

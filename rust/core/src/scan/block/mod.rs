@@ -3,8 +3,8 @@
 //! Searches are written once, over [`Block`]. It is an SSE2 register on x86-64, where every
 //! processor has one, and an integer elsewhere.
 
-#[cfg(not(vectors))]
-mod portable;
+#[cfg(any(not(vectors), test))]
+pub(super) mod portable;
 #[cfg(vectors)]
 mod sse2;
 
@@ -37,6 +37,13 @@ impl Block {
             Some(units) => Self::narrow(units),
             None => Self::load_tail(text, at),
         }
+    }
+
+    /// Two blocks from `at` on, if the text has that many units.
+    #[inline(always)]
+    pub fn load_two<U: Unit>(text: &[U], at: usize) -> Option<[Self; 2]> {
+        let units = text.get(at..at.wrapping_add(2 * BLOCK))?;
+        Some([Self::narrow(units.first_chunk()?), Self::narrow(units.last_chunk()?)])
     }
 
     #[cold]

@@ -22,8 +22,11 @@ fn equal(word: u64, byte: u8) -> u64 {
 }
 
 impl Block {
+    /// Sixteen zeros.
+    pub const ZERO: Self = Self([0; 2]);
+
     #[inline(always)]
-    pub(super) fn narrow<U: Unit>(units: &[U; BLOCK]) -> Self {
+    pub(in crate::scan) fn narrow<U: Unit>(units: &[U; BLOCK]) -> Self {
         Self::from_bits(u128::from_le_bytes(units.map(U::byte)))
     }
 
@@ -39,7 +42,7 @@ impl Block {
     }
 
     #[inline(always)]
-    pub(super) fn and(self, other: Self) -> Self {
+    pub(in crate::scan) fn and(self, other: Self) -> Self {
         Self::from_bits(self.bits() & other.bits())
     }
 
@@ -66,6 +69,19 @@ impl Block {
     #[inline(always)]
     pub fn non_ascii(self) -> u32 {
         self.mask(|word| word)
+    }
+
+    /// How many bytes continue a character of UTF-8.
+    #[inline(always)]
+    pub fn continuations(self) -> usize {
+        self.0.iter().map(|word| (word & !(word << 1) & TOPS).count_ones() as usize).sum()
+    }
+
+    /// The larger of each pair of bytes.
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        let (ours, theirs) = (self.bits().to_le_bytes(), other.bits().to_le_bytes());
+        Self::from_bits(u128::from_le_bytes(std::array::from_fn(|at| ours[at].max(theirs[at]))))
     }
 
     /// The bytes that are decimal digits.

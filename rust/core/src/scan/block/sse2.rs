@@ -18,6 +18,10 @@ macro_rules! sse2 {
 }
 
 impl Block {
+    /// Sixteen zeros.
+    // SAFETY: both types are sixteen bytes, of which any are valid.
+    pub const ZERO: Self = Self(unsafe { std::mem::transmute::<u128, __m128i>(0) });
+
     #[inline(always)]
     pub(super) fn narrow<U: Unit>(units: &[U; BLOCK]) -> Self {
         // SAFETY: sixteen units are `size_of::<U>()` vectors of plain integers, and no arm below
@@ -50,7 +54,7 @@ impl Block {
     }
 
     #[inline(always)]
-    pub(super) fn and(self, other: Self) -> Self {
+    pub(in crate::scan) fn and(self, other: Self) -> Self {
         Self(sse2!(_mm_and_si128(self.0, other.0)))
     }
 
@@ -84,6 +88,23 @@ impl Block {
     #[inline(always)]
     pub fn non_ascii(self) -> u32 {
         sse2!(_mm_movemask_epi8(self.0)) as u32
+    }
+
+    /// How many bytes continue a character of UTF-8.
+    #[inline(always)]
+    pub fn continuations(self) -> usize {
+        sse2!({
+            let found =
+                _mm_and_si128(_mm_cmplt_epi8(self.0, _mm_set1_epi8(-0x40)), _mm_set1_epi8(1));
+            let sums = _mm_sad_epu8(found, _mm_setzero_si128());
+            _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_si128(sums, 8))) as usize
+        })
+    }
+
+    /// The larger of each pair of bytes.
+    #[inline(always)]
+    pub fn max(self, other: Self) -> Self {
+        Self(sse2!(_mm_max_epu8(self.0, other.0)))
     }
 
     /// The bytes that are decimal digits.

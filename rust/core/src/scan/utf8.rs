@@ -1,0 +1,57 @@
+//! Between UTF-8 and units that hold one code point each.
+
+use std::mem::MaybeUninit;
+
+use super::BLOCK;
+#[cfg(vectors)]
+use super::avx2::Avx2;
+use crate::text::{self, Run, Unit};
+
+/// The number of characters in UTF-8, and the top of the narrowest range that holds them: 0x7F,
+/// 0xFF, 0xFFFF or 0x10FFFF.
+#[inline]
+pub fn measure_utf8<U: Unit>(utf8: Run<'_, U>) -> (usize, u32) {
+    let (mut continuations, mut largest) = (0, super::Block::ZERO);
+    for at in (0..utf8.len()).step_by(BLOCK) {
+        let block = utf8.block(at).first(utf8.len() - at);
+        continuations += block.continuations();
+        largest = largest.max(block);
+    }
+    let widest = match largest.bytes().into_iter().fold(0, u8::max) {
+        ..0x80 => 0x7F,
+        0x80..0xC4 => 0xFF,
+        0xC4..0xF0 => 0xFFFF,
+        0xF0.. => 0x10_FFFF,
+    };
+    (utf8.len() - continuations, widest)
+}
+
+/// Fills all of `out` with the characters of UTF-8. Its length and units are as
+/// [`measure_utf8`] gives them.
+#[inline]
+pub fn decode_utf8<U: Unit, O: Unit>(utf8: Run<'_, U>, out: &mut [MaybeUninit<O>]) {
+    #[cfg(vectors)]
+    if let Some(avx2) = Avx2::detect() {
+        let written = avx2.decode(utf8, out);
+        return out[written..].fill(MaybeUninit::new(O::truncate(0)));
+    }
+    let mut at = 0;
+    for place in out {
+        let (code, width) = text::code_point_at(utf8.units(), at).unwrap_or_default();
+        place.write(O::truncate(code));
+        at += width;
+    }
+}
+
+/// Appends code points as UTF-8; a surrogate takes three bytes.
+pub(crate) fn encode_utf8<U: Unit>(codes: &[U], out: &mut Vec<u8>) {
+    #[cfg(vectors)]
+    let codes = match (Avx2::detect(), codes.as_chunks()) {
+        (Some(avx2), (eights, rest)) => {
+            avx2.encode(eights, out);
+            rest
+        }
+        (None, _) => codes,
+    };
+    codes.iter().for_each(|unit| text::push_code_point(out, unit.code()));
+}
