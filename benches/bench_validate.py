@@ -17,8 +17,11 @@ from harness import OURS, Job, Target
 from samples import sample
 
 PAIR, TYPED, CORVUS = "orjson + jsonschema-rs", "msgspec, typed", "corvus-json-schema-rs"
+RS = "jsonschema-rs"
 LOADS = Job("`loads` with a schema", [Target(PAIR, mean=1.4), Target(TYPED, mean=1)], charted=True)
 VERDICT = Job("`is_valid_json`", [Target(CORVUS, mean=1.2)], charted=True)
+DATA = Job("`is_valid`, on Python data", [Target(RS)])
+COMPILE = Job("Compiling a schema", [Target(RS, each=1)])
 
 SCALARS = {"string": str, "integer": int, "number": float, "boolean": bool, "null": type(None)}
 CONSTRAINTS = {"pattern": "pattern", "minimum": "ge", "maximum": "le"}
@@ -74,3 +77,27 @@ def test_is_valid_json(race, name):
     assert not theirs(invalid)
     contenders = {OURS: "ours(text)", CORVUS: "theirs(text)"}
     race(VERDICT, name, contenders, texts, [True] * len(texts), ours=ours, theirs=theirs)
+
+
+@pytest.mark.parametrize("name", workloads.MAKERS)
+def test_is_valid(race, name):
+    schema, (_, values) = workloads.SCHEMAS[name], sample(name)
+    ours, theirs = jsonladder.Schema(schema).is_valid, jsonschema_rs.validator_for(schema).is_valid
+    contenders = {OURS: "ours(text)", RS: "theirs(text)"}
+    race(DATA, name, contenders, values, [True] * len(values), ours=ours, theirs=theirs)
+
+
+@pytest.mark.parametrize("name", ["tool_call", "record"])
+def test_compile(race, name):
+    valid = sample(name)[1][0]
+    # A registry, even an empty one, keeps jsonladder from reusing what it compiled before.
+    contenders = {OURS: "jl.Schema(text, registry={})", RS: "validator_for(text)"}
+    race(
+        COMPILE,
+        name,
+        contenders,
+        [workloads.SCHEMAS[name]] * 20,
+        [(True, False)] * 20,
+        plain=lambda made: (made.is_valid(valid), made.is_valid(workloads.invalidate(valid))),
+        validator_for=jsonschema_rs.validator_for,
+    )

@@ -23,6 +23,8 @@ pub struct Limits {
     pub backtracks_per_byte: usize,
     /// Times that patterns may backtrack on any value, however small.
     pub backtracks_floor: usize,
+    /// Bytes that lookaround may read, in the worst case, as it backtracks over one string.
+    pub rescanned_bytes: usize,
     /// Violations that are listed for one value; the rest are counted.
     pub violations: usize,
 }
@@ -39,6 +41,7 @@ pub const LIMITS: Limits = Limits {
     dynamic_nodes: 1 << 17,
     backtracks_per_byte: 256,
     backtracks_floor: 1 << 21,
+    rescanned_bytes: 1 << 31,
     violations: 100,
 };
 

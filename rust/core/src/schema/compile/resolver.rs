@@ -174,7 +174,9 @@ impl<'d> Resolver<'d> {
             Some((b'/', pointer)) => pointer
                 .split(|&byte| byte == b'/')
                 .try_fold(start, |site, token| self.step(site, token))
-                .or_else(|| self.anchors.get(&(start.resource, fragment)).copied()),
+                .or_else(|| self.anchors.get(&(start.resource, fragment)).copied())
+                // Where no key is empty, `#/` is a common slip for `#`.
+                .or_else(|| pointer.is_empty().then_some(start)),
             Some(_) => {
                 let anchors: &HashMap<(usize, &[u8]), Site> = &self.anchors;
                 anchors.get(&(start.resource, &*decoded)).copied()

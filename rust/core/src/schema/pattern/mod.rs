@@ -6,7 +6,10 @@ mod spelling;
 use std::borrow::Cow;
 use std::sync::OnceLock;
 
+use jsonschema_regex::{RepeatedClass, Search};
+
 use self::simple::Simple;
+use self::spelling::Respelled;
 use crate::limits::{LIMITS, Limit};
 use crate::text;
 
@@ -26,6 +29,8 @@ pub struct Pattern {
 #[derive(Debug)]
 enum Engine {
     Simple(Box<Simple>),
+    /// Such as `^\p{L}{1,2048}$`, which would take a second to unroll.
+    Counted(RepeatedClass),
     Linear(regex::Regex),
     Backtracking(Box<Backtracking>),
 }
@@ -34,7 +39,7 @@ enum Engine {
 /// match is tried with growing allowances, and the budget pays for each one that ran out.
 #[derive(Debug)]
 struct Backtracking {
-    translated: String,
+    translated: Respelled,
     attempts: [OnceLock<Result<fancy_regex::Regex, String>>; ALLOWANCES.len()],
 }
 
@@ -70,6 +75,7 @@ impl Pattern {
     pub fn is_match(&self, string: &[u8], budget: &mut usize) -> Result<bool, Limit> {
         match &self.engine {
             Engine::Simple(simple) => Ok(simple.is_match(string)),
+            Engine::Counted(class) => Ok(class.is_match(&as_text(string))),
             Engine::Linear(regex) => Ok(regex.is_match(&as_text(string))),
             Engine::Backtracking(pattern) => pattern.is_match(&as_text(string), budget),
         }
@@ -78,24 +84,33 @@ impl Pattern {
 
 impl Engine {
     fn general(source: &str) -> Result<Self, String> {
-        let translate = |backtracking| {
-            let respelled = spelling::respell(source, backtracking);
-            match jsonschema_regex::to_rust_regex(&respelled) {
-                Ok(translated) => Ok(translated.into_owned()),
-                Err(()) => Err(regex::Regex::new(&respelled).err().map_or_else(
-                    || "it is not ECMA-262 syntax".to_owned(),
-                    |error| last_line(&error.to_string()),
-                )),
-            }
+        let linear = translate(source, false)?.text;
+        let linear = match jsonschema_regex::search_form(source, &linear) {
+            Some(Search::RepeatedClass(class)) => return Ok(Self::Counted(class)),
+            Some(Search::Collapsed(shorter)) => shorter,
+            None => linear,
         };
-        match regex::RegexBuilder::new(&translate(false)?).size_limit(MOST_COMPILED_BYTES).build() {
+        match regex::RegexBuilder::new(&linear).size_limit(MOST_COMPILED_BYTES).build() {
             Ok(regex) => return Ok(Self::Linear(regex)),
             Err(regex::Error::CompiledTooBig(_)) => return Err("it is too large".to_owned()),
             Err(_) => {}
         }
-        let pattern = Backtracking { translated: translate(true)?, attempts: Default::default() };
+        let pattern =
+            Backtracking { translated: translate(source, true)?, attempts: Default::default() };
         pattern.attempt(0).as_ref().map_err(String::clone)?;
         Ok(Self::Backtracking(Box::new(pattern)))
+    }
+}
+
+/// An ECMA-262 pattern in the syntax of Rust's engines.
+fn translate(source: &str, backtracking: bool) -> Result<Respelled, String> {
+    let respelled = spelling::respell(source, backtracking);
+    match jsonschema_regex::to_rust_regex(&respelled.text) {
+        Ok(translated) => Ok(Respelled { text: translated.into_owned(), ..respelled }),
+        Err(()) => Err(regex::Regex::new(&respelled.text).err().map_or_else(
+            || "it is not ECMA-262 syntax".to_owned(),
+            |error| last_line(&error.to_string()),
+        )),
     }
 }
 
@@ -107,7 +122,7 @@ fn last_line(message: &str) -> String {
 impl Backtracking {
     fn attempt(&self, number: usize) -> &Result<fancy_regex::Regex, String> {
         self.attempts[number].get_or_init(|| {
-            let mut builder = fancy_regex::RegexBuilder::new(&self.translated);
+            let mut builder = fancy_regex::RegexBuilder::new(&self.translated.text);
             builder.backtrack_limit(ALLOWANCES[number]).delegate_size_limit(MOST_COMPILED_BYTES);
             builder.build().map_err(|error| last_line(&error.to_string()))
         })
@@ -117,6 +132,10 @@ impl Backtracking {
     fn is_match(&self, text: &str, budget: &mut usize) -> Result<bool, Limit> {
         *budget = budget.saturating_add(text.len().saturating_mul(LIMITS.backtracks_per_byte));
         for (number, allowance) in ALLOWANCES.into_iter().enumerate() {
+            let rescanned = if self.translated.rescans { text.len() } else { 0 };
+            if number > 0 && allowance.saturating_mul(rescanned) > LIMITS.rescanned_bytes {
+                break;
+            }
             let (Ok(regex), Some(left)) = (self.attempt(number), budget.checked_sub(allowance))
             else {
                 break;

@@ -3,7 +3,7 @@
 //! They compile in a microsecond and run as a bit-parallel automaton: bit `n` of the state says
 //! that the first `n` positions of the pattern match the text just read.
 
-use super::spelling::count_at;
+use super::spelling::quantifier_at;
 use crate::schema::node::Count;
 use crate::schema::verdict::code_points;
 use crate::text;
@@ -237,12 +237,8 @@ impl Parser<'_> {
     }
 
     fn count(&mut self) -> Option<Count> {
-        let (min, max, length) = match self.rest.bytes().next() {
-            Some(b'*') => (0, usize::MAX, 1),
-            Some(b'+') => (1, usize::MAX, 1),
-            Some(b'?') => (0, 1, 1),
-            Some(b'{') => count_at(self.rest)?,
-            _ => return Some(Count { min: 1, max: 1 }),
+        let Some((min, max, length)) = quantifier_at(self.rest) else {
+            return Some(Count { min: 1, max: 1 });
         };
         self.rest = &self.rest[length..];
         // Being lazy changes where a match ends, not whether there is one.

@@ -5,8 +5,17 @@ use super::SURROGATE_STAND_IN;
 const WORD_BOUNDARY: &str = r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))";
 const NO_WORD_BOUNDARY: &str = r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))";
 
-/// A count such as `{2}`, `{2,}` or `{2,5}` at the start of `text`: least, most, and its length.
-pub fn count_at(text: &str) -> Option<(usize, usize, usize)> {
+/// A quantifier such as `+`, `{2,}` or `{2,5}` at the start of `text`: least, most, and its length.
+pub fn quantifier_at(text: &str) -> Option<(usize, usize, usize)> {
+    match text.bytes().next()? {
+        b'*' => Some((0, usize::MAX, 1)),
+        b'+' => Some((1, usize::MAX, 1)),
+        b'?' => Some((0, 1, 1)),
+        _ => count_at(text),
+    }
+}
+
+fn count_at(text: &str) -> Option<(usize, usize, usize)> {
     let rest = text.strip_prefix('{')?;
     let inside = &rest[..rest.find(|c: char| !c.is_ascii_digit() && c != ',')?];
     rest[inside.len()..].strip_prefix('}')?;
@@ -21,40 +30,55 @@ enum Atom<'p> {
     Escape(&'p str),
 }
 
+/// A pattern in the strict syntax.
+#[derive(Debug)]
+pub struct Respelled {
+    pub text: String,
+    /// Whether one step of a backtracking engine may read on to the end of the string.
+    pub rescans: bool,
+}
+
 struct Speller<'p> {
     rest: &'p str,
     out: String,
+    /// For each open group, where it starts in `out` if it is a lookaround.
+    groups: Vec<Option<usize>>,
 }
 
 /// `pattern` in the strict syntax. Only a `backtracking` engine is given lookaround for `\b`.
-pub fn respell(pattern: &str, backtracking: bool) -> String {
-    let mut speller = Speller { rest: pattern, out: String::with_capacity(pattern.len()) };
+pub fn respell(pattern: &str, backtracking: bool) -> Respelled {
+    let out = String::with_capacity(pattern.len());
+    let (mut speller, mut rescans) = (Speller { rest: pattern, out, groups: Vec::new() }, false);
     while let Some(first) = speller.rest.chars().next() {
-        if let Some((_, _, length)) = count_at(speller.rest) {
-            let count = speller.take(length);
-            speller.out.push_str(count);
+        if let Some((_, most, length)) = quantifier_at(speller.rest) {
+            let restarts = !pattern.starts_with('^') || speller.groups.iter().any(Option::is_some);
+            rescans |= most == usize::MAX && restarts;
+            speller.copy(length);
         } else if speller.skip("[") {
             speller.class();
+        } else if first == '(' {
+            speller.open_group();
+        } else if first == ')' {
+            speller.close_group();
         } else if matches!(first, '\\' | '{' | '}' | ']') {
-            match speller.atom() {
+            match speller.atom(false) {
                 Some(Atom::Code(code)) => speller.push_code(code),
                 Some(Atom::Escape(escape)) => speller.out.push_str(match (escape, backtracking) {
                     (r"\b", false) => r"(?-u:\b)",
                     (r"\B", false) => r"(?-u:\B)",
                     (r"\b", true) => WORD_BOUNDARY,
                     (r"\B", true) => NO_WORD_BOUNDARY,
-                    // Python's end of text, which schemas made by Pydantic may have.
+                    // The end of the text in Python, Ruby and Java, whose authors write schemas too.
                     (r"\Z", _) => r"\z",
                     _ => escape,
                 }),
                 None => {}
             }
         } else {
-            speller.take(first.len_utf8());
-            speller.out.push(first);
+            speller.copy(first.len_utf8());
         }
     }
-    speller.out
+    Respelled { text: speller.out, rescans }
 }
 
 impl<'p> Speller<'p> {
@@ -62,6 +86,44 @@ impl<'p> Speller<'p> {
         let (taken, rest) = self.rest.split_at(length);
         self.rest = rest;
         taken
+    }
+
+    fn copy(&mut self, length: usize) {
+        let taken = self.take(length);
+        self.out.push_str(taken);
+    }
+
+    fn open_group(&mut self) {
+        let looks = ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|open| self.rest.starts_with(open));
+        self.groups.push(looks.then_some(self.out.len()));
+        self.copy(1);
+    }
+
+    /// A lookaround takes no text, so a quantifier after it says only whether it may fail.
+    fn close_group(&mut self) {
+        self.copy(1);
+        let lookaround = self.groups.pop().flatten();
+        let Some((start, (least, _, length))) = lookaround.zip(quantifier_at(self.rest)) else {
+            return;
+        };
+        self.take(length);
+        self.skip("?");
+        if least == 0 {
+            self.out.insert_str(start, "(?:|");
+            self.out.push(')');
+        }
+    }
+
+    /// The value of an octal escape, if one comes next. Outside a class, `\1` is a backreference.
+    fn octal_escape(&mut self, in_class: bool) -> Option<u32> {
+        let digits =
+            self.rest.strip_prefix('\\').filter(|rest| in_class || rest.starts_with('0'))?;
+        let most = if digits.starts_with(['0', '1', '2', '3']) { 3 } else { 2 };
+        let length =
+            digits.bytes().take(most).take_while(|byte| matches!(byte, b'0'..=b'7')).count();
+        let code = u32::from_str_radix(&digits[..length], 8).ok()?;
+        self.take(1 + length);
+        Some(code)
     }
 
     fn skip(&mut self, prefix: &str) -> bool {
@@ -74,7 +136,10 @@ impl<'p> Speller<'p> {
         u32::from_str_radix(hex, 16).ok().filter(|_| !hex.starts_with('+'))
     }
 
-    fn atom(&mut self) -> Option<Atom<'p>> {
+    fn atom(&mut self, in_class: bool) -> Option<Atom<'p>> {
+        if let Some(code) = self.octal_escape(in_class) {
+            return Some(Atom::Code(code));
+        }
         if let Some(code) = self.hex_escape(r"\x", 2) {
             self.take(4);
             return Some(Atom::Code(code));
@@ -133,9 +198,9 @@ impl<'p> Speller<'p> {
         let opening = if self.skip("^") { "[^" } else { "[" };
         self.out.push_str(opening);
         while !self.skip("]") {
-            let Some(first) = self.atom() else { return };
+            let Some(first) = self.atom(true) else { return };
             let last =
-                if !self.rest.starts_with("-]") && self.skip("-") { self.atom() } else { None };
+                if !self.rest.starts_with("-]") && self.skip("-") { self.atom(true) } else { None };
             match last {
                 Some(last) => self.range(first, last),
                 None => self.push_in_class(&first),
