@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
+import types
 import typing
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from jsonladder._errors import NotASchemaError, SchemaError
-from jsonladder._native import Violation
+from jsonladder._native import Schema, Violation
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
@@ -40,6 +41,14 @@ KEYWORDS = {
     "float_parsing": "type",
     "bool_parsing": "type",
     "none_required": "type",
+    "date_parsing": "format",
+    "date_from_datetime_parsing": "format",
+    "datetime_parsing": "format",
+    "datetime_from_date_parsing": "format",
+    "time_parsing": "format",
+    "time_delta_parsing": "format",
+    "uuid_parsing": "format",
+    "url_parsing": "format",
 }
 # Keywords that report the same fault under another name.
 SYNONYMS = {"const": "enum", "minProperties": "minItems", "maxProperties": "maxItems"}
@@ -48,6 +57,8 @@ ABOUT_A_KEY = {
     "required": "is a required property",
     "additionalProperties": "is not an allowed property",
 }
+# A discriminator's faults are those of its key, where that is a plain one.
+TAG_KEYWORDS = {"union_tag_not_found": "required", "union_tag_invalid": "enum"}
 LONGEST_MESSAGE = 500
 
 
@@ -69,9 +80,7 @@ class Model:
             ) from error
         self._rejection = pydantic.ValidationError
         try:
-            self._adapter: TypeAdapter[Any] = (
-                source if isinstance(source, pydantic.TypeAdapter) else pydantic.TypeAdapter(source)
-            )
+            self._adapter = _adapter(source)
             self._json_schema = _json_schema(self._adapter)
         except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
             raise SchemaError(f"Pydantic cannot validate {self.name}: {error.message}") from error
@@ -105,14 +114,59 @@ def _is_type(source: Any) -> bool:
     )
 
 
+def _adapter(source: Any) -> TypeAdapter[Any]:
+    from pydantic import PydanticUserError, TypeAdapter
+
+    try:
+        return source if isinstance(source, TypeAdapter) else TypeAdapter(source)
+    except PydanticUserError as error:
+        if error.code != "typed-dict-version":
+            raise
+    return TypeAdapter(_with_backported_dicts(source, {}))
+
+
+def _with_backported_dicts(hint: Any, made: dict[Any, Any]) -> Any:
+    """On Python 3.11, Pydantic takes only the TypedDict of typing_extensions."""
+    import typing_extensions
+
+    if typing.is_typeddict(hint):
+        if hint not in made:
+            made[hint] = twin = typing_extensions.TypedDict(hint.__name__, {})  # type: ignore[operator]
+            for name in (
+                "__doc__",
+                "__required_keys__",
+                "__optional_keys__",
+                "__pydantic_config__",
+            ):
+                if hasattr(hint, name):
+                    setattr(twin, name, getattr(hint, name))
+            for key, field in typing.get_type_hints(hint, include_extras=True).items():
+                twin.__annotations__[key] = _with_backported_dicts(field, made)
+        return made[hint]
+    origin, given = typing.get_origin(hint), typing.get_args(hint)
+    parts = tuple(_with_backported_dicts(part, made) for part in given)
+    if parts == given:
+        return hint
+    origin = typing.Union if origin is types.UnionType else origin
+    return origin[parts[0] if len(parts) == 1 else parts]
+
+
 def _json_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
     from pydantic.json_schema import GenerateJsonSchema
 
     class AnyWhereUnknown(GenerateJsonSchema):
-        """A field with no JSON Schema, such as one with a plain validator, is left to Pydantic."""
+        """What JSON Schema cannot say, such as a plain validator, is left to Pydantic."""
 
         def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
             return {}
+
+        def str_schema(self, schema: Any) -> dict[str, Any]:
+            made = super().str_schema(schema)
+            try:
+                Schema(made, registry={})
+            except SchemaError:
+                made.pop("pattern", None)
+            return made
 
     return adapter.json_schema(schema_generator=AnyWhereUnknown)
 
@@ -129,6 +183,8 @@ def _fault(error: ErrorDetails, data: Any, ours: dict[Path, list[Violation]]) ->
     kind, location, message = error["type"], error["loc"], error["msg"]
     keyword = KEYWORDS.get(kind, "type" if kind.endswith("_type") else kind)
     subject = ""
+    if tag := _tag_of(error):
+        keyword, location = TAG_KEYWORDS[kind], (*location, tag)
     if keyword in ABOUT_A_KEY and location:
         *steps, key = location
         location = tuple(steps)
@@ -149,6 +205,14 @@ def _fault(error: ErrorDetails, data: Any, ours: dict[Path, list[Violation]]) ->
     if len(message) > LONGEST_MESSAGE:
         message = message[:LONGEST_MESSAGE] + "..."
     return _Fault(Violation(path, keyword, (), message), branches, confirmed=False)
+
+
+def _tag_of(error: ErrorDetails) -> str | None:
+    if error["type"] not in TAG_KEYWORDS:
+        return None
+    # Pydantic names it `'name'`, or `'name' | 'alias'`; a function is `name()`.
+    named = re.search(r"'([^']+)'$", error.get("ctx", {}).get("discriminator", ""))
+    return named[1] if named else None
 
 
 def _follow(location: Path, data: Any) -> tuple[Path, list[tuple[Path, str | int]]]:

@@ -190,6 +190,8 @@ fn sole_union(node: &Node) -> Option<&Union> {
 
 impl Choices {
     fn lists_the_same_as(&self, other: &Self) -> bool {
-        self.strings.iter().eq(other.strings.iter()) && self.others == other.others
+        self.places.len() == other.places.len()
+            && self.others == other.others
+            && self.strings.iter().all(|name| other.strings.find(name).is_some())
     }
 }

@@ -1,6 +1,10 @@
 //! Why a value is not valid: the second pass, which visits only what the verdict rejects.
 
+use std::borrow::Cow;
+use std::hash::BuildHasher;
+
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 
 use super::branches::Meant;
 use super::members::{self, Member};
@@ -13,6 +17,7 @@ use super::run::Run;
 use super::verdict::{code_points, dependents};
 use super::wording::{counted, shown, shown_list, shown_pattern, shown_types};
 use super::{Violation, Violations, equality, suggest};
+use crate::limits::LIMITS;
 use crate::path::{Path, Step, quoted};
 use crate::tape::{Elements, NodeId, Value, View};
 
@@ -26,6 +31,7 @@ pub fn violations(run: &mut Run<'_>, value: Value<'_>, most: usize) -> Violation
         path: Path::new(),
         is_key: false,
         visited: HashSet::default(),
+        said: HashSet::default(),
         found: Violations::default(),
     };
     explainer.explain(root, value);
@@ -39,6 +45,8 @@ struct Explainer<'r, 's> {
     /// Whether the value in hand is a key, which has no path of its own.
     is_key: bool,
     visited: HashSet<(NodeIndex, NodeId)>,
+    /// Hashes of paths and messages: what two subschemas say in the same words is said once.
+    said: HashSet<u64>,
     found: Violations,
 }
 
@@ -49,15 +57,23 @@ impl<'s> Explainer<'_, 's> {
             self.found.more += 1;
             return;
         }
+        let message = if self.is_key { format!("the key {}", word(self)) } else { word(self) };
+        if !self.said.insert(FixedState::default().hash_one((&self.path, &message))) {
+            return;
+        }
         let mut schema_path = self.run.schema.documents.path(node.place);
         schema_path.extend((keyword != "false").then(|| Step::Key(keyword.as_bytes().into())));
-        let message = if self.is_key { format!("the key {}", word(self)) } else { word(self) };
         self.found.listed.push(Violation {
             path: self.path.clone(),
             keyword: keyword.into(),
             schema_path,
             message,
         });
+    }
+
+    /// The names to suggest from. Comparing with them is slow, so only the first violations do.
+    fn suggestions<I: Iterator>(&self, names: I) -> impl Iterator<Item = I::Item> + use<I> {
+        names.take(if self.found.listed.len() < LIMITS.violations { usize::MAX } else { 0 })
     }
 
     fn explain_child(&mut self, index: NodeIndex, step: impl FnOnce() -> Step, child: Value<'_>) {
@@ -113,19 +129,29 @@ impl<'s> Explainer<'_, 's> {
 
     fn unlisted(&self, value: Value<'_>, all: &[&Choices]) -> String {
         let documents = &self.run.schema.documents;
-        let mut seen = HashSet::default();
-        let values = all.iter().flat_map(|choices| &choices.places).map(|&at| documents.value(at));
-        let values: Vec<_> = values.filter(|&one| seen.insert(equality::canonical(one))).collect();
-        if let ([only], "const") = (&*values, all[0].keyword) {
-            return format!("{} is not the required value {}", shown(value), shown(*only));
+        let mut values = Cow::from(&all[0].places);
+        if all.len() > 1 {
+            let mut seen = HashSet::default();
+            let places = all.iter().flat_map(|choices| &choices.places).copied();
+            values = places
+                .filter(|&at| seen.insert(equality::canonical(documents.value(at))))
+                .collect();
         }
-        let names = values.iter().filter_map(|one| one.as_string());
+        let mut values = values.iter().map(|&at| documents.value(at));
+        if let (1, "const") = (values.len(), all[0].keyword) {
+            let only = values.next().map(shown).unwrap_or_default();
+            return format!("{} is not the required value {only}", shown(value));
+        }
+        let names = self.suggestions(values.clone()).filter_map(Value::as_string);
         let hint = suggest::hint(value.as_string().unwrap_or_default(), names);
-        format!(
-            "{} is not one of {}{hint}",
-            shown(value),
-            shown_list(values.into_iter().map(shown))
-        )
+        format!("{} is not one of {}{hint}", shown(value), shown_list(values.map(shown)))
+    }
+
+    /// Suggests a declared name that is not among the `present` keys yet.
+    fn unknown_key(&self, key: &[u8], rules: &[&ObjectRules], present: &HashSet<&[u8]>) -> String {
+        let names = self.suggestions(rules.iter().flat_map(|rules| rules.names.iter()));
+        let hint = suggest::hint(key, names.filter(|name| !present.contains(name)));
+        format!("{} is not an allowed property{hint}", quoted(key))
     }
 
     fn number(&mut self, node: &Node, rules: &NumberRules, value: Value<'_>) {
@@ -197,9 +223,11 @@ impl<'s> Explainer<'_, 's> {
         let describe = || format!("the array has {}", counted(length, ITEMS));
         self.count(node, ["minItems", "maxItems"], (length, rules.length), describe);
         let mut judged = length;
-        if let Some(rest) = rules.rest.filter(|&rest| self.is_false(rest)) {
+        if rules.rest.is_some_and(|rest| self.is_false(rest)) {
             judged = rules.prefix.len();
-            let keyword = self.keyword_holding(rest, &["additionalItems"]).unwrap_or("items");
+            let items = members::get(self.run.schema.documents.value(node.place), b"items");
+            let is_tuple = items.is_some_and(|items| Kinds::of(items) == Kinds::ARRAY);
+            let keyword = if is_tuple { "additionalItems" } else { "items" };
             self.count(node, [keyword; 2], (length, Count { min: 0, max: judged }), describe);
         }
         for (position, element) in elements.clone().enumerate().take(judged) {
@@ -227,20 +255,13 @@ impl<'s> Explainer<'_, 's> {
         self.run.node(index).types == Kinds::NONE
     }
 
-    /// The one of `keywords` that a node stands under.
-    fn keyword_holding(&self, index: NodeIndex, keywords: &[&'static str]) -> Option<&'static str> {
-        let schema = self.run.schema.documents.value(self.run.node(index).place);
-        let key = members::key_of(schema).as_string()?;
-        keywords.iter().copied().find(|keyword| keyword.as_bytes() == key)
-    }
-
     fn object(&mut self, node: &Node, rules: &'s ObjectRules, members: &[Member<'_>]) {
         let keys: HashSet<&[u8]> = members.iter().map(|&(key, _)| key).collect();
         let is_closed = rules.additional.is_some_and(|additional| self.is_false(additional));
         for name in rules.required().filter(|name| !keys.contains(name)) {
-            self.report(node, "required", |_| {
+            self.report(node, "required", |this| {
                 // In a closed object the misspelled key gets a violation, and the hint, itself.
-                let unknown = members.iter().map(|&(key, _)| key);
+                let unknown = this.suggestions(members.iter().map(|&(key, _)| key));
                 let unknown = unknown.filter(|key| !is_closed && rules.names.find(key).is_none());
                 let found = suggest::nearest(name, unknown)
                     .map(|key| format!("; found {}, did you mean {}?", quoted(key), quoted(name)));
@@ -274,8 +295,8 @@ impl<'s> Explainer<'_, 's> {
             });
             for index in applied {
                 if is_closed && rules.additional == Some(index) {
-                    self.report(node, "additionalProperties", |_| {
-                        unknown_key(key, &[rules], &keys)
+                    self.report(node, "additionalProperties", |this| {
+                        this.unknown_key(key, &[rules], &keys)
                     });
                 } else {
                     self.explain_child(index, || Step::Key(key.into()), member);
@@ -341,7 +362,9 @@ impl<'s> Explainer<'_, 's> {
         for (position, child) in children {
             match (members.as_ref().map(|members| members[position].0), self.is_false(rest)) {
                 (Some(key), true) => {
-                    self.report(node, "unevaluatedProperties", |_| unknown_key(key, &rules, &keys));
+                    self.report(node, "unevaluatedProperties", |this| {
+                        this.unknown_key(key, &rules, &keys)
+                    });
                 }
                 (None, true) => self.report(node, "unevaluatedItems", |_| {
                     format!("item {position} ({}) is not allowed", shown(child))
@@ -355,10 +378,4 @@ impl<'s> Explainer<'_, 's> {
 
 fn wrong_type(value: Value<'_>, wanted: Kinds) -> String {
     format!("{} is not of type {}", shown(value), shown_types(wanted))
-}
-
-/// Suggests a declared name that is not among the `present` keys yet.
-fn unknown_key(key: &[u8], rules: &[&ObjectRules], present: &HashSet<&[u8]>) -> String {
-    let absent = rules.iter().flat_map(|rules| rules.names.iter()).filter(|n| !present.contains(n));
-    format!("{} is not an allowed property{}", quoted(key), suggest::hint(key, absent))
 }

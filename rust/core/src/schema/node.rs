@@ -128,7 +128,7 @@ pub struct Node {
 #[derive(Debug, Default)]
 pub struct Choices {
     pub keyword: &'static str,
-    /// The values in the order written.
+    /// The distinct values, in the order written.
     pub places: Vec<Place>,
     pub kinds: Kinds,
     pub strings: Names,

@@ -3,7 +3,7 @@
 use super::CoercionKind;
 use crate::schema::fit::LEVELS;
 use crate::schema::members;
-use crate::schema::node::{Choices, Kinds, NodeIndex};
+use crate::schema::node::{Choices, Kinds, Node, NodeIndex};
 use crate::schema::pattern::as_text;
 use crate::schema::run::Run;
 use crate::strict;
@@ -54,6 +54,14 @@ fn may_group_thousands(number: &[u8]) -> bool {
     let digits = number.strip_prefix(b"-").unwrap_or(number);
     matches!(digits, [b'1'..=b'9', lead @ .., b'.', _, b'0'..=b'9', b'0'] if lead.len() <= 2)
         && !digits.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// A string may mean no items, as null does, or be a list of several.
+fn may_not_be_one_item(string: &[u8]) -> bool {
+    let text = string.trim_ascii();
+    ["", "null", "none", "n/a"].iter().any(|word| word.as_bytes().eq_ignore_ascii_case(text))
+        || matches!(text, [b'[' | b'{', ..])
+        || memchr::memchr3(b',', b';', b'\n', text).is_some()
 }
 
 impl Run<'_> {
@@ -110,15 +118,14 @@ impl Run<'_> {
 
     fn is_lone_item(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
         let (kind, admits) = (Kinds::of(value), self.node(index).admits);
-        // Null and the empty string may mean no items, and a string in brackets several.
-        let is_doubtful = |string: &[u8]| matches!(string.trim_ascii(), [] | [b'[' | b'{', ..]);
-        if !admits.meets(Kinds::ARRAY)
-            || kind.meets(admits | Kinds::ARRAY | Kinds::NULL)
-            || value.as_string().is_some_and(is_doubtful)
-        {
+        if !admits.meets(Kinds::ARRAY) || kind.meets(admits | Kinds::ARRAY | Kinds::NULL) {
             return false;
         }
         let items = self.schema.element_schemas(&[index]);
+        if value.as_string().is_some_and(may_not_be_one_item) {
+            let mut listed = self.schema.family(&items).into_iter().flat_map(|node| &node.choices);
+            return listed.any(|choices| choices.contains(value));
+        }
         let is_item = |&item: &NodeIndex| {
             // An object with none of an item's keys is no item, even where all keys are optional.
             self.is_attempt(item, value) && self.schema.has_shape(&[item], value, LEVELS)
@@ -128,9 +135,8 @@ impl Run<'_> {
 
     fn is_wrapper(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
         let Some(&[(key, inner)]) = members::of(value).as_deref() else { return false };
-        let is_map = |node: &&crate::schema::node::Node| {
-            node.object.as_ref().is_some_and(|rules| rules.properties.is_empty())
-        };
+        let is_map =
+            |node: &&Node| node.object.as_ref().is_some_and(|rules| rules.properties.is_empty());
         // In a map any key may be meant, so only content that is valid shows the key to be needless.
         if self.schema.names(&[index]).contains(key) || Kinds::of(inner) == Kinds::NULL {
             false

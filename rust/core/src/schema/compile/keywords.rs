@@ -267,7 +267,9 @@ impl<'d> Reader<'_, 'd> {
             let kind = Kinds::of(value);
             choices.kinds =
                 choices.kinds | if kind.meets(Kinds::INTEGER) { Kinds::INTEGER } else { kind };
-            choices.places.push(self.place(value));
+            if !choices.contains(value) {
+                choices.places.push(self.place(value));
+            }
             match value.as_string() {
                 Some(string) => _ = choices.strings.insert(string),
                 None => _ = choices.others.insert(equality::canonical(value)),
