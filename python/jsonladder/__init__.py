@@ -25,9 +25,11 @@ from jsonladder._errors import (
 )
 from jsonladder._load import load
 from jsonladder._native import (
+    Event,
     Fix,
     Result,
     Schema,
+    Stream,
     Violation,
     __version__,
     loads,
@@ -38,6 +40,8 @@ from jsonladder._native import (
 
 # Names whose modules are imported on first use, which keeps `import jsonladder` quick.
 _LAZY = {
+    "astream": "_stream",
+    "stream": "_stream",
     "Answer": "_ask",
     "CheckedCall": "_toolbox",
     "Reply": "_reply",
@@ -53,6 +57,7 @@ if TYPE_CHECKING:
     from jsonladder._ask import Answer, aask, ask
     from jsonladder._guard import guard
     from jsonladder._reply import Reply, ToolCall
+    from jsonladder._stream import astream, stream
     from jsonladder._toolbox import CheckedCall, Toolbox
 else:
 
@@ -73,6 +78,7 @@ __all__ = [
     "AttemptsExhausted",
     "CheckedCall",
     "DecodeError",
+    "Event",
     "Fix",
     "JSONDecodeError",
     "JSONDecoder",
@@ -84,6 +90,7 @@ __all__ = [
     "Result",
     "Schema",
     "SchemaError",
+    "Stream",
     "ToolCall",
     "Toolbox",
     "TruncatedError",
@@ -92,6 +99,7 @@ __all__ = [
     "__version__",
     "aask",
     "ask",
+    "astream",
     "dump",
     "dumps",
     "guard",
@@ -100,4 +108,5 @@ __all__ = [
     "parse",
     "parse_all",
     "repair",
+    "stream",
 ]

@@ -13,6 +13,7 @@ mod parse;
 mod read;
 mod result;
 mod schema;
+mod stream;
 
 use pyo3::prelude::*;
 
@@ -26,5 +27,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<result::ParseResult>()?;
     module.add_class::<fix::PyFix>()?;
     schema::register(module)?;
+    stream::register(module)?;
     Ok(())
 }

@@ -12,6 +12,7 @@ pub mod scan;
 pub mod schema;
 pub mod sink;
 pub mod source;
+pub mod stream;
 pub mod strict;
 pub mod tape;
 pub mod text;

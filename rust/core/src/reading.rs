@@ -1,7 +1,7 @@
 //! One value as it was read from a text.
 
 use crate::fix::{Fix, Kinds, Span};
-use crate::tape::Tape;
+use crate::tape::{NodeId, Tape};
 
 /// A value, with what reading it took.
 #[derive(Debug, Clone, Default)]
@@ -14,6 +14,8 @@ pub struct Reading {
     pub span: Span,
     /// Where each node stands in the text; filled only on request.
     pub node_spans: Vec<Span>,
+    /// The first node that was removed, rewritten or opened again since a stream last looked.
+    pub(crate) withdrawn: Option<NodeId>,
 }
 
 impl Reading {
@@ -23,7 +25,7 @@ impl Reading {
         self.tape.clear();
         self.fixes.clear();
         self.node_spans.clear();
-        self.span = 0..0;
+        (self.span, self.withdrawn) = (0..0, None);
     }
 
     /// The kinds of its fixes.

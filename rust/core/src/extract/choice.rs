@@ -28,6 +28,8 @@ pub(super) struct Choice {
     /// Whether every value is wanted, and not only the best.
     keeps_all: bool,
     pub(super) best: Reading,
+    /// Where the first copy of `best` starts.
+    pub(super) origin: usize,
     claim: Option<Claim>,
     /// The candidate that keeps the best from being certain.
     rival: Option<Span>,
@@ -53,6 +55,10 @@ impl Choice {
 
     pub(super) fn has_value(&self) -> bool {
         self.claim.is_some()
+    }
+
+    pub(super) fn stands_out(&self) -> bool {
+        self.claim.is_some_and(|claim| claim.stands_out && claim.fit == Fit::Rival)
     }
 
     /// Weighs a new candidate, and takes it out of `reading` if it is kept.
@@ -102,6 +108,7 @@ impl Choice {
 
     fn take(&mut self, reading: &mut Reading, claim: Claim, rival: Option<Span>) {
         mem::swap(&mut self.best, reading);
+        self.origin = self.best.span.start;
         (self.claim, self.rival, self.leftover) = (Some(claim), rival, None);
     }
 

@@ -7,8 +7,10 @@ mod choice;
 mod context;
 mod lone;
 mod markup;
+mod progress;
 
 pub use lone::lone_value;
+pub(crate) use progress::Front;
 
 use std::mem;
 

@@ -236,7 +236,7 @@ impl Pipeline {
     }
 
     /// Reads the text so that every node has its span.
-    fn locate<U: Unit>(
+    pub(crate) fn locate<U: Unit>(
         &mut self,
         text: &[U],
         task: &Task,

@@ -12,6 +12,7 @@ mod escapes;
 mod keys;
 pub(crate) mod lookahead;
 mod numbers;
+mod progress;
 pub(crate) mod quotes;
 mod recovery;
 mod second_look;
@@ -128,7 +129,6 @@ pub struct Reader {
     groups_digits: bool,
     is_headless: bool,
     reread: usize,
-    withdrawn: Option<NodeId>,
 }
 
 impl Reader {
@@ -142,7 +142,7 @@ impl Reader {
         self.reading.clear();
         self.reading.span = start..start;
         (self.pos, self.state, self.depth) = (start, State::Value, 0);
-        (self.comma, self.last, self.withdrawn) = (None, None, None);
+        (self.comma, self.last) = (None, None);
         (self.groups_digits, self.is_headless) = (false, false);
     }
 
@@ -160,7 +160,7 @@ impl Reader {
             match self.state {
                 State::Done => return self.look_again(source),
                 State::String => self.continue_string(source)?,
-                State::AfterRoot => self.leave_root(source)?,
+                State::AfterRoot => self.attempt(|reader| reader.leave_root(source))?,
                 _ => self.step(source)?,
             }
         }
@@ -169,11 +169,6 @@ impl Reader {
     /// How far the text has been consumed.
     pub fn position(&self) -> usize {
         self.pos
-    }
-
-    /// The first node that was removed, rewritten or opened again since the last call.
-    pub fn take_withdrawn(&mut self) -> Option<NodeId> {
-        self.withdrawn.take()
     }
 
     #[inline(always)]
@@ -195,7 +190,7 @@ impl Reader {
             (State::Key, b'a'..=b'z' | b'A'..=b'Z') => self.bare_key(source)?,
             _ => self.punctuation(byte, self.pos + 1)?,
         };
-        if taken { Ok(()) } else { self.recover(source) }
+        if taken { Ok(()) } else { self.attempt(|reader| reader.recover(source)) }
     }
 
     /// Takes a bracket, comma or colon that ends at `next`, if it fits here.
@@ -356,7 +351,8 @@ impl Reader {
     }
 
     fn withdraw(&mut self, node: NodeId) {
-        self.withdrawn = Some(self.withdrawn.map_or(node, |earlier| earlier.min(node)));
+        let withdrawn = &mut self.reading.withdrawn;
+        *withdrawn = Some(withdrawn.map_or(node, |earlier| earlier.min(node)));
     }
 
     /// How many more units may be read that are not then consumed.

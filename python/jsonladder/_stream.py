@@ -1,0 +1,156 @@
+"""`stream` and `astream`: a Stream that feeds itself from an iterable of chunks."""
+
+from __future__ import annotations
+
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+
+from jsonladder._native import Event, Result, Stream
+
+if TYPE_CHECKING:
+    from jsonladder._native import Schema
+
+T = TypeVar("T")
+Chunk = str | bytes | bytearray | memoryview
+Stop = str | Callable[[], str | None] | None
+# Takes from a stream what is new in it.
+Take = Callable[[], Iterable[Any]]
+
+
+class _Follower(Generic[T]):
+    """What the two iterators share."""
+
+    def __init__(self, schema: object, stop: Stop, options: dict[str, Any]) -> None:
+        # A web framework may take each step of an iterator on another thread.
+        self._stream: Stream[T] = Stream(schema, check_same_thread=False, **options)
+        self._stop = stop
+        self._latest: Any = None
+
+    @property
+    def result(self) -> Result[T]:
+        """The Result for the whole reply, once the chunks have run out or `close` was called."""
+        if not self._stream.closed:
+            raise RuntimeError("the reply has not ended: iterate to the end, or call close()")
+        return self._stream.close()
+
+    def close(self, stop: str | None = None) -> Result[T]:
+        """Stop reading, and give the Result. A reply that had not ended counts as truncated."""
+        return self._stream.close(stop or (None if self._stream.closed else "truncated"))
+
+    def _end(self) -> None:
+        if not callable(self._stop):
+            self._stream.close(self._stop)
+        else:
+            # A provider that never said why it stopped has not finished.
+            self._stream.close(self._stop() or "failed")
+
+    def _fail(self) -> None:
+        if not self._stream.closed:
+            self._stream.close("failed")
+
+    def _new_snapshot(self) -> Iterable[Any]:
+        snapshot = self._stream.snapshot()
+        if snapshot is self._latest:
+            return ()
+        self._latest = snapshot
+        return () if snapshot is None else (snapshot,)
+
+
+class Snapshots(_Follower[T]):
+    """Iterates the data so far, each time that a chunk has changed it."""
+
+    def __init__(
+        self, chunks: Iterable[Chunk], schema: object, stop: Stop, options: dict[str, Any]
+    ) -> None:
+        super().__init__(schema, stop, options)
+        self._chunks = iter((chunks,) if isinstance(chunks, Chunk) else chunks)
+        self._snapshots = self._follow(self._new_snapshot)
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return next(self._snapshots)
+
+    def events(self) -> Iterator[Event]:
+        """Iterate the events, in place of the snapshots."""
+        return self._follow(self._stream.events)
+
+    def _follow(self, take: Take) -> Iterator[Any]:
+        while not self._stream.closed:
+            try:
+                chunk = next(self._chunks, _END)
+                self._end() if chunk is _END else self._stream.feed(chunk)
+            except BaseException:
+                self._fail()
+                raise
+            yield from take()
+
+
+class AsyncSnapshots(_Follower[T]):
+    """As `Snapshots`, for `async for`."""
+
+    def __init__(
+        self, chunks: AsyncIterable[Chunk], schema: object, stop: Stop, options: dict[str, Any]
+    ) -> None:
+        super().__init__(schema, stop, options)
+        self._chunks = aiter(chunks)
+        self._snapshots = self._follow(self._new_snapshot)
+
+    def __aiter__(self) -> Self:
+        return self
+
+    async def __anext__(self) -> Any:
+        return await anext(self._snapshots)
+
+    def events(self) -> AsyncIterator[Event]:
+        """Iterate the events, in place of the snapshots."""
+        return self._follow(self._stream.events)
+
+    async def _follow(self, take: Take) -> AsyncIterator[Any]:
+        while not self._stream.closed:
+            try:
+                chunk = await anext(self._chunks, _END)
+                self._end() if chunk is _END else self._stream.feed(chunk)
+            except BaseException:
+                self._fail()
+                raise
+            for new in take():
+                yield new
+
+
+_END: Any = object()
+
+
+@overload
+def stream(
+    chunks: Iterable[Chunk], schema: type[T] | Schema[T], *, stop: Stop = None, **options: Any
+) -> Snapshots[T]: ...
+@overload
+def stream(
+    chunks: Iterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
+) -> Snapshots[Any]: ...
+def stream(
+    chunks: Iterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
+) -> Snapshots[Any]:
+    """Iterate snapshots of a reply as its chunks arrive, then read `.result`.
+
+    `stop` says why the model stopped, or is a function that says so after the last chunk. The
+    options are those of `parse`.
+    """
+    return Snapshots(chunks, schema, stop, options)
+
+
+@overload
+def astream(
+    chunks: AsyncIterable[Chunk], schema: type[T] | Schema[T], *, stop: Stop = None, **options: Any
+) -> AsyncSnapshots[T]: ...
+@overload
+def astream(
+    chunks: AsyncIterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
+) -> AsyncSnapshots[Any]: ...
+def astream(
+    chunks: AsyncIterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
+) -> AsyncSnapshots[Any]:
+    """As `stream`, for chunks that arrive through `async for`."""
+    return AsyncSnapshots(chunks, schema, stop, options)

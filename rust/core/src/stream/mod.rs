@@ -1,0 +1,118 @@
+//! A text that arrives in chunks, and what can be shown of its value meanwhile.
+//!
+//! The search and the reader are those of the pipeline, stopped at the end of each chunk.
+//! `showing` picks the reading to show, and `outline` tells an [`Observer`] what is new in it.
+
+mod outline;
+mod showing;
+
+pub use outline::{Observer, Slot};
+
+use crate::limits::{LIMITS, Limit};
+use crate::pipeline::{Pipeline, Stop, Task};
+use crate::reading::Reading;
+use crate::schema::Schema;
+use crate::sink::Flow;
+use crate::source::{Halt, Source};
+use outline::{Draft, Outline};
+use showing::{Change, Showing};
+
+/// Follows one text as it grows.
+#[derive(Debug)]
+pub struct Stream {
+    showing: Showing,
+    outline: Outline,
+    wants_scalars: bool,
+    /// The work done so far, in units of text.
+    spent: usize,
+    /// What the next run will have to do again.
+    in_doubt: usize,
+    /// Whether the text is no longer followed until it ends.
+    has_halted: bool,
+}
+
+impl Stream {
+    /// A stream with no text yet. Every later call takes a task with the same schema and options.
+    pub fn new(task: &Task) -> Self {
+        Self {
+            showing: Showing::new(task.options.partial),
+            outline: Outline::default(),
+            wants_scalars: task.schema.is_some_and(Schema::wants_scalar_array),
+            spent: 0,
+            in_doubt: 0,
+            has_halted: false,
+        }
+    }
+
+    /// Shows what is new in `text`, which extends that of the last call and ends on a whole
+    /// character. Fails once, when the text has passed a limit that no more text can mend.
+    pub fn advance(
+        &mut self,
+        text: &[u8],
+        task: &Task,
+        observer: &mut impl Observer,
+    ) -> Result<(), Limit> {
+        if self.has_halted || !self.can_afford(text.len()) {
+            return Ok(());
+        }
+        let outcome = self.showing.extractor.run(&Source::new(text, false), task.schema);
+        let shown = match self.showing.choose(text, self.wants_scalars) {
+            Change::Other => self.withdraw_all(observer).and_then(|()| self.follow(None, observer)),
+            Change::From(node) => self.follow(node, observer),
+        };
+        self.spent += self.in_doubt + std::mem::take(&mut self.outline.work);
+        self.in_doubt = self.showing.extractor.units_in_doubt(text);
+        self.has_halted = shown.is_err() || matches!(outcome, Err(Halt::Limit(_)));
+        if shown.is_err() {
+            self.start_over(observer);
+        }
+        if outcome == Err(Halt::Limit(Limit::Depth)) { Err(Limit::Depth) } else { Ok(()) }
+    }
+
+    /// A token that stays undecided is read again for every chunk, and what is withdrawn is shown
+    /// again. Skipping the runs that the text has not paid for keeps the total linear.
+    fn can_afford(&self, units: usize) -> bool {
+        self.spent + self.in_doubt <= LIMITS.rereads_floor + LIMITS.rereads_per_unit * units
+    }
+
+    /// Shows the value of the whole `text`, as the pipeline reads it. What the end of the text cut
+    /// through stays unfinished.
+    pub fn end(&mut self, text: &[u8], task: &Task, observer: &mut impl Observer) {
+        let located = Pipeline::default().locate(text, task, false);
+        let reading = located.ok().and_then(|mut readings| readings.pop()).unwrap_or_default();
+        let cut = showing::cut_of(&reading).or(ends_in_number(&reading, text, task).then_some(0));
+        let draft = Draft { tape: &reading.tape, cut, tip: None };
+        let changed = self.outline.first_difference(self.showing.draft().tape, draft);
+        self.showing.end_with(reading, cut);
+        if self.follow(Some(changed), observer).is_err() {
+            self.start_over(observer);
+        }
+    }
+
+    /// The string that is shown as unfinished.
+    pub fn unfinished_string(&self) -> Option<&[u8]> {
+        self.outline.text.as_deref()
+    }
+
+    fn follow(&mut self, changed: Option<usize>, observer: &mut impl Observer) -> Flow {
+        self.outline.follow(self.showing.draft(), changed, observer)
+    }
+
+    fn withdraw_all(&mut self, observer: &mut impl Observer) -> Flow {
+        if self.outline.is_empty() { Ok(()) } else { self.outline.withdraw(0, observer) }
+    }
+
+    /// The observer has failed in the middle of a value, so nothing is shown.
+    fn start_over(&mut self, observer: &mut impl Observer) {
+        observer.withdraw_unfinished(0);
+        self.outline = Outline { withdrawn: Some(0), ..Outline::default() };
+    }
+}
+
+/// Whether the value is a number that more digits would have followed.
+fn ends_in_number(reading: &Reading, text: &[u8], task: &Task) -> bool {
+    task.stop != Stop::Complete
+        && !reading.tape.is_empty()
+        && reading.tape.root().spelling().is_some()
+        && reading.span.end == text.len()
+}

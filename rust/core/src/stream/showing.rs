@@ -1,0 +1,194 @@
+//! Which reading of an unfinished text is the one to show.
+
+use super::outline::{Draft, Tip, is_alike};
+use crate::extract::{Extractor, Front};
+use crate::fix::Kind;
+use crate::reading::Reading;
+use crate::source::{Halt, Source};
+use crate::tape::{NodeId, Tape, View};
+use crate::tolerant::{Partial, Reader};
+
+/// Where the reading that is shown is kept.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+enum Shown {
+    #[default]
+    Nothing,
+    /// In `Showing::preview`.
+    Preview,
+    /// In the search's reader.
+    Candidate,
+    /// The search's best so far.
+    Held,
+    /// In `Showing::last`.
+    Last,
+}
+
+/// How what is to be shown differs from what was.
+pub(super) enum Change {
+    /// It is another value, or none.
+    Other,
+    /// It has grown, and was written again from this node on, if from any.
+    From(Option<NodeId>),
+}
+
+/// The search for the value, and the choice of what to show meanwhile.
+#[derive(Debug, Default)]
+pub(super) struct Showing {
+    pub(super) extractor: Extractor,
+    partial: Partial,
+    shown: Shown,
+    /// Where the shown value starts in the text, which tells it from every other.
+    origin: Option<usize>,
+    /// Reads an opening that the search has not decided about.
+    preview: Reader,
+    /// The start of the latest candidate, and how many of its nodes repeat the best one.
+    repeated: (usize, NodeId),
+    /// The unfinished number.
+    number: Tape,
+    /// The reading of the whole text.
+    last: Reading,
+    cut: Option<NodeId>,
+}
+
+impl Showing {
+    pub(super) fn new(partial: Partial) -> Self {
+        let mut showing = Self { partial, ..Self::default() };
+        showing.extractor.reset(partial, true, false);
+        showing
+    }
+
+    /// Chooses what to show, now that the search has seen `text`.
+    pub(super) fn choose(&mut self, text: &[u8], wants_scalars: bool) -> Change {
+        let (before, was_preview) = (self.origin, self.shown == Shown::Preview);
+        let front = self.extractor.front(text, wants_scalars);
+        let start = self.extractor.reader().reading.span.start;
+        (self.shown, self.origin) = match front {
+            Front::Opening(start) if self.preview(text, start) => (Shown::Preview, Some(start)),
+            Front::Filler if self.may_fill(text[start]) => (Shown::Candidate, Some(start)),
+            Front::Container if before == Some(start) || !self.repeats_the_best() => {
+                (Shown::Candidate, Some(start))
+            }
+            _ => match self.extractor.held() {
+                Some((_, origin)) => (Shown::Held, Some(origin)),
+                None => (Shown::Nothing, None),
+            },
+        };
+        // A scalar is not finished until it is known to be all of the answer.
+        let is_scalar = self.reading().is_some_and(|reading| {
+            !reading.tape.is_empty()
+                && !matches!(reading.tape.root().view(), View::Array(_) | View::Object(_))
+        });
+        self.cut = (is_scalar && self.shown != Shown::Held).then_some(0);
+        let mut number = std::mem::take(&mut self.number);
+        number.clear();
+        if let (Some(reader), Partial::All) = (self.reader(), self.partial) {
+            reader.unfinished_number(text, &mut number);
+        }
+        self.number = number;
+        let origin = self.origin;
+        let reading = match self.shown {
+            Shown::Preview => Some(&mut self.preview.reading),
+            Shown::Candidate => Some(&mut self.extractor.reader_mut().reading),
+            _ => self.extractor.best().filter(|best| Some(best.span.start) == origin),
+        };
+        let rewritten = reading.and_then(|reading| reading.withdrawn.take());
+        let is_taken_over = was_preview && self.shown != Shown::Preview;
+        match before {
+            _ if origin != before => Change::Other,
+            // The search may read a string otherwise than the preview did.
+            Some(start) if is_taken_over && text[start] == b'"' => Change::From(Some(0)),
+            _ => Change::From(rewritten),
+        }
+    }
+
+    /// Shows the reading of the whole text from now on.
+    pub(super) fn end_with(&mut self, reading: Reading, cut: Option<NodeId>) {
+        (self.shown, self.last, self.cut) = (Shown::Last, reading, cut);
+        self.number.clear();
+    }
+
+    /// Reads the bracket, string or number at `start`, and says whether there is one to show.
+    fn preview(&mut self, text: &[u8], start: usize) -> bool {
+        let text = match text.get(start) {
+            Some(b'{' | b'[') => &text[..=start],
+            Some(&first) if self.may_fill(first) => text,
+            _ => return false,
+        };
+        if self.shown != Shown::Preview || self.origin != Some(start) {
+            self.preview.reset(self.partial, true);
+            self.preview.begin(start);
+        }
+        !matches!(self.preview.run(&Source::new(text, false)), Err(Halt::Limit(_)))
+    }
+
+    /// Whether a value that starts with `first` is shown before it is known to stand alone.
+    fn may_fill(&self, first: u8) -> bool {
+        first == b'"' || self.partial == Partial::All && (first == b'-' || first.is_ascii_digit())
+    }
+
+    /// Whether the candidate has said nothing so far that the best one does not.
+    fn repeats_the_best(&mut self) -> bool {
+        let Some(best) = self.extractor.held_tape() else { return false };
+        let reader = self.extractor.reader();
+        let Reading { tape, span, .. } = &reader.reading;
+        let agreed = if self.repeated.0 == span.start { self.repeated.1 } else { 0 };
+        let differs =
+            |&node: &NodeId| node >= best.len() || !is_alike(tape.value(node), best.value(node));
+        let agreed = (agreed..tape.len()).find(differs).unwrap_or(tape.len());
+        self.repeated = (span.start, agreed);
+        // Comparing the ends alone keeps a long string from being compared again for each chunk.
+        let string_agrees = reader.unfinished_string().is_none_or(|text| {
+            let theirs = (agreed < best.len()).then(|| best.value(agreed).as_string()).flatten();
+            theirs.and_then(|theirs| theirs.get(..text.len())).is_some_and(|theirs| {
+                theirs.iter().rev().zip(text.iter().rev()).take(32).all(|(one, other)| one == other)
+            })
+        });
+        agreed == tape.len() && string_agrees
+    }
+
+    fn reader(&self) -> Option<&Reader> {
+        match self.shown {
+            Shown::Preview => Some(&self.preview),
+            Shown::Candidate => Some(self.extractor.reader()),
+            _ => None,
+        }
+    }
+
+    pub(super) fn reading(&self) -> Option<&Reading> {
+        match self.shown {
+            Shown::Held => self.extractor.held().map(|(reading, _)| reading),
+            Shown::Last => Some(&self.last),
+            _ => self.reader().map(|reader| &reader.reading),
+        }
+    }
+
+    /// The string that is being written, whether it is shown or not.
+    pub(super) fn unfinished_string(&self) -> Option<&[u8]> {
+        match self.cut {
+            Some(cut) => self.reading()?.tape.value(cut).as_string(),
+            None => self.reader()?.unfinished_string(),
+        }
+    }
+
+    pub(super) fn draft(&self) -> Draft<'_> {
+        let tape = &self.reading().unwrap_or(&self.last).tape;
+        let string = || self.unfinished_string().map(Tip::String);
+        let number = || {
+            let written = (!self.number.is_empty()).then(|| self.number.root());
+            let cut = self.cut.map(|cut| tape.value(cut)).filter(|cut| cut.spelling().is_some());
+            written.or(cut).map(Tip::Number)
+        };
+        let tip = match self.partial {
+            Partial::Complete => None,
+            Partial::Strings => string(),
+            Partial::All => string().or_else(number),
+        };
+        Draft { tape, cut: self.cut, tip }
+    }
+}
+
+/// The innermost value that the end of the text left unfinished.
+pub(super) fn cut_of(reading: &Reading) -> Option<NodeId> {
+    let cut = reading.fixes.iter().rfind(|fix| fix.kind == Kind::Truncated)?;
+    (!reading.tape.is_empty()).then(|| cut.node())
+}

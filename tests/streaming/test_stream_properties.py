@@ -1,0 +1,81 @@
+"""What holds for every text and every way of cutting it."""
+
+import json
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from replay import Replay, chunkings, extends
+
+import jsonladder as jl
+from damage import documents, respelled, wrappings
+from test_repair_properties import mangled
+
+DATA = Path(__file__).parent.parent / "data"
+modes = st.sampled_from(["strings", "complete", "all"])
+stops = st.sampled_from([None, None, "truncated"])
+
+
+def recorded(name):
+    return [json.loads(line) for line in (DATA / name).read_text(encoding="utf-8").splitlines()]
+
+
+def snapshot_of(text, **options):
+    stream = jl.Stream(**options)
+    stream.feed(text)
+    return stream.snapshot()
+
+
+def follow(chunks, stop=None, **options):
+    """Checks a stream after every chunk, and at its end. Gives its replay."""
+    stream, replay, seen = jl.Stream(**options), Replay(), []
+    text = chunks[0][:0] if chunks else ""
+    for chunk in chunks:
+        stream.feed(chunk)
+        text += chunk
+        resets, snapshot = replay.resets, stream.snapshot()
+        replay.take(stream.events()).check_against(snapshot)
+        if seen and seen[-1][0] is not None and replay.resets == resets:
+            assert extends(snapshot, seen[-1][0], options.get("partial") == "all"), text
+        seen.append((snapshot, repr(snapshot)))
+    result, expected = stream.close(stop), jl.parse(text, stop=stop, **options)
+    assert repr(result._state()) == repr(expected._state())
+    assert repr(stream.snapshot()) == repr(result.data)
+    replay.take(stream.events()).check_against(result.data)
+    if stop is None:
+        assert (() in replay.done) == (result.grade not in (None, "truncated"))
+    assert all(repr(snapshot) == shown for snapshot, shown in seen)
+    return replay
+
+
+def assert_cuts_do_not_matter(text, **options):
+    stream = jl.Stream(**options)
+    for end, character in enumerate(text, 1):
+        stream.feed(character)
+        assert repr(stream.snapshot()) == repr(snapshot_of(text[:end], **options)), text[:end]
+
+
+@given(mangled(), modes, stops, st.data())
+def test_any_text_in_any_chunks(text, partial, stop, data):
+    follow(data.draw(chunkings(text)), stop, partial=partial)
+
+
+@given(mangled(), modes)
+def test_a_snapshot_depends_on_the_text_alone(text, partial):
+    assert_cuts_do_not_matter(text, partial=partial)
+
+
+@given(documents, wrappings, st.sampled_from(["strings", "complete"]), st.data())
+def test_nothing_is_taken_back_where_nothing_is_guessed(value, wrapping, partial, data):
+    text = data.draw(respelled(value)).join(wrapping)
+    replay = follow(data.draw(chunkings(text)), partial=partial)
+    assert replay.resets == 0, text
+    assert repr(replay.done[()]) == repr(value)
+
+
+@pytest.mark.parametrize("name", ["repair-cases.jsonl", "model-replies.jsonl"])
+def test_recorded_replies(name):
+    for case in recorded(name):
+        follow(case.get("chunks") or list(case["text"]))
+        assert_cuts_do_not_matter(case["text"][:600])
