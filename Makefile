@@ -52,3 +52,17 @@ $(INTEGRATION_ENV)/ready: pyproject.toml
 integration: $(INTEGRATION_ENV)/ready
 	$(INTEGRATION_ENV)/bin/python -m pip install --quiet ".[constrain]"
 	$(INTEGRATION_ENV)/bin/python -m pytest -q -s integration $(if $(ONLY),-k "$(ONLY)")
+
+FUZZ_TARGETS ?= strict tolerant chunked schema
+FUZZ_SECONDS ?= 900
+JSONLADDER_SUITES ?= ../shared/data
+
+# Needs rustup's nightly toolchain. It runs under AddressSanitizer, with every assertion on.
+.PHONY: fuzz
+fuzz: $(FUZZ_TARGETS:%=fuzz-%)
+
+fuzz-%:
+	cargo fuzz --version 2>/dev/null || cargo install --locked cargo-fuzz
+	$(PYTHON) rust/fuzz/seed.py rust/fuzz/corpus/$* $(JSONLADDER_SUITES)
+	cargo +nightly fuzz run --fuzz-dir rust/fuzz --debug-assertions -O $* -- \
+		-dict=rust/fuzz/tokens.dict -max_len=1024 -timeout=10 -max_total_time=$(FUZZ_SECONDS)

@@ -1,0 +1,48 @@
+//! Extraction and repair keep the promise, by every route through the pipeline.
+
+use jsonladder_core::fix::{Grade, Kinds};
+use jsonladder_core::pipeline::{Pipeline, Report};
+
+use super::{json_of, rewritten, task_for, units};
+
+pub fn check(text: &str) {
+    let (task, bytes) = (task_for(text), text.as_bytes());
+    let mut pipeline = Pipeline::default();
+    let verdict = pipeline.judge(bytes, &task);
+    let value = pipeline.value().map(json_of);
+    assert_eq!(verdict.grade == Some(Grade::Exact), rewritten(bytes).is_some());
+    if verdict.cause.is_none() {
+        assert!(value.is_some() && verdict.grade <= Some(Grade::Normalized));
+    }
+
+    let report = pipeline.report(bytes, &task);
+    assert_eq!(report.verdict.cause, verdict.cause);
+    assert_eq!(report.verdict.kinds - Kinds::WARNINGS, verdict.kinds);
+    assert_eq!(report.value().map(json_of), value);
+    check_report(text, &report);
+    for report in pipeline.report_all(bytes, &task) {
+        check_report(text, &report);
+    }
+
+    // How far a rule looks ahead is counted in units, so widths can differ only in long texts.
+    if text.len() < 64 || text.is_ascii() {
+        let wide = units::<u32>(text).expect("every character fits in 32 bits");
+        assert_eq!(pipeline.judge(&wide, &task), verdict);
+        assert_eq!(pipeline.value().map(json_of), value);
+    }
+}
+
+fn check_report(text: &str, report: &Report) {
+    for &fix in report.fixes.iter().chain(&report.warnings) {
+        assert!(text.get(fix.span()).is_some(), "{fix:?} is no stretch of the text");
+        report.path(fix);
+    }
+    let is_accepted = report.verdict.cause.is_none();
+    assert_eq!(report.rejection(text.as_bytes()).is_none(), is_accepted);
+    assert_eq!(report.feedback(text.as_bytes()).is_empty(), is_accepted);
+    let Some(json) = report.value().map(json_of) else { return };
+    assert_eq!(rewritten(&json).as_ref(), Some(&json), "repair writes exact JSON");
+    if report.verdict.grade <= Some(Grade::Extracted) {
+        assert_eq!(rewritten(text[report.span()].as_bytes()), Some(json), "it stands in the text");
+    }
+}
