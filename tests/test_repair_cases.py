@@ -59,3 +59,17 @@ def test_every_valid_json5_file_is_read():
     for file in files:
         text = file.read_bytes().decode()
         assert same(jsonladder.loads(text, allow="guessed"), json5.loads(text)), file.name
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '```json\n{"pick": "A"}\n```\nOn reflection it should be {"pick": "C"}.',
+        '```json\n{"pick": "A"}\n```\nFinal answer: {"pick": "C"} (fairly sure)',
+        "Input:\n[3, 1, 2]\nSorted, that is [1, 2, 3].",
+        "Example:\n[1, 2]\nThe answer is [5, 6, ",
+        'weather(city="Oslo", options={"unit": "C"})',
+    ],
+)
+def test_what_may_not_be_the_answer_is_refused(text):
+    assert jsonladder.parse(text).grade == "guessed"

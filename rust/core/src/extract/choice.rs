@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 use std::mem;
 
 use super::context::is_citation;
+use super::doubt::Doubt;
 use crate::fix::{Fix, Kind, Span};
 use crate::reading::Reading;
 use crate::schema::{Fit, canonical};
@@ -62,7 +63,13 @@ impl Choice {
     }
 
     /// Weighs a new candidate, and takes it out of `reading` if it is kept.
-    pub(super) fn offer(&mut self, reading: &mut Reading, claim: Claim, follows_comma: bool) {
+    pub(super) fn offer(
+        &mut self,
+        reading: &mut Reading,
+        claim: Claim,
+        follows_comma: bool,
+        doubt: impl FnOnce(&Reading, &Reading) -> Doubt,
+    ) {
         let Some(held) = self.claim else { return self.take(reading, claim, None) };
         if claim.fit == Fit::Echo && held.fit != Fit::Echo {
             return;
@@ -96,7 +103,12 @@ impl Choice {
             _ if claim.stands_out || claim.rank() == held.rank() => {
                 self.contest(reading.span.clone())
             }
-            _ => {}
+            _ if claim.fit != held.fit || is_same(&self.best.tape, &reading.tape) => {}
+            _ => match doubt(&self.best, reading) {
+                Doubt::Example => self.take(reading, claim, Some(self.best.span.clone())),
+                Doubt::Open => self.contest(reading.span.clone()),
+                Doubt::None => {}
+            },
         }
     }
 

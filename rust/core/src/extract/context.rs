@@ -136,7 +136,7 @@ pub(super) fn is_prose<U: Unit>(
     }
 }
 
-/// The `"key":` just before `start` or just after `end`, which shows a value to be a piece.
+/// The `"key":` just before or after a value, or the `name=` of a call, which shows it to be a piece.
 pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Span> {
     let colon_end = source.skip_back(value.start, |byte| byte.is_ascii_whitespace());
     if source.byte_before(colon_end) == b':' {
@@ -144,6 +144,12 @@ pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Sp
         if matches!(source.byte_before(key_end), b'"' | b'\'') {
             return Some(key_end - 1..colon_end);
         }
+    }
+    let is_argument = source.byte_before(value.start) == b'='
+        && matches!(source.byte(value.end), b',' | b')')
+        && source.byte_before(value.start - 1).is_ascii_alphanumeric();
+    if is_argument {
+        return Some(value.start - 1..value.start);
     }
     let next = source.skip_whitespace(value.end);
     let key = if source.byte(next) == b',' { source.skip_whitespace(next + 1) } else { next };

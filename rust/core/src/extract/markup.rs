@@ -58,6 +58,12 @@ pub(super) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
         if source.starts_with_any_case(at, opener.as_bytes()) {
             return Some(Marker::Reasoning(closer, at + opener.len()));
         }
+        let has_attributes = opener.strip_suffix('>').is_some_and(|name| {
+            source.starts_with_any_case(at, name.as_bytes()) && source.byte(at + name.len()) == b' '
+        });
+        if has_attributes {
+            return Some(Marker::Reasoning(closer, at + opener.len()));
+        }
         // `<|end|>` ends other messages too.
         if closer != "<|end|>" && source.starts_with_any_case(at, closer.as_bytes()) {
             return Some(Marker::ReasoningEnd(at + closer.len()));
@@ -90,6 +96,7 @@ pub(super) enum Language {
     Json,
     Unnamed,
     Code,
+    Reasoning,
 }
 
 /// A run of three or more backticks or tildes, with the language after it.
@@ -125,6 +132,8 @@ impl Fence {
                 Language::Unnamed
             } else if is_one_of(&["json", "ndjson", "geojson", "tool_call"]) {
                 Language::Json
+            } else if sign == b'`' && is_one_of(&["think", "thought", "reasoning"]) {
+                Language::Reasoning
             } else {
                 Language::Code
             };

@@ -5,6 +5,7 @@
 
 mod choice;
 mod context;
+mod doubt;
 mod lone;
 mod markup;
 mod progress;
@@ -20,9 +21,12 @@ use crate::schema::{Fit, Schema};
 use crate::source::{Halt, Source, is_whitespace};
 use crate::tape::{Container, View};
 use crate::text::Unit;
-use crate::tolerant::lookahead::{BRACKET_WINDOW, Closers, starts_quoted_member, starts_value};
+use crate::tolerant::lookahead::{
+    BRACKET_WINDOW, Closers, Member, member_at, starts_quoted_member, starts_value,
+};
 use crate::tolerant::{Partial, Reader, comment_end};
 use choice::{Choice, Claim};
+use doubt::Doubt;
 use markup::{Fence, Language, Marker, marker_at, starts_line};
 
 /// The characters that the search through prose stops at.
@@ -142,7 +146,10 @@ impl Extractor {
                 Closers::ahead(source, start, 1, BRACKET_WINDOW.min(self.reader.rereads_left()));
             source.confirm()?;
             self.reader.charge(closers.cost.min(self.reader.rereads_left()))?;
-            closers.found == b"}" || closers.gave_up && closers.cost > 0
+            let is_json = self.fence.is_some_and(|(fence, ..)| fence.language == Language::Json);
+            let lacks_both =
+                closers.found.is_empty() && (is_json || holds_container(source, start));
+            closers.found == b"}" || closers.gave_up && closers.cost > 0 || lacks_both
         };
         let is_bracket = matches!(symbol, b'{' | b'[');
         let is_filler = if is_bracket {
@@ -238,6 +245,10 @@ impl Extractor {
         let is_named = fence.language != Language::Unnamed && starts_line(source, at);
         let opens = self.fence.is_none() || is_named;
         self.close_fence(at);
+        if opens && fence.language == Language::Reasoning {
+            (self.pos, self.place) = (fence.end, Place::Reasoning { start: at, closer: "```" });
+            return Ok(());
+        }
         self.pos = if opens {
             fence.end
         } else {
@@ -330,6 +341,9 @@ impl Extractor {
         let next = skip_line_comment(source, span.end);
         source.confirm()?;
         self.place = Place::Prose;
+        if is_prose && doubt::cast_by(source, &self.choice.best, reading) == Doubt::Example {
+            self.choice.contest(span.clone());
+        }
         if !is_prose {
             self.pos = next;
             self.offer(source, schema, stands_out && !self.is_in_code(), leftover);
@@ -399,7 +413,8 @@ impl Extractor {
         let before = source.skip_back(reading.span.start, |byte| byte.is_ascii_whitespace());
         let follows_comma = source.byte_before(before) == b',';
         let start = reading.span.start;
-        self.choice.offer(reading, Claim { fit, stands_out }, follows_comma);
+        let doubt = |best: &Reading, later: &Reading| doubt::cast_by(source, best, later);
+        self.choice.offer(reading, Claim { fit, stands_out }, follows_comma, doubt);
         if let Some(span) = leftover.filter(|_| self.choice.best.span.start == start) {
             self.choice.mark_leftover(span);
         }
@@ -453,6 +468,12 @@ fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut 
         fixes.push(*marker);
         from = marker.span().end;
     }
+}
+
+/// Whether the member that starts at `at` has an object or an array for its value.
+fn holds_container<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    matches!(member_at(source, at), Some(Member::Quoted(after))
+        if matches!(source.byte(source.skip_whitespace(after)), b'{' | b'['))
 }
 
 /// Passes white space and `//` or `/*` comments; a `#` outside a value starts a heading.

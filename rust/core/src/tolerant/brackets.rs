@@ -270,8 +270,9 @@ impl Reader {
             return Ok(());
         }
         let comma = source.skip_whitespace(end);
-        if source.byte(comma) == b',' {
-            let next = skip_blank(source, comma + 1);
+        let has_comma = source.byte(comma) == b',';
+        if has_comma || source.byte(comma) == b'"' {
+            let next = skip_blank(source, comma + usize::from(has_comma));
             let opener = source.byte(next);
             let is_in_list = opener == source.byte(self.reading.span.start);
             let goes_on = match root {

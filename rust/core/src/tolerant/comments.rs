@@ -107,10 +107,11 @@ impl Reader {
         (self.pos == last.end && second != b'*') || may_end_string(source, last.end, self.pos..end)
     }
 
-    /// Whether a string is the last token, on this line.
+    /// Whether a string, with or without its comma, is the last thing on this line.
     fn follows_string<U: Unit>(&self, source: &Source<U>) -> bool {
         let after_last_token = source.skip_back(self.pos, |byte| matches!(byte, b' ' | b'\t'));
-        self.last.is_some_and(|last| last.quote.is_some() && after_last_token == last.end)
+        let end = after_last_token - usize::from(source.byte_before(after_last_token) == b',');
+        self.last.is_some_and(|last| last.quote.is_some() && end == last.end)
     }
 }
 
@@ -129,7 +130,11 @@ pub(super) fn may_end_string<U: Unit>(
     let closes_line = comment.clone().rfind(is_quote).is_some_and(|last_quote| {
         source.skip(last_quote + 1, |byte| b" \t,]}".contains(&byte)) >= comment.end
     });
-    closes_line && source.text[comment].iter().filter(|&&unit| unit == quote).count() % 2 == 1
+    // A comma before the comment shows the string to be over, unless one follows it too.
+    let is_separated = source.byte(string_end) == b',' && source.byte_before(comment.end) != b',';
+    closes_line
+        && !is_separated
+        && source.text[comment].iter().filter(|&&unit| unit == quote).count() % 2 == 1
 }
 
 /// The end of a needless escape between tokens: `\n`, `\r` or `\t` spelled out, or the backslash

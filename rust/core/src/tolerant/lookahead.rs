@@ -128,7 +128,7 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
     if frames.is_empty() {
         return Sequel::Fits;
     }
-    let comment = source.skip_spaces(end);
+    let comment = source.skip_spaces(end + usize::from(source.byte(end) == b','));
     let is_commented = source.byte(comment) == b'#' || source.starts_with(comment, b"//");
     let is_content = || {
         comment_end(source, comment, comment + TOKEN_WINDOW)
@@ -168,9 +168,13 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
                 _ => ((is_set_off || punctuated) && starts_value(source, next))
                     .then_some(Sequel::Fits),
             };
+            let is_remark = symbol == b'(' && next > at;
             let lacks_comma = || !top.is_object() && next > at && starts_value(source, next);
-            let is_faulty =
-                punctuated || on_new_line || b"]}:\"'".contains(&symbol) || lacks_comma();
+            let is_faulty = punctuated
+                || on_new_line
+                || b"]}:\"'".contains(&symbol)
+                || lacks_comma()
+                || is_remark;
             return fit.unwrap_or(if is_faulty { Sequel::Faulty } else { Sequel::Text });
         }
     }

@@ -1,7 +1,7 @@
 //! What to do at a token that does not fit. The order of the rules here is their priority.
 
 use super::keys::bare_key_end;
-use super::lookahead::{is_ellipsis, is_wrapper_end, member_at, starts_value};
+use super::lookahead::{Sequel, is_ellipsis, is_wrapper_end, member_at, sequel, starts_value};
 use super::quotes::Quote;
 use super::words::bare_text_end;
 use super::{Reader, Scalar, State};
@@ -92,7 +92,9 @@ impl Reader {
     fn unusual_value<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
         let (at, start) = (self.pos, self.checkpoint());
         let (symbol, next) = source.symbol(at);
-        let is_prefix = b"bfru".contains(&symbol) && matches!(source.byte(next), b'"' | b'\'');
+        let is_prefix = b"bfru".contains(&symbol)
+            && matches!(source.byte(next), b'"' | b'\'')
+            && sequel(source, self.open_frames(), next + 1) < Sequel::Fits;
         let is_quoted = Quote::opening(source, at).is_some();
         source.confirm()?;
         if is_prefix {

@@ -102,7 +102,8 @@ impl Reader {
             Closers::until(source, at, window, |seen| seen.passed_key || !seen.found.is_empty());
         self.reread += closers.cost;
         // After one value on its key's line, the bracket is as likely surplus.
-        let is_table = source.byte(at) == b'[' && source.byte(skip_blank(source, at + 1)) == b'[';
+        let is_table = source.byte(at) == b'['
+            && matches!(source.byte(skip_blank(source, at + 1)), b'[' | b'{');
         let is_list = closers.passed_comma && !is_table || source.has_line_break(self.pos, at);
         let is_lost = closers.found == b"]" && is_list;
         if is_lost {
@@ -147,7 +148,11 @@ impl Reader {
         let has_comma = source.byte(after) == b',';
         let next = if has_comma { skip_blank(source, after + 1) } else { after };
         let is_member = self.depth > 1 && self.frames[self.depth - 2].is_object();
-        if is_member && has_comma && !top.is_object() && top.count > 0 && source.byte(next) == b'['
+        if is_member
+            && has_comma
+            && !top.is_object()
+            && top.count > 0
+            && b"[{".contains(&source.byte(next))
         {
             return self.starts_with_container(top);
         }

@@ -5,7 +5,7 @@
 
 use super::Frame;
 use super::escapes::{Escape, escape_at};
-use super::lookahead::{Member, Sequel, member_at, sequel, starts_value};
+use super::lookahead::{Member, Sequel, closes_again_on_line, member_at, sequel, starts_value};
 use super::quotes::Quote;
 use crate::fix::Span;
 use crate::source::{Source, is_whitespace};
@@ -53,6 +53,8 @@ struct Search<'s, 'a, U> {
     /// Whether a quotation inside the string is open, in its own and in the mismatched style.
     quoting: bool,
     quoting_mismatched: bool,
+    /// Quotations that are open inside that one, as in `f"{row["id"]}"`.
+    inner_quotations: usize,
     /// Whether backslashes are literal here, so that `\"` may be the end.
     has_raw_backslash: bool,
     /// Where the string ends if the open quotation is really the next element.
@@ -83,6 +85,7 @@ pub(super) fn find<U: Unit>(
         nesting: 0,
         quoting: false,
         quoting_mismatched: false,
+        inner_quotations: 0,
         has_raw_backslash: false,
         before_quotation: None,
         before_fault: None,
@@ -125,7 +128,7 @@ impl<U: Unit> Search<'_, '_, U> {
                 self.tail.openers = true;
             }
             '}' | ']' if !self.quoting && self.nesting == 0 => {
-                if self.has_second_best() {
+                if self.has_second_best() && !closes_again_on_line(source, next) {
                     return Err(self.give_up(None));
                 }
                 if !self.tail.closers && self.before_closers.is_none() && self.closes_document(at) {
@@ -162,6 +165,14 @@ impl<U: Unit> Search<'_, '_, U> {
         let (before, after) = (source.char_before(span.start).0, source.char(span.end).0);
         let sequel = sequel(source, self.frames, span.end);
         let here = Ending::Quote(span.clone());
+        let in_array = self.frames.last().is_some_and(|frame| !frame.is_object());
+        if in_array
+            && sequel < Sequel::Cut
+            && !self.quoting
+            && self.starts_line_after_comma(span.start)
+        {
+            return Err(self.give_up(Some(self.missing_before_tail())));
+        }
         match (sequel, self.quoting) {
             (Sequel::Fits | Sequel::FitsWithKey | Sequel::Cut, false) => return Err(here),
             (Sequel::Fits | Sequel::FitsWithKey, true) => {
@@ -177,14 +188,17 @@ impl<U: Unit> Search<'_, '_, U> {
         let is_apostrophe = matches!(self.quote, Quote::Single | Quote::CurlySingle)
             && before.is_alphanumeric()
             && after.is_alphabetic();
-        if !is_apostrophe {
+        if self.quoting && matches!(before, '[' | '(') && after.is_alphanumeric() {
+            self.inner_quotations += 1;
+        } else if !is_apostrophe && self.inner_quotations > 0 {
+            self.inner_quotations -= 1;
+        } else if !is_apostrophe {
             let opens = match source.char(span.start).0 {
                 '“' | '‘' => true,
                 '”' | '’' | '」' | '»' => false,
                 _ => span.start == self.content || opens_quotation(before, after),
             };
             self.quoting = !self.quoting && opens;
-            let in_array = self.frames.last().is_some_and(|frame| !frame.is_object());
             let could_be_element = in_array && self.tail.separated && self.tail.nesting == 0;
             self.before_quotation = could_be_element.then_some(self.tail.start);
         }
@@ -206,8 +220,8 @@ impl<U: Unit> Search<'_, '_, U> {
 
     fn visit_backslash(&mut self, at: usize) -> Result<usize, Ending> {
         let source = self.source;
-        self.has_raw_backslash |=
-            escape_at(source, at) == Escape::Invalid || source.byte_before(at) == b':';
+        self.has_raw_backslash |= escape_at(source, at) == Escape::Invalid
+            || source.byte_before(at) == b':' && source.byte(at + 1) != b'\\';
         if self.has_raw_backslash
             && let Some(next) = self.quote.closing(source, at + 1)
             && self.may_end_at(next)
@@ -230,14 +244,21 @@ impl<U: Unit> Search<'_, '_, U> {
 
     /// Whether the quote at `at` opens the key of a member that comes after this string.
     fn starts_next_member(&self, at: usize) -> bool {
-        let Tail { start, nesting, separated, closers, openers } = self.tail;
+        let Tail { nesting, separated, closers, openers, .. } = self.tail;
         let is_set_off = separated && nesting == 0 && (closers || !openers);
         let source = self.source;
-        let follows_member = || source.byte(start) == b',' && source.has_line_break(start, at);
         is_set_off
             && !self.frames.is_empty()
             && matches!(member_at(source, at), Some(Member::Quoted(after))
-                if starts_value(source, source.skip_whitespace(after)) || follows_member())
+                if starts_value(source, source.skip_whitespace(after)) || self.starts_line_after_comma(at))
+    }
+
+    fn starts_line_after_comma(&self, at: usize) -> bool {
+        let Tail { start, nesting, openers, .. } = self.tail;
+        nesting == 0
+            && !openers
+            && self.source.byte(start) == b','
+            && self.source.has_line_break(start, at)
     }
 
     /// Whether the brackets from `at` close every container, and end their line.
@@ -275,7 +296,13 @@ impl<U: Unit> Search<'_, '_, U> {
             && source.starts_with(end - 2, br#"\""#)
             && !(self.content..end - 2).any(is_quote)
         {
-            return Ending::Missing(end - 2..end);
+            // One word is a path, which keeps its last backslash.
+            let is_path = !(self.content..end).any(|at| source.byte(at) == b' ');
+            return if is_path {
+                Ending::Quote(end - 1..end)
+            } else {
+                Ending::Missing(end - 2..end)
+            };
         }
         let is_other = matches!((self.quote, last), (Quote::Double, b'\'') | (Quote::Single, b'"'));
         let opens =

@@ -112,6 +112,9 @@ impl Reader {
     fn copy_escape<U: Unit>(&mut self, source: &Source<U>, limit: usize) -> Result<bool, Halt> {
         let at = self.pos;
         let escape = escape_at(source, at);
+        // A shell's continuation, which is content, has an indented line after it.
+        let is_shell = matches!(escape, Escape::LineBreak(next)
+            if self.string.quote != Quote::Single && matches!(source.byte(next), b' ' | b'\t'));
         source.confirm()?;
         let (code, next) = match escape {
             Escape::Json(code, next) if next <= limit => (code, next),
@@ -121,8 +124,7 @@ impl Reader {
                 }
                 (b'\''.into(), next)
             }
-            Escape::LineBreak(next) if next <= limit => {
-                // In double quotes this may be a shell's continuation, which is content.
+            Escape::LineBreak(next) if next <= limit && !is_shell => {
                 let is_json5 = self.string.quote == Quote::Single;
                 self.note(
                     if is_json5 { Kind::LineContinuation } else { Kind::InvalidEscape },
