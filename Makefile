@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: bench develop integration test lint
+.PHONY: bench demo develop integration test lint
 
 $(VENV)/ready: pyproject.toml
 	test -d $(VENV) || $(PYTHON) -m venv $(VENV)
@@ -66,3 +66,20 @@ fuzz-%:
 	$(PYTHON) rust/fuzz/seed.py rust/fuzz/corpus/$* $(JSONLADDER_SUITES)
 	cargo +nightly fuzz run --fuzz-dir rust/fuzz --debug-assertions -O $* -- \
 		-dict=rust/fuzz/tokens.dict -max_len=1024 -timeout=10 -max_total_time=$(FUZZ_SECONDS)
+
+DEMO_VENV ?= .venv-demo
+SOURCES := pyproject.toml Cargo.lock $(shell find rust python -name '*.rs' -o -name '*.py')
+
+$(DEMO_VENV)/ready: $(SOURCES)
+	$(PYTHON) -m venv $(DEMO_VENV)
+	@echo "Building jsonladder, which takes a few minutes the first time"
+	$(DEMO_VENV)/bin/python -m pip install --quiet --disable-pip-version-check .
+	touch $@
+
+# Some of the replies are there to be rejected, for which `check` exits with 1.
+demo: $(DEMO_VENV)/ready
+	@mkdir -p build
+	$(DEMO_VENV)/bin/jsonladder check demo/claims.jsonl --schema demo/claim.schema.json \
+	    --field reply --id-field id --stop-field finish \
+	    --out build/accepted.jsonl --rejects build/rejects.jsonl || test $$? = 1
+	@$(DEMO_VENV)/bin/python demo/show.py build/accepted.jsonl build/rejects.jsonl

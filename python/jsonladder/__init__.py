@@ -43,21 +43,26 @@ _LAZY = {
     "astream": "_stream",
     "stream": "_stream",
     "Answer": "_ask",
+    "Batch": "_batch",
     "CheckedCall": "_toolbox",
     "Reply": "_reply",
+    "Summary": "_summary",
     "ToolCall": "_reply",
     "Toolbox": "_toolbox",
     "aask": "_ask",
     "ask": "_ask",
     "guard": "_guard",
+    "validate_batch": "_batch",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from jsonladder._ask import Answer, aask, ask
+    from jsonladder._batch import Batch, validate_batch
     from jsonladder._guard import guard
     from jsonladder._reply import Reply, ToolCall
     from jsonladder._stream import astream, stream
+    from jsonladder._summary import Summary
     from jsonladder._toolbox import CheckedCall, Toolbox
 else:
 
@@ -76,6 +81,7 @@ else:
 __all__ = [
     "Answer",
     "AttemptsExhausted",
+    "Batch",
     "CheckedCall",
     "DecodeError",
     "Event",
@@ -91,6 +97,7 @@ __all__ = [
     "Schema",
     "SchemaError",
     "Stream",
+    "Summary",
     "ToolCall",
     "Toolbox",
     "TruncatedError",
@@ -109,4 +116,5 @@ __all__ = [
     "parse_all",
     "repair",
     "stream",
+    "validate_batch",
 ]

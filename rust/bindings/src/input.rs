@@ -90,7 +90,7 @@ fn is_ascii(text: &Bound<'_, PyString>) -> bool {
 
 /// Whether `json.loads` would take the bytes for UTF-8 with no BOM, and find no fault in them.
 #[inline(always)]
-fn is_plain_utf8(bytes: &[u8]) -> bool {
+pub fn is_plain_utf8(bytes: &[u8]) -> bool {
     !matches!(bytes, [0, ..] | [_, 0, ..] | [0xEF, 0xBB, 0xBF, ..])
         && simdutf8::basic::from_utf8(bytes).is_ok()
 }

@@ -1,5 +1,6 @@
 //! The extension module `jsonladder._native`.
 
+mod batch;
 mod errors;
 mod fix;
 mod input;
@@ -28,5 +29,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<fix::PyFix>()?;
     schema::register(module)?;
     stream::register(module)?;
+    batch::register(module)?;
     Ok(())
 }

@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use jsonladder_core::fix::Grade;
 use jsonladder_core::pipeline::{Cause, Pipeline, Report, Stop, Verdict};
+use jsonladder_core::schema::Violations;
 use jsonladder_core::tape::Value;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::intern;
@@ -14,6 +15,7 @@ use crate::input::{Input, with_units};
 use crate::kept::kept;
 use crate::options::{Allow, Deny, Keep, Request, StopName};
 use crate::result::{Details, ParseResult, Pending};
+use crate::schema::PySchema;
 use crate::{errors, lowered, model, objects};
 
 kept! {
@@ -71,6 +73,17 @@ pub fn parse(
 /// The Result for a `str` or `bytes`.
 #[inline]
 pub fn parse_text(text: &Bound<'_, PyAny>, request: Request, stop: Stop) -> PyResult<ParseResult> {
+    parse_text_with(text, request, stop, |schema, value| model::validate(text.py(), schema, value))
+}
+
+/// The same, with `ask_model` for what Pydantic says of the value.
+#[inline]
+pub fn parse_text_with(
+    text: &Bound<'_, PyAny>,
+    request: Request,
+    stop: Stop,
+    ask_model: impl FnOnce(&PySchema, Value<'_>) -> PyResult<(Option<Py<PyAny>>, Violations)>,
+) -> PyResult<ParseResult> {
     let input = match Input::new(text) {
         Ok(input) => input,
         Err(error) => return undecodable(text, stop, error),
@@ -79,7 +92,7 @@ pub fn parse_text(text: &Bound<'_, PyAny>, request: Request, stop: Stop) -> PyRe
         let mut pending = Pending { request, report: None, model_violations: None };
         let mut instance = None;
         if let (Some(schema), Some(value), None) = (pending.request.model(), value, verdict.cause) {
-            let (made, violations) = model::validate(text.py(), schema, value)?;
+            let (made, violations) = ask_model(schema, value)?;
             verdict.cause = made.is_none().then_some(Cause::Schema);
             (instance, pending.model_violations) = (made, Some(violations));
         }

@@ -1,6 +1,7 @@
 //! Reads JSON out of what a language model wrote, and says what that took.
 #![warn(missing_docs)]
 
+pub mod batch;
 pub mod extract;
 pub mod fix;
 pub mod limits;

@@ -19,7 +19,7 @@ use pyo3::{PyTraverseError, PyVisit, intern};
 pub use self::cache::resolve;
 pub use self::data::to_tape;
 pub use self::errors::beyond_limit;
-pub use self::violation::{PyViolation, path_to_tuple};
+pub use self::violation::{PyViolation, encoded, path_to_tuple};
 use crate::input::{Input, Units, with_units};
 use crate::kept::kept;
 use crate::objects;

@@ -75,15 +75,7 @@ impl Report {
                     first.span().start,
                 )
             }
-            Cause::Schema => {
-                let mut lines: Vec<_> =
-                    self.violations.listed.iter().map(Violation::to_string).collect();
-                lines.extend(
-                    (self.violations.more > 0)
-                        .then(|| format!("and {} more", self.violations.more)),
-                );
-                (lines.join("\n"), None, self.span().start)
-            }
+            Cause::Schema => (self.violations.to_string(), None, self.span().start),
         };
         Some(Rejection { problem, remedy, offset })
     }

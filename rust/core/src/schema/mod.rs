@@ -87,6 +87,16 @@ pub struct Violations {
     pub more: usize,
 }
 
+/// One on each line.
+impl fmt::Display for Violations {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for (index, violation) in self.listed.iter().enumerate() {
+            write!(out, "{}{violation}", if index == 0 { "" } else { "\n" })?;
+        }
+        if self.more > 0 { write!(out, "\nand {} more", self.more) } else { Ok(()) }
+    }
+}
+
 impl Schema {
     /// Compiles `source`. References may lead into `registry`, a list of URIs and their
     /// documents, and `formats` says whether `format` is asserted.

@@ -59,6 +59,12 @@ impl Tape {
         self.nodes.len()
     }
 
+    /// The size of all its strings and numbers together.
+    #[inline]
+    pub fn byte_count(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// Whether nothing has been written.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()

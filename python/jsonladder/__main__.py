@@ -1,0 +1,3 @@
+from jsonladder.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,108 @@
+"""The lines of the result files that the providers' batch APIs write."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from jsonladder import Reply, Schema, parse, providers
+from jsonladder._native import _printable
+from jsonladder.cli._entry import Entry, as_id, as_json
+from jsonladder.providers._wire import Json, ResponseError, child, error_text
+
+LONGEST_REASON = 500
+
+
+def stop_words() -> dict[str, str]:
+    """What the words for a stop mean: our own, and those of every API."""
+    adapters = [api for api in vars(providers).values() if isinstance(api, providers.Adapter)]
+    words: dict[str, str] = {word: stop for api in adapters for word, stop in api._stops.items()}
+    return words | {stop: stop for stop in ("complete", "truncated", "refused", "paused", "failed")}
+
+
+def _failed(error: Any) -> Reply:
+    return Reply(stop="failed", reason=error_text(error))
+
+
+def _openai(line: Json) -> Reply:
+    if line.get("error"):
+        return _failed(line["error"])
+    response = child(line, "response")
+    body, status = child(response, "body"), response.get("status_code", 200)
+    if status != 200:
+        return _failed(body.get("error") or f"HTTP status {status}")
+    if not body:
+        raise ResponseError("it has neither response.body nor error")
+    return (providers.openai_responses if "output" in body else providers.openai_chat).read(body)
+
+
+def _anthropic(line: Json) -> Reply:
+    result = child(line, "result")
+    if "type" not in result:
+        raise ResponseError("it has no result.type")
+    if result["type"] != "succeeded":
+        return _failed(result.get("error") or result["type"])
+    return providers.anthropic.read(child(result, "message"))
+
+
+def _gemini(line: Json) -> Reply:
+    if error := line.get("error") or line.get("status"):
+        return _failed(error)
+    if "response" not in line:
+        raise ResponseError("it has neither response nor error")
+    return providers.gemini.read(child(line, "response"))
+
+
+READERS: dict[str, Callable[[Json], Reply]] = {
+    "openai": _openai,
+    "anthropic": _anthropic,
+    "gemini": _gemini,
+}
+
+
+def unwrapper(
+    provider: str, schema: Schema[Any] | None, options: dict[str, Any]
+) -> Callable[[bytes], Entry]:
+    """Takes apart a line that is known to be JSON."""
+
+    def unwrap(text: bytes) -> Entry:
+        row_id = b""
+        try:
+            line = json.loads(text)
+            if not isinstance(line, dict):
+                raise ResponseError("it is not an object")
+            ids = (line.get(key) for key in ("custom_id", "key", "metadata"))
+            row_id = next(filter(None, map(as_id, ids)), b"")
+            reply = READERS[provider](line)
+        except (ValueError, RecursionError) as error:
+            problem = f"The line is not a batch result of {provider}: {_printable(str(error))}"
+            return Entry(None, row_id, reject=("bad_line", problem))
+        return _entry(reply, schema, options)._replace(id=row_id)
+
+    return unwrap
+
+
+def _entry(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) -> Entry:
+    if reply.stop in ("failed", "refused"):
+        problem = "The request failed" if reply.stop == "failed" else "The model refused to answer"
+        reason = _printable((reply.reason or "no reason was given")[:LONGEST_REASON])
+        return Entry(reply.text or None, reject=(reply.stop, f"{problem}: {reason}"))
+    if len(reply.tool_calls) > 1:
+        problem = f"The reply has {len(reply.tool_calls)} tool calls, where one value is wanted"
+        return Entry(None, reject=("several_calls", problem))
+    for call in reply.tool_calls:
+        text = call.arguments if isinstance(call.arguments, str) else as_json(call.arguments)
+        reply = replace(reply, text=str(text))
+    return _restored(reply, schema, options) or Entry(reply.text, stop=reply.stop)
+
+
+def _restored(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) -> Entry | None:
+    """For a reply to the lowered schema: its value in the shape of the schema itself."""
+    if not (schema and reply._origin and reply._origin.way_back(reply.text, schema)):
+        return None
+    result = parse(reply, schema, **options)
+    if result.cause not in (None, "schema") or result == parse(reply.text, schema, **options):
+        return None
+    return Entry(as_json(result.data), fixes=[fix.kind for fix in result.fixes])

@@ -1,0 +1,84 @@
+"""The schema and the options of reading, which both commands take."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+from functools import reduce
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from jsonladder import Schema, SchemaError, parse
+from jsonladder.cli._messages import CannotRun
+
+GRADES = ("exact", "extracted", "normalized", "guessed", "truncated")
+
+
+def add_arguments(parser: argparse.ArgumentParser, *, needs_schema: bool) -> None:
+    add = parser.add_argument_group("what is accepted").add_argument
+    add("--schema", required=needs_schema, help="a JSON Schema file, or a type as module:Class")
+    add(
+        "--allow",
+        action="append",
+        metavar="GRADE",
+        help=f"the worst grade that is accepted: {', '.join(GRADES)} (default: normalized); "
+        "or grades and fix kinds with commas between, to accept just those",
+    )
+    add("--deny", action="append", metavar="KINDS", help="fix and warning kinds that are refused")
+    add(
+        "--partial",
+        choices=["strings", "complete", "all"],
+        default="strings",
+        help="what is kept of a value that is cut off (default: strings)",
+    )
+    add("--coerce", action="store_true", help='convert where the schema asks, as "24" to 24')
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or not 0 < int(text) <= sys.maxsize:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The keywords for `parse`."""
+    allow, deny = (
+        ",".join(given or ()).replace(",", " ").split()
+        for given in (arguments.allow, arguments.deny)
+    )
+    chosen = {"deny": deny, "partial": arguments.partial, "coerce": arguments.coerce}
+    if arguments.allow:
+        chosen["allow"] = allow[0] if len(allow) == 1 and allow[0] in GRADES else allow
+    try:
+        parse("", **chosen)
+    except ValueError as error:
+        raise CannotRun(f"--{error}") from None
+    return chosen
+
+
+def schema(name: str | None) -> Schema[Any] | None:
+    if name is None:
+        return None
+    is_type = re.fullmatch(r".+:[\w.]+", name) and not Path(name).exists()
+    try:
+        return Schema(_imported(name) if is_type else json.loads(Path(name).read_bytes()))
+    except (SchemaError, ImportError) as error:
+        raise CannotRun(f"--schema {name}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise CannotRun(f"--schema {name} is not JSON: {error}") from None
+
+
+def _imported(name: str) -> Any:
+    """What `package.module:Name` or `folder/module.py:Name` stands for."""
+    module, _, attributes = name.rpartition(":")
+    folder = Path()
+    if module.endswith(".py"):
+        folder, module = Path(module).parent, Path(module).stem
+    sys.path.insert(0, str(folder.resolve()))
+    try:
+        return reduce(getattr, attributes.split("."), import_module(module))
+    except Exception as error:
+        raise CannotRun(f"--schema {name}: {type(error).__name__}: {error}") from None

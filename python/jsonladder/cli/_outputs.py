@@ -1,0 +1,125 @@
+"""Outputs that appear whole or not at all."""
+
+from __future__ import annotations
+
+import gzip
+import os
+import shutil
+import stat
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from jsonladder.cli._messages import CannotRun
+
+# Level 9 takes several times as long, and saves little more.
+GZIP_LEVEL = 3
+
+
+class Output:
+    """A file that is written under another name until it is whole, or a device or a pipe."""
+
+    def __init__(self, name: str, cleanup: ExitStack) -> None:
+        self.is_stdout = name != os.devnull and (
+            _identity(name, sys.stdout) == _identity("-", sys.stdout)
+        )
+        self._name = "standard output" if name == "-" else name
+        self._target = Path(os.path.realpath(name))
+        self._draft: Path | None = None
+        self._streams: list[IO[bytes] | gzip.GzipFile] = []
+        cleanup.callback(self._discard)
+        with self._naming_errors():
+            if self.is_stdout:
+                return
+            if os.path.exists(name) and not os.path.isfile(name):
+                self._streams.append(open(name, "wb"))  # noqa: SIM115
+                return
+            self._draft = self._target.with_name(f".jsonladder-{os.urandom(6).hex()}.part")
+            self._streams.append(self._draft.open("xb"))
+            if self._target.exists():
+                shutil.copymode(self._target, self._draft)
+            if name.endswith(".gz"):
+                self._streams.insert(0, gzip.GzipFile("", "wb", GZIP_LEVEL, self._streams[0], 0))
+
+    @contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise CannotRun(f"cannot write {self._name}: {error.strerror or error}") from None
+
+    def write(self, data: bytes) -> None:
+        with self._naming_errors():
+            if self.is_stdout:
+                write_stdout(data)
+            else:
+                self._streams[0].write(data)
+
+    def _close(self) -> None:
+        with self._naming_errors():
+            for stream in self._streams:
+                stream.close()
+
+    def _publish(self) -> None:
+        if self._draft:
+            with self._naming_errors():
+                self._draft.replace(self._target)
+
+    def _discard(self) -> None:
+        for stream in self._streams:
+            with suppress(OSError):
+                stream.close()
+        if self._draft and self._streams:
+            self._draft.unlink(missing_ok=True)
+
+
+def write_stdout(data: bytes) -> None:
+    # Under `python -u` the stream is a raw one, which may take only a part.
+    rest = memoryview(data)
+    while rest:
+        rest = rest[sys.stdout.buffer.write(rest) or 0 :]
+    sys.stdout.buffer.flush()
+
+
+@contextmanager
+def outputs(names: Mapping[str, str], inputs: Sequence[str]) -> Iterator[dict[str, Output]]:
+    """The outputs, by flag. They take their names only if the block ends without an error."""
+    _refuse_clashes(names, inputs)
+    with ExitStack() as cleanup:
+        opened = {flag: Output(name, cleanup) for flag, name in names.items()}
+        yield opened
+        for output in opened.values():
+            output._close()
+        for output in opened.values():
+            output._publish()
+
+
+def _refuse_clashes(names: Mapping[str, str], inputs: Sequence[str]) -> None:
+    taken = {_identity(name, sys.stdin): "an input" for name in inputs}
+    for flag, name in names.items():
+        if name.endswith((".csv", ".tsv", ".parquet")):
+            raise CannotRun(f"{flag} {name}: the outputs are JSON; name the file .jsonl")
+        if name != "-" and os.path.exists(name) and not os.path.isfile(name):
+            continue
+        identity = _identity(name, sys.stdout)
+        if identity in taken and (name != "-" or _is_file(sys.stdout)):
+            raise CannotRun(f"{flag} {name} would overwrite {taken[identity]}")
+        if name != "-":
+            taken[identity] = f"the file of {flag}"
+
+
+def _is_file(stream: IO[str]) -> bool:
+    return stat.S_ISREG(os.fstat(stream.fileno()).st_mode)
+
+
+def _identity(name: str, standard: IO[str] | None = None) -> object:
+    """The same for all names of one file, whether it exists yet or not."""
+    try:
+        status = os.fstat(standard.fileno()) if standard and name == "-" else os.stat(name)
+    except OSError:
+        return standard if name == "-" else os.path.realpath(name)
+    return status.st_dev, status.st_ino

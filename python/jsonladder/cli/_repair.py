@@ -1,0 +1,79 @@
+"""Write the value in one model reply as strict JSON."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from jsonladder import DecodeError, ValidationError, parse, repair
+from jsonladder._native import _as_flags, _inert_json
+from jsonladder.cli import _explain, _inputs, _options
+from jsonladder.cli._messages import CannotRun, say, write
+from jsonladder.cli._outputs import write_stdout
+
+EXITS = "Exit status: 0 if JSON was written, 1 if none was acceptable, 2 if it could not run."
+WIDEST_INDENT = 64
+TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"|\[\s*\]|\{\s*\}|[][{},:]|[^][{},:"\s]+')
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
+    add("--indent", type=_indent, metavar="N", help="put each item on a line, N spaces deeper")
+    add("--explain", action="store_true", help="show each fix under its line, on standard error")
+    _options.add_arguments(parser, needs_schema=False)
+
+
+def _indent(text: str) -> int:
+    if not text.isdecimal() or int(text) > WIDEST_INDENT:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to {WIDEST_INDENT}")
+    return int(text)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    schema, options = _options.schema(arguments.schema), _options.options(arguments)
+    name = _inputs.shown(arguments.file)
+    data = sys.stdin.buffer.read() if arguments.file == "-" else Path(arguments.file).read_bytes()
+    try:
+        text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
+    except UnicodeDecodeError as error:
+        raise CannotRun(f"{name} is not UTF-8: {error}") from None
+    if arguments.explain:
+        for note in _explain.notes(name, text, parse(text, schema, **options)):
+            write(sys.stderr, note)
+    try:
+        repaired = repair(text, schema=schema, **options).strip()
+    except ValidationError as error:
+        say(f"{name} does not match the schema:")
+        write(sys.stderr, "\n".join(f"  {line}" for line in str(error).split("\n")))
+        return 1
+    except DecodeError as error:
+        words = re.sub(r"(?<=\()[^()]*(?=\)$)", lambda remedy: _as_flags(remedy[0]), error.msg)
+        say(f"{name}:{error.lineno}:{error.colno}: {words}")
+        return 1
+    if arguments.indent is not None:
+        repaired = "".join(_indented(repaired, " " * arguments.indent))
+    output = f"{repaired}\n".encode()
+    write_stdout(_inert_json(output) if sys.stdout.isatty() else output)
+    return 0
+
+
+def _indented(text: str, step: str) -> Iterator[str]:
+    """JSON, laid out as by `json.dumps`, but with every number and string spelled as it was."""
+    depth = 0
+    for match in TOKEN.finditer(text):
+        token = match[0]
+        if token in ("[", "{", ","):
+            depth += token != ","
+            yield f"{token}\n{step * depth}"
+        elif token in ("]", "}"):
+            depth -= 1
+            yield f"\n{step * depth}{token}"
+        elif token[0] in "[{":
+            yield token[0] + token[-1]
+        else:
+            yield ": " if token == ":" else token

@@ -1,0 +1,139 @@
+//! One thread's reading of rows.
+
+use super::{Outcome, Reject};
+use crate::fix::Grade;
+use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task};
+use crate::schema::Violations;
+use crate::tape::{Value, View};
+use crate::text::{self, Unit};
+
+/// What holds for every row.
+#[derive(Debug, Clone, Copy)]
+pub struct Rules<'s> {
+    /// The schema and the options. Each row brings its own stop.
+    pub task: Task<'s>,
+    /// The most digits of an integer that the caller can convert.
+    pub integer_digits: usize,
+}
+
+/// Why a row was rejected.
+#[derive(Debug, Clone)]
+pub struct Explanation {
+    /// The problem, and the option that would accept the row.
+    pub rejection: Rejection,
+    /// The line, column and index of the problem in characters, if it has one place.
+    pub position: Option<[usize; 3]>,
+    /// Empty unless the schema is the cause.
+    pub violations: Violations,
+}
+
+impl Explanation {
+    /// For a problem with no place and no remedy.
+    pub fn plain(problem: impl Into<String>) -> Self {
+        let rejection = Rejection { problem: problem.into(), remedy: None, offset: 0 };
+        Self { rejection, position: None, violations: Violations::default() }
+    }
+
+    /// For a value that breaks its schema.
+    pub fn of_violations(violations: Violations) -> Self {
+        let problem = violations.to_string();
+        Self { violations, ..Self::plain(problem) }
+    }
+
+    /// As the exception for the same text reads.
+    pub fn message(&self) -> String {
+        let message = self.rejection.message();
+        match self.position {
+            Some([line, column, at]) => {
+                format!("{message}: line {line} column {column} (char {at})")
+            }
+            None => message,
+        }
+    }
+}
+
+/// Judges rows one after another. All that it says is about the row that it judged last.
+#[derive(Debug)]
+pub struct Examiner<'s> {
+    rules: Rules<'s>,
+    pipeline: Pipeline,
+    outcome: Outcome,
+}
+
+impl<'s> Examiner<'s> {
+    /// One that has judged nothing yet.
+    pub fn new(rules: Rules<'s>) -> Self {
+        Self { rules, pipeline: Pipeline::default(), outcome: Reject::NoText.into() }
+    }
+
+    /// Decides about a row.
+    #[inline]
+    pub fn judge<U: Unit>(&mut self, text: &[U], stop: Stop) -> Outcome {
+        self.rules.task.stop = stop;
+        self.outcome = self.pipeline.judge(text, &self.rules.task).into();
+        if self.has_long_integer() {
+            self.outcome = Reject::Text(Cause::Limit).into();
+        }
+        self.outcome
+    }
+
+    /// The value, if it was accepted.
+    #[inline]
+    pub fn accepted(&self) -> Option<Value<'_>> {
+        self.pipeline.value().filter(|_| self.outcome.reject.is_none())
+    }
+
+    /// Appends the accepted value as UTF-8 JSON: `text` itself, if that is such JSON already.
+    pub fn write_json<U: Unit>(&self, text: &[U], out: &mut Vec<u8>) {
+        let Some(value) = self.accepted() else { return };
+        if self.outcome.grade == Some(Grade::Exact) {
+            let start = out.len();
+            text::push_utf8(out, text);
+            if simdutf8::basic::from_utf8(&out[start..]).is_ok() {
+                return;
+            }
+            out.truncate(start);
+        }
+        value.write_json(out);
+    }
+
+    /// Why `text` was rejected.
+    pub fn explain<U: Unit>(&mut self, text: &[U]) -> Explanation {
+        if self.has_long_integer() {
+            let most = self.rules.integer_digits;
+            return Explanation::plain(format!("An integer has more than {most} digits"));
+        }
+        // The commonest reject needs no second reading.
+        if self.outcome.reject == Some(Reject::Text(Cause::Schema))
+            && let Some((schema, value)) = self.rules.task.schema.zip(self.pipeline.value())
+            && let Ok(violations) = schema.violations(value)
+        {
+            return Explanation::of_violations(violations);
+        }
+        let rejection = self.pipeline.report(text, &self.rules.task).rejection(text);
+        let rejection = rejection.expect("a report rejects what a verdict does");
+        let position = Some(position(text, rejection.offset));
+        Explanation { rejection, position, violations: Violations::default() }
+    }
+
+    #[inline]
+    fn has_long_integer(&self) -> bool {
+        let most = self.rules.integer_digits;
+        let tape = self.pipeline.value().map(Value::tape).filter(|tape| tape.byte_count() > most);
+        tape.is_some_and(|tape| {
+            (0..tape.len()).any(|node| match tape.value(node).view() {
+                View::BigInt(digits) => digits.strip_prefix(b"-").unwrap_or(digits).len() > most,
+                _ => false,
+            })
+        })
+    }
+}
+
+/// The line and the column, from 1, and the index of the character at `offset`.
+pub(super) fn position<U: Unit>(text: &[U], offset: usize) -> [usize; 3] {
+    let starts = text.iter().take(offset).filter(|unit| !U::UTF8 || unit.code() & 0xC0 != 0x80);
+    starts.fold([1, 1, 0], |[line, column, at], unit| match unit.byte() {
+        b'\n' => [line + 1, 1, at + 1],
+        _ => [line, column + 1, at + 1],
+    })
+}

@@ -1,0 +1,80 @@
+//! Many texts at once.
+//!
+//! An [`Examiner`] judges one row after another, [`workers`] spreads rows over threads, a [`Tally`]
+//! counts what became of them, and [`check`] turns the lines of a file into records.
+
+pub mod check;
+mod examiner;
+mod field;
+mod record;
+mod tally;
+pub mod workers;
+
+pub use examiner::{Examiner, Explanation, Rules};
+pub use field::Field;
+pub use tally::{Count, Fault, Place, Tally};
+
+use crate::fix::{Grade, Kinds};
+use crate::pipeline::{Cause, Verdict};
+
+/// Why a row was not accepted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reject {
+    /// For a cause that a single text can have too.
+    Text(Cause),
+    /// There is a null in place of the text.
+    NoText,
+    /// The line is not a row of its file's format.
+    BadLine,
+    /// The row lacks the field that should hold the text.
+    MissingField,
+    /// The reply has several tool calls, so that none of them is the answer.
+    SeveralCalls,
+}
+
+impl Reject {
+    /// The public name.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Text(cause) => cause.name(),
+            Self::NoText => "no_text",
+            Self::BadLine => "bad_line",
+            Self::MissingField => "missing_field",
+            Self::SeveralCalls => "several_calls",
+        }
+    }
+
+    /// The one with this name, among those that can be known without reading a text.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let of_texts = [Cause::Limit, Cause::Refused, Cause::Failed].map(Self::Text);
+        let of_rows = [Self::NoText, Self::BadLine, Self::MissingField, Self::SeveralCalls];
+        of_texts.into_iter().chain(of_rows).find(|reject| reject.name() == name)
+    }
+}
+
+/// What is said of a row with [`Reject::NoText`].
+pub const NO_TEXT: &str = "There is no reply: it is null";
+
+/// What became of a row.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Outcome {
+    /// `None` when no value was found.
+    pub grade: Option<Grade>,
+    /// The kinds of its fixes.
+    pub fixes: Kinds,
+    /// `None` when the row is accepted.
+    pub reject: Option<Reject>,
+}
+
+impl From<Reject> for Outcome {
+    fn from(reject: Reject) -> Self {
+        Self { grade: None, fixes: Kinds::NONE, reject: Some(reject) }
+    }
+}
+
+impl From<Verdict> for Outcome {
+    #[inline]
+    fn from(Verdict { grade, kinds, cause }: Verdict) -> Self {
+        Self { grade, fixes: kinds - Kinds::WARNINGS, reject: cause.map(Reject::Text) }
+    }
+}
