@@ -50,7 +50,7 @@ pub fn ascii_string<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>) -> Optio
         let data = object.add(HEADER);
         match content.ahead::<{ LEAD + 2 * BLOCK }>() {
             Some(units) if len < units.len() => {
-                if LEAD > 0 {
+                if LEAD != 0 {
                     data.copy_from_nonoverlapping(Block::load(units, 0).bytes().as_ptr(), LEAD);
                 }
                 // A block that starts within the characters or on the zero ends within `size`.
