@@ -1,20 +1,22 @@
 //! `loads`, as a bare C function: on a short text, a general wrapper would cost as much as parsing.
 //!
-//! It answers the common calls on valid JSON itself. Every other call, and every failure, goes to
-//! the general function, which alone words errors.
+//! It takes the arguments of the common calls itself. Every other call goes to the general
+//! function, which alone words the errors in arguments.
 
 use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use jsonladder_core::limits::LIMITS;
-use jsonladder_core::text::Unit;
+use jsonladder_core::fix::{Grade, Kinds};
+use jsonladder_core::pipeline::{Options, Stop, Task};
 use pyo3::ffi::{self, Py_ssize_t, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCFunction, PyString, PyTuple};
 
-use crate::input::{Units, with_units};
-use crate::objects;
+use crate::input::{Input, Units};
+use crate::options::Request;
+use crate::schema::PySchema;
+use crate::{objects, read};
 
 const DOC: &CStr = c"loads(s, *, schema=None, allow='normalized', deny=(), partial='strings', \
 coerce=False, **kw)
@@ -29,9 +31,6 @@ those of `json.loads`.
 
 Raises DecodeError, a json.JSONDecodeError, when there is no acceptable value, and
 ValidationError when the value breaks the schema.";
-
-/// The grades, any of which admits valid JSON.
-const GRADES: [&str; 5] = ["exact", "extracted", "normalized", "guessed", "truncated"];
 
 static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
@@ -72,7 +71,7 @@ unsafe extern "C" fn loads(
             // After a panic, the general function runs the same code and reports it.
             let call = AssertUnwindSafe(|| common_call(&arguments[0], names, &arguments[1..]));
             if let Ok(Some(value)) = catch_unwind(call) {
-                return value.into_ptr();
+                return value;
             }
         }
         let general = GENERAL.get(py).map_or(ffi::Py_None(), Py::as_ptr);
@@ -80,40 +79,68 @@ unsafe extern "C" fn loads(
     }
 }
 
+/// The value, or null with an exception set. `None` if the call is not a common one.
 #[inline(always)]
 fn common_call<'py>(
     text: &Bound<'py, PyAny>,
     names: &[Bound<'py, PyAny>],
     values: &[Bound<'py, PyAny>],
-) -> Option<Bound<'py, PyAny>> {
+) -> Option<*mut PyObject> {
+    if !names.is_empty() {
+        return call_with_keywords(text, names, values);
+    }
+    let value = objects::from_text(text.py(), Units::in_place(text)?);
+    Some(value.map_or_else(|| harder_text(text, None, Options::DEFAULT), Bound::into_ptr))
+}
+
+#[inline(never)]
+fn call_with_keywords<'py>(
+    text: &Bound<'py, PyAny>,
+    names: &[Bound<'py, PyAny>],
+    values: &[Bound<'py, PyAny>],
+) -> Option<*mut PyObject> {
+    let (mut options, mut schema) = (Options::DEFAULT, None);
     for (name, value) in names.iter().zip(values) {
         match ascii(name)? {
             b"schema" if value.is_none() => {}
-            b"allow" if GRADES.map(str::as_bytes).contains(&ascii(value)?) => {}
+            b"schema" => schema = Some(value.cast_exact::<PySchema>().ok()?),
+            b"allow" => {
+                let name = ascii(value)?;
+                let is_named = |grade: &Grade| grade.name().as_bytes() == name;
+                options.allow = Kinds::up_to(Grade::ALL.into_iter().find(is_named)?);
+            }
             _ => return None,
         }
     }
-    let units = Units::in_place(text)?;
-    if units.size_in_bytes() > LIMITS.text_bytes || !with_units!(units, |text| may_be_json(text)) {
-        return None;
-    }
-    objects::from_text(text.py(), units)
+    let task = Task {
+        options,
+        schema: schema.map(|schema| &*schema.get().core),
+        validates: schema.is_none_or(|schema| !schema.get().has_model()),
+        stop: Stop::Complete,
+    };
+    Some(match objects::accepted(text.py(), Units::in_place(text)?, &task) {
+        Some((value, _)) => value.into_ptr(),
+        None => harder_text(text, schema, options),
+    })
+}
+
+#[inline(never)]
+fn harder_text(
+    text: &Bound<'_, PyAny>,
+    schema: Option<&Bound<'_, PySchema>>,
+    options: Options,
+) -> *mut PyObject {
+    // PyO3 puts off releasing references unless it knows that the thread is attached.
+    Python::attach(|py| {
+        let request = Request { schema: schema.map(|schema| schema.clone().unbind()), options };
+        let value = Input::new(text).and_then(|input| read::judged_value(text, &input, request));
+        value.map_err(|error| error.restore(py)).map_or(std::ptr::null_mut(), Bound::into_ptr)
+    })
 }
 
 fn ascii<'t>(object: &'t Bound<'_, PyAny>) -> Option<&'t [u8]> {
     match Units::of_str(object.cast_exact().ok()?) {
         Ok(Units::Utf8(bytes)) => Some(bytes),
         _ => None,
-    }
-}
-
-/// Rules out, before any object is built, most texts that are cut off or go on in prose.
-#[inline(always)]
-fn may_be_json<U: Unit>(text: &[U]) -> bool {
-    let mut bytes = text.iter().map(|unit| unit.byte());
-    match bytes.next() {
-        Some(b'{') => bytes.rfind(|&byte| byte > b' ') == Some(b'}'),
-        Some(b'[') => bytes.rfind(|&byte| byte > b' ') == Some(b']'),
-        _ => true,
     }
 }

@@ -11,7 +11,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString};
 
-use crate::input::{Input, with_units};
+use crate::input::{Input, Units, with_units};
 use crate::kept::kept;
 use crate::options::{Allow, Deny, Keep, Request, StopName};
 use crate::result::{Details, ParseResult, Pending};
@@ -67,7 +67,14 @@ pub fn parse(
             return Ok(result);
         }
     }
-    Py::new(text.py(), parse_text(&text, request, stop)?)
+    let py = text.py();
+    let accepted =
+        Units::in_place(&text).and_then(|units| objects::accepted(py, units, &request.task(stop)));
+    let Some((data, verdict)) = accepted else {
+        return Py::new(py, parse_text(&text, request, stop)?);
+    };
+    let pending = Pending { request, report: None, model_violations: None };
+    Py::new(py, result_with(&text, stop, verdict, data.unbind(), None, pending))
 }
 
 /// The Result for a `str` or `bytes`.
@@ -195,7 +202,19 @@ fn result_of<'py>(
         }
         Err(error) => return Err(error),
     };
-    Ok(ParseResult {
+    Ok(result_with(text, stop, verdict, data, instance, pending))
+}
+
+#[inline]
+fn result_with(
+    text: &Bound<'_, PyAny>,
+    stop: Stop,
+    verdict: Verdict,
+    data: Py<PyAny>,
+    instance: Option<Py<PyAny>>,
+    pending: Pending,
+) -> ParseResult {
+    ParseResult {
         text: text.clone().unbind(),
         stop,
         grade: verdict.grade.map(Grade::name).map(Into::into),
@@ -204,7 +223,7 @@ fn result_of<'py>(
         instance,
         pending: Some(pending),
         details: OnceLock::new(),
-    })
+    }
 }
 
 #[cold]

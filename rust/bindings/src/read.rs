@@ -42,8 +42,21 @@ pub fn general_loads<'py>(
     if let Some(keywords) = keywords {
         return loads_with_keywords(s, &input, request, keywords);
     }
+    match objects::accepted(py, input.units()?, &request.task(Stop::Complete)) {
+        Some((value, _)) => Ok(value),
+        None => judged_value(s, &input, request),
+    }
+}
+
+/// The value of a text that takes more than one pass.
+pub fn judged_value<'py>(
+    s: &Bound<'py, PyAny>,
+    input: &Input<'py>,
+    request: Request,
+) -> PyResult<Bound<'py, PyAny>> {
+    let py = s.py();
     if request.model().is_none() {
-        let accepted = judge(py, &input, &request, Stop::Complete, |verdict, value| {
+        let accepted = judge(py, input, &request, Stop::Complete, |verdict, value| {
             Ok(value
                 .filter(|_| verdict.cause.is_none())
                 .and_then(|value| objects::from_tape(py, value).ok()))

@@ -1,6 +1,7 @@
 //! Text as a slice of units, so that a Python `str` of any width is read in place.
 
-use crate::scan::Block;
+use self::sealed::Plain;
+use crate::scan::{BLOCK, Block};
 
 /// What a text is made of. Offsets everywhere count units.
 ///
@@ -15,6 +16,12 @@ pub trait Unit: sealed::Plain + Copy + Eq + Send + Sync + 'static {
 
     /// The unit that holds the low bits of `code`.
     fn truncate(code: u32) -> Self;
+
+    /// The units as they are, if they are UTF-8.
+    #[inline(always)]
+    fn as_utf8(_: &[Self]) -> Option<&[u8]> {
+        None
+    }
 
     /// The unit if it is ASCII, and some byte above 127 otherwise.
     #[inline(always)]
@@ -63,6 +70,11 @@ pub struct Latin1(pub u8);
 
 impl Unit for u8 {
     const UTF8: bool = true;
+
+    #[inline(always)]
+    fn as_utf8(units: &[u8]) -> Option<&[u8]> {
+        Some(units)
+    }
 
     #[inline(always)]
     fn code(self) -> u32 {
@@ -193,6 +205,25 @@ pub fn push_code_point<O: Unit>(out: &mut Vec<O>, code: u32) {
         0x80..0x800 => out.extend([lead(0xC0, 6), tail(0)]),
         0x800..0x10000 => out.extend([lead(0xE0, 12), tail(6), tail(0)]),
         _ => out.extend([lead(0xF0, 18), tail(12), tail(6), tail(0)]),
+    }
+}
+
+/// Lends `work` a run as UTF-8. `ascii` is true only if all of it is ASCII.
+#[inline(always)]
+pub(crate) fn with_utf8<U: Unit, R>(
+    run: Run<'_, U>,
+    ascii: bool,
+    work: impl FnOnce(&[u8]) -> R,
+) -> R {
+    if let Some(utf8) = U::as_utf8(run.units()) {
+        work(utf8)
+    } else if ascii && run.len() <= 2 * BLOCK {
+        work(&[run.block(0).bytes(), run.block(BLOCK).bytes()].as_flattened()[..run.len()])
+    } else {
+        u8::with_buffer(|utf8| {
+            push_utf8(utf8, run.units());
+            work(utf8)
+        })
     }
 }
 

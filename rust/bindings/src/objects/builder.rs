@@ -56,18 +56,19 @@ impl Drop for CollectorPause<'_> {
     }
 }
 
-/// The one value that `fill` gives to the builder, from `size` units or nodes.
+/// The one value that `fill` gives to the builder, from `size` units or nodes, and its answer.
 #[inline(always)]
-pub fn build<'py, E>(
+pub fn build<'py, T, E>(
     py: Python<'py>,
     size: usize,
-    fill: impl FnOnce(&mut Builder<'_, 'py>) -> Result<(), E>,
-) -> Result<Object<'py>, E> {
+    fill: impl FnOnce(&mut Builder<'_, 'py>) -> Result<T, E>,
+) -> Result<(Object<'py>, T), E> {
     let _pause = CollectorPause::new(py, size);
     with_workspace(py, |Workspace { stack, keys }| {
         let mut builder =
             Builder { py, stack: recycled(std::mem::take(stack)), keys, last_container: 0 };
-        let root = fill(&mut builder).map(|()| builder.stack.pop().expect("a value was built"));
+        let root = fill(&mut builder)
+            .map(|answer| (builder.stack.pop().expect("a value was built"), answer));
         if builder.stack.capacity() <= KEPT_VALUES {
             *stack = recycled(builder.stack);
         }

@@ -9,7 +9,7 @@ mod layout;
 mod make;
 mod strings;
 
-use jsonladder_core::strict::{self, ErrorKind};
+use jsonladder_core::pipeline::{Options, Stop, Task, Verdict, accept_directly};
 use jsonladder_core::tape::Value;
 use jsonladder_core::text::Run;
 use pyo3::prelude::*;
@@ -19,23 +19,36 @@ use crate::input::{Units, with_units};
 
 type Object<'py> = Bound<'py, PyAny>;
 
-/// The value of a text that is strict JSON. `None` if it is not, or if its value cannot be made.
+/// The value of a text that one pass shows to be acceptable. `None` for any other, and if the value
+/// cannot be made.
+#[inline(always)]
+pub fn accepted<'py>(
+    py: Python<'py>,
+    units: Units<'_>,
+    task: &Task,
+) -> Option<(Object<'py>, Verdict)> {
+    let built = builder::build(py, units.size_in_bytes(), |sink| {
+        with_units!(units, |text| accept_directly(text, task, sink)).ok_or(())
+    });
+    // SAFETY: the thread is attached. Whoever reads the text next meets the same error.
+    built.map_err(|()| unsafe { pyo3::ffi::PyErr_Clear() }).ok()
+}
+
+/// [`accepted`], with no schema and the default options.
 #[inline(always)]
 pub fn from_text<'py>(py: Python<'py>, units: Units<'_>) -> Option<Object<'py>> {
-    let built = builder::build(py, units.size_in_bytes(), |sink| {
-        with_units!(units, |text| strict::parse(text, sink))
-    });
-    if built.as_ref().is_err_and(|error| error.kind == ErrorKind::Sink) {
-        drop(PyErr::take(py));
-    }
-    built.ok()
+    let task =
+        Task { options: Options::DEFAULT, schema: None, validates: true, stop: Stop::Complete };
+    accepted(py, units, &task).map(|(value, _)| value)
 }
 
 /// The plain Python data for a value. An integer with more digits than Python allows raises
 /// Python's own `ValueError`.
 pub fn from_tape<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Object<'py>> {
     let nodes = value.end().saturating_sub(value.id());
-    builder::build(py, nodes, |sink| value.replay(sink)).map_err(|_| PyErr::fetch(py))
+    builder::build(py, nodes, |sink| value.replay(sink))
+        .map(|(value, ())| value)
+        .map_err(|_| PyErr::fetch(py))
 }
 
 /// The `str` for a string in the tape's encoding.

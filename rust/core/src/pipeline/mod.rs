@@ -4,10 +4,12 @@
 //! [`Pipeline::judge`] does no more than a verdict takes. [`Pipeline::report`] reads the text
 //! again to say where everything is.
 
+mod direct;
 mod messages;
 mod options;
 mod report;
 
+pub use direct::accept_directly;
 pub use messages::Rejection;
 pub use options::{Cause, Options, Stop, Task};
 pub use report::Report;

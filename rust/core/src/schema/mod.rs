@@ -16,6 +16,7 @@ mod node;
 mod number;
 mod pattern;
 mod run;
+mod screen;
 mod suggest;
 mod unevaluated;
 mod verdict;
@@ -23,6 +24,7 @@ mod wording;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::OnceLock;
 
 pub use coerce::{Coerced, Coercion, CoercionKind};
 pub use equality::{canonical, fingerprint};
@@ -40,6 +42,7 @@ pub struct Schema {
     nodes: Vec<Node>,
     root: NodeIndex,
     documents: Documents,
+    gates: OnceLock<Option<screen::Gates>>,
 }
 
 /// The beginning of the source.
@@ -107,7 +110,7 @@ impl Schema {
     ) -> Result<Self, SchemaError> {
         let documents = Documents::new(source, registry);
         let (nodes, root) = compile::compile(&documents, formats)?;
-        Ok(Self { nodes, root, documents })
+        Ok(Self { nodes, root, documents, gates: OnceLock::new() })
     }
 
     /// The schema as it was given.

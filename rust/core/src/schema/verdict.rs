@@ -17,7 +17,7 @@ pub fn code_points(string: &[u8]) -> usize {
 }
 
 #[inline]
-fn has_length(string: &[u8], length: Count) -> bool {
+pub fn has_length(string: &[u8], length: Count) -> bool {
     // A code point takes one to four bytes, which mostly settles it.
     (length.min <= string.len().div_ceil(4) && string.len() <= length.max)
         || length.contains(code_points(string))

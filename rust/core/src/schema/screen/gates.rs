@@ -1,0 +1,242 @@
+//! A schema as a table that needs no look back or ahead: for each kind of value, one set of rules.
+
+use foldhash::HashMap;
+
+use crate::scan::{BLOCK, Block};
+use crate::schema::node::{ArrayRules, Count, Kinds, Logic, Node, NodeIndex, ObjectRules};
+use crate::schema::number::Span;
+
+/// The position of a gate in its table.
+pub type GateIndex = u32;
+
+/// The gate that lets nothing through.
+pub const CLOSED: GateIndex = 0;
+/// The gate that lets everything through.
+const OPEN: GateIndex = 1;
+/// The gate of the whole value.
+pub const ROOT: GateIndex = 2;
+
+/// What a subschema asks of each kind of value.
+#[derive(Debug, Clone, Copy)]
+pub struct Gate {
+    /// Kinds of which every value is valid.
+    pub accepts: Kinds,
+    pub sure_ints: Span<i64>,
+    pub sure_floats: Span<f64>,
+    /// The nodes, none with logic, that decide about the scalars which the above leave open.
+    pub string: Option<NodeIndex>,
+    pub number: Option<NodeIndex>,
+    pub boolean: Option<NodeIndex>,
+    pub items: GateIndex,
+    pub length: Count,
+    /// The node whose names the fields follow, and the first of those.
+    pub object: Option<NodeIndex>,
+    pub fields: u32,
+    pub additional: GateIndex,
+    pub required_bits: u64,
+}
+
+/// A key that the schema names. [`Field::END`] follows the last of an object's.
+#[derive(Debug, Clone, Copy)]
+pub struct Field {
+    /// The first block of the name, padded with zeros.
+    pub name: u128,
+    pub len: u32,
+    pub gate: GateIndex,
+    pub bit: u64,
+}
+
+impl Field {
+    const END: Self = Self { name: 0, len: u32::MAX, gate: CLOSED, bit: 0 };
+}
+
+/// The gates of one schema.
+#[derive(Debug)]
+pub struct Gates {
+    pub gates: Vec<Gate>,
+    pub fields: Vec<Field>,
+}
+
+/// The schema has a rule that no gate can hold.
+struct NeedsTape;
+
+/// What decides about the values of one kind.
+enum Judge {
+    AllValid,
+    NoneValid,
+    Node(NodeIndex),
+}
+
+/// The most references and unions that are followed in a row. There may be a loop of them.
+const MOST_HOPS: usize = 16;
+
+struct Lowering<'s> {
+    nodes: &'s [Node],
+    /// The node of each gate from the root on.
+    queue: Vec<NodeIndex>,
+    known: HashMap<NodeIndex, GateIndex>,
+    fields: Vec<Field>,
+}
+
+impl Gates {
+    /// `None` if some value would have to be seen whole, or twice.
+    pub fn new(nodes: &[Node], root: NodeIndex) -> Option<Self> {
+        let closed = Gate {
+            accepts: Kinds::NONE,
+            sure_ints: Span::default(),
+            sure_floats: Span::default(),
+            string: None,
+            number: None,
+            boolean: None,
+            items: CLOSED,
+            length: Count { min: 1, max: 0 },
+            object: None,
+            fields: 0,
+            additional: CLOSED,
+            required_bits: 1,
+        };
+        let open = Gate {
+            accepts: Kinds::ALL,
+            items: OPEN,
+            length: Count::ANY,
+            additional: OPEN,
+            required_bits: 0,
+            ..closed
+        };
+        let mut gates = vec![closed, open];
+        let mut lowering =
+            Lowering { nodes, queue: vec![], known: HashMap::default(), fields: vec![Field::END] };
+        lowering.gate_of(Some(root));
+        while let Some(&index) = lowering.queue.get(gates.len() - ROOT as usize) {
+            gates.push(lowering.lower(index, closed).ok()?);
+        }
+        Some(Self { gates, fields: lowering.fields })
+    }
+}
+
+impl<'s> Lowering<'s> {
+    fn node(&self, index: NodeIndex) -> &'s Node {
+        &self.nodes[index as usize]
+    }
+
+    fn gate_of(&mut self, index: Option<NodeIndex>) -> GateIndex {
+        let Some(index) = index else { return OPEN };
+        *self.known.entry(index).or_insert_with(|| {
+            self.queue.push(index);
+            ROOT + self.queue.len() as GateIndex - 1
+        })
+    }
+
+    /// Opens a closed gate as far as a node allows.
+    fn lower(&mut self, index: NodeIndex, mut gate: Gate) -> Result<Gate, NeedsTape> {
+        for (kinds, place) in [
+            (Kinds::STRING, &mut gate.string),
+            (Kinds::NUMBER | Kinds::NON_FINITE, &mut gate.number),
+            (Kinds::BOOLEAN, &mut gate.boolean),
+            (Kinds::NULL, &mut None),
+        ] {
+            match self.judge(index, kinds)? {
+                Judge::AllValid => gate.accepts = gate.accepts | kinds,
+                Judge::NoneValid => {}
+                Judge::Node(_) if kinds == Kinds::NULL => return Err(NeedsTape),
+                Judge::Node(judge) => *place = Some(judge),
+            }
+        }
+        let numbers = self.node(gate.number.unwrap_or(index));
+        (gate.sure_ints, gate.sure_floats) = (numbers.sure_ints, numbers.sure_floats);
+        match self.judge(index, Kinds::ARRAY)? {
+            Judge::AllValid => (gate.items, gate.length) = (OPEN, Count::ANY),
+            Judge::NoneValid => {}
+            Judge::Node(judge) => self.lower_array(judge, &mut gate)?,
+        }
+        match self.judge(index, Kinds::OBJECT)? {
+            Judge::AllValid => (gate.additional, gate.required_bits) = (OPEN, 0),
+            Judge::NoneValid => {}
+            Judge::Node(judge) => self.lower_object(judge, &mut gate)?,
+        }
+        Ok(gate)
+    }
+
+    /// Follows the logic for as long as it leaves one way for values of these kinds.
+    fn judge(&self, mut index: NodeIndex, kinds: Kinds) -> Result<Judge, NeedsTape> {
+        for _ in 0..MOST_HOPS {
+            let node = self.node(index);
+            if node.accepts & kinds == kinds {
+                return Ok(Judge::AllValid);
+            } else if !node.admits.meets(kinds) {
+                return Ok(Judge::NoneValid);
+            }
+            let Some(logic) = node.logic.as_deref() else { return Ok(Judge::Node(index)) };
+            let Logic {
+                all_of,
+                unions,
+                not: None,
+                condition: None,
+                dependent,
+                unevaluated_properties: None,
+                unevaluated_items: None,
+            } = logic
+            else {
+                return Err(NeedsTape);
+            };
+            let ways = match (&all_of[..], &unions[..]) {
+                ([_], []) => all_of,
+                ([], [union]) => &union.branches,
+                _ => return Err(NeedsTape),
+            };
+            let mut ways = ways.iter().filter(|&&way| self.node(way).admits.meets(kinds));
+            match (ways.next(), ways.next()) {
+                (Some(&way), None) if dependent.is_empty() && !has_own_rules(node, kinds) => {
+                    index = way;
+                }
+                _ => break,
+            }
+        }
+        Err(NeedsTape)
+    }
+
+    fn lower_array(&mut self, index: NodeIndex, gate: &mut Gate) -> Result<(), NeedsTape> {
+        let node = self.node(index);
+        match node.array.as_deref() {
+            Some(ArrayRules { length, prefix, rest, contains: None, unique: false })
+                if prefix.is_empty() && node.choices.is_empty() =>
+            {
+                (gate.items, gate.length) = (self.gate_of(*rest), *length);
+                Ok(())
+            }
+            _ => Err(NeedsTape),
+        }
+    }
+
+    fn lower_object(&mut self, index: NodeIndex, gate: &mut Gate) -> Result<(), NeedsTape> {
+        let node = self.node(index);
+        let rules: &ObjectRules = node.object.as_deref().ok_or(NeedsTape)?;
+        if rules.needs_all_keys || !rules.patterns.is_empty() || !node.choices.is_empty() {
+            return Err(NeedsTape);
+        }
+        (gate.object, gate.fields) = (Some(index), self.fields.len() as u32);
+        (gate.additional, gate.required_bits) =
+            (self.gate_of(rules.additional), rules.required_bits);
+        for (name, property) in rules.names.iter().zip(&rules.properties) {
+            let field = Field {
+                name: Block::load(name, 0).bits(),
+                len: if name.len() <= BLOCK { name.len() as u32 } else { Field::END.len },
+                gate: self.gate_of(property.node.or(rules.additional)),
+                bit: property.bit,
+            };
+            self.fields.push(field);
+        }
+        self.fields.push(Field::END);
+        Ok(())
+    }
+}
+
+/// Whether a node asks anything of these kinds, beside what its logic does.
+fn has_own_rules(node: &Node, kinds: Kinds) -> bool {
+    node.types & kinds != kinds
+        || !node.choices.is_empty()
+        || node.string.is_some() && kinds.meets(Kinds::STRING)
+        || node.number.is_some() && kinds.meets(Kinds::NUMBER)
+        || node.array.is_some() && kinds.meets(Kinds::ARRAY)
+        || node.object.is_some() && kinds.meets(Kinds::OBJECT)
+}

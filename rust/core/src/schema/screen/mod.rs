@@ -1,0 +1,219 @@
+//! Validation while the text is parsed, with no tape, for the schemas that allow it.
+//!
+//! A screen only ever vouches for a value. When it stops, the value is nearly always invalid, but
+//! the verdict is the tape's: a later duplicate may replace the member at fault.
+
+mod gates;
+
+pub(super) use gates::Gates;
+
+use self::gates::{CLOSED, Field, Gate, GateIndex, ROOT};
+use super::Schema;
+use super::node::{Kinds, NodeIndex};
+use super::run;
+use super::verdict::has_length;
+use crate::limits::LIMITS;
+use crate::scan::BLOCK;
+use crate::sink::{Flow, Sink, Stopped};
+use crate::tape::{Container, Tape};
+use crate::text::{self, Run, Unit};
+
+/// A sink that passes one value on to another, and stops at the first sign that it is invalid.
+pub struct Screen<'s, S> {
+    sink: &'s mut S,
+    schema: &'s Schema,
+    gates: &'s [Gate],
+    fields: &'s [Field],
+    /// The gate of the value that comes next.
+    next: &'s Gate,
+    place: Place,
+    backtracks_left: usize,
+    /// For the numbers and booleans that no gate settles.
+    scalar: Tape,
+}
+
+/// Where a screen is in the innermost container.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Place {
+    container: GateIndex,
+    /// The gate of the value that comes next.
+    next: GateIndex,
+    /// The field after the last one that was seen.
+    expected: u32,
+    /// The bits of the required keys that were seen.
+    seen: u64,
+}
+
+impl Schema {
+    /// Puts a screen in front of `sink`, unless the schema has rules that need a tape.
+    #[inline]
+    pub fn screen<'s, S: Sink>(&'s self, sink: &'s mut S) -> Option<Screen<'s, S>> {
+        let Gates { gates, fields } =
+            self.gates.get_or_init(|| Gates::new(&self.nodes, self.root)).as_ref()?;
+        Some(Screen {
+            sink,
+            schema: self,
+            gates,
+            fields,
+            next: &gates[ROOT as usize],
+            place: Place { container: CLOSED, next: ROOT, expected: 0, seen: 0 },
+            backtracks_left: LIMITS.backtracks_floor,
+            scalar: Tape::default(),
+        })
+    }
+}
+
+#[inline(always)]
+fn require(holds: bool) -> Flow {
+    if holds { Ok(()) } else { Err(Stopped) }
+}
+
+impl<S> Screen<'_, S> {
+    #[inline(always)]
+    fn expect(&mut self, gate: GateIndex) {
+        (self.place.next, self.next) = (gate, &self.gates[gate as usize]);
+    }
+
+    #[inline(always)]
+    fn enter_field(&mut self, position: u32) {
+        let field = &self.fields[position as usize];
+        self.place.expected = position + 1;
+        self.place.seen |= field.bit;
+        self.expect(field.gate);
+    }
+
+    /// Takes a key that is long, out of the schema's order, or not named by it.
+    #[inline(never)]
+    fn find_field<U: Unit>(&mut self, key: Run<'_, U>, ascii: bool) {
+        let gate = &self.gates[self.place.container as usize];
+        let rules = gate.object.and_then(|index| self.schema.node(index).object.as_deref());
+        let expected = (self.place.expected - gate.fields) as usize;
+        let position = rules.and_then(|rules| {
+            text::with_utf8(key, ascii, |key| rules.names.find_expecting(key, expected))
+        });
+        match position {
+            Some(position) => self.enter_field(gate.fields + position as u32),
+            None => self.expect(gate.additional),
+        }
+    }
+
+    #[inline(never)]
+    fn string_passes<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> bool {
+        let Some(node) = self.next.string.map(|index| self.schema.node(index)) else {
+            return false;
+        };
+        text::with_utf8(content, ascii, |string| {
+            node.choices.iter().all(|choices| choices.strings.find(string).is_some())
+                && node.string.as_deref().is_none_or(|rules| {
+                    has_length(string, rules.length)
+                        && rules.format.is_none_or(|format| format.accepts(string))
+                        && rules.pattern.as_ref().is_none_or(|pattern| {
+                            pattern.is_match(string, &mut self.backtracks_left) == Ok(true)
+                        })
+                })
+        })
+    }
+
+    /// The verdict on the number or boolean that `write` puts on a tape.
+    #[cold]
+    #[inline(never)]
+    fn scalar_passes(&mut self, judge: Option<NodeIndex>, write: impl FnOnce(&mut Tape)) -> bool {
+        judge.is_some_and(|index| {
+            self.scalar.clear();
+            write(&mut self.scalar);
+            let value = self.scalar.root();
+            run::evaluate(self.schema, value, |run| run.passes(index, value)) == Ok(true)
+        })
+    }
+}
+
+impl<S: Sink> Sink for Screen<'_, S> {
+    type Open = (Place, S::Open);
+
+    #[inline(always)]
+    fn null(&mut self) -> Flow {
+        require(self.next.accepts.meets(Kinds::NULL))?;
+        self.sink.null()
+    }
+
+    #[inline(always)]
+    fn bool(&mut self, value: bool) -> Flow {
+        require(
+            self.next.accepts.meets(Kinds::BOOLEAN)
+                || self.scalar_passes(self.next.boolean, |tape| tape.push_bool(value)),
+        )?;
+        self.sink.bool(value)
+    }
+
+    #[inline(always)]
+    fn int<U: Unit>(&mut self, value: i64, spelling: Run<'_, U>) -> Flow {
+        let write = move |tape: &mut Tape| tape.push_int(value, spelling.units());
+        require(
+            self.next.sure_ints.contains(value)
+                || self.next.accepts.meets(Kinds::INT)
+                || self.scalar_passes(self.next.number, write),
+        )?;
+        self.sink.int(value, spelling)
+    }
+
+    #[inline(always)]
+    fn float<U: Unit>(&mut self, value: f64, spelling: Run<'_, U>) -> Flow {
+        let write = move |tape: &mut Tape| tape.push_float(value, spelling.units());
+        require(
+            self.next.sure_floats.contains(value)
+                || self.next.accepts.meets(Kinds::FRACTION)
+                || self.scalar_passes(self.next.number, write),
+        )?;
+        self.sink.float(value, spelling)
+    }
+
+    fn big_int<U: Unit>(&mut self, digits: &[U]) -> Flow {
+        require(
+            self.next.accepts.meets(Kinds::INT)
+                || self.scalar_passes(self.next.number, |tape| tape.push_big_int(digits)),
+        )?;
+        self.sink.big_int(digits)
+    }
+
+    #[inline(always)]
+    fn string<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
+        require(self.next.accepts.meets(Kinds::STRING) || self.string_passes(content, ascii))?;
+        self.sink.string(content, ascii)
+    }
+
+    #[inline(always)]
+    fn key<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
+        let field = &self.fields[self.place.expected as usize];
+        if ascii
+            && content.len() <= BLOCK
+            && content.len() == field.len as usize
+            && content.block(0).first(content.len()).bits() == field.name
+        {
+            self.enter_field(self.place.expected);
+        } else {
+            self.find_field(content, ascii);
+        }
+        self.sink.key(content, ascii)
+    }
+
+    /// A container of a kind that the gate forbids has no valid member, and cannot end.
+    #[inline(always)]
+    fn begin(&mut self, container: Container) -> Self::Open {
+        let (outer, gate) = (self.place, self.next);
+        self.place = Place { container: outer.next, expected: gate.fields, seen: 0, ..outer };
+        self.expect(gate.items);
+        (outer, self.sink.begin(container))
+    }
+
+    #[inline(always)]
+    fn end(&mut self, container: Container, (outer, open): Self::Open, count: usize) -> Flow {
+        let seen = self.place.seen;
+        self.place = outer;
+        self.expect(outer.next);
+        require(match container {
+            Container::Array => self.next.length.contains(count),
+            Container::Object => seen == self.next.required_bits,
+        })?;
+        self.sink.end(container, open, count)
+    }
+}

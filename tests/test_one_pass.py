@@ -1,0 +1,87 @@
+"""A text that is read in one pass, with no tape, gets the answer that it would get with one."""
+
+import json
+import random
+
+import pytest
+
+import jsonladder
+import schema_samples
+import workloads
+from jsonladder import Schema
+
+WRAPPINGS = ["{}", "```json\n{}\n```", "Here it is:\n\n{}\n\nAnything else?", "Voilà 🚀\n{}"]
+
+
+def assert_read_alike(text, schema=None, **options):
+    """A `bytearray` given to `parse_all` goes by way of the full search and the tape."""
+    (expected,) = jsonladder.parse_all(bytearray(text.encode()), schema, **options)
+    for given in (text, text.encode()):
+        result = jsonladder.parse(given, schema, **options)
+        assert (result.ok, result.grade) == (expected.ok, expected.grade), (text, schema)
+        assert repr(result.data) == repr(expected.data)
+        if expected.ok:
+            assert repr(jsonladder.loads(given, schema=schema, **options)) == repr(expected.data)
+        else:
+            with pytest.raises(type(expected.error)):
+                jsonladder.loads(given, schema=schema, **options)
+    return expected.ok
+
+
+def test_random_schemas():
+    rng, verdicts = random.Random(0), []
+    for _ in range(1500):
+        document = schema_samples.document(rng)
+        schema = Schema(document)
+        for _ in range(6):
+            value = schema_samples.value_for(rng, document)
+            text = json.dumps(value, ensure_ascii=rng.random() < 0.3)
+            verdicts.append(assert_read_alike(text, schema))
+            assert schema.is_valid_json(text) == verdicts[-1]
+    assert 0.2 < sum(verdicts) / len(verdicts) < 0.8
+
+
+@pytest.mark.parametrize("name", ["tool_call", "record", "report", "cjk"])
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+def test_workloads(name, wrapping):
+    schema = Schema(workloads.SCHEMAS[name])
+    for seed, text in enumerate(workloads.documents(name, 8)):
+        assert assert_read_alike(wrapping.format(text), schema)
+        assert assert_read_alike(wrapping.format(text), allow="exact") == (wrapping == "{}")
+        broken = workloads.render(name, workloads.invalidate(json.loads(text), seed))
+        assert not assert_read_alike(wrapping.format(broken), schema)
+
+
+@pytest.mark.parametrize("key", ["", "a", "a\0", "é", "東", *("k" * n for n in (15, 16, 17, 40))])
+@pytest.mark.parametrize("wide", ["", "é", "東", "🚀"])
+def test_a_key_is_not_taken_for_one_like_it(key, wide):
+    properties = {key: {"type": "integer"}, "last": {"const": "x" * 31 + wide}}
+    schema = Schema({"properties": properties, "required": [key], "additionalProperties": False})
+    for written in [key, key + "\0", key + "k", key[:-1] + "x", key[:-1], "ÿ" * len(key)]:
+        for last in ["x" * 31, "x" * 32]:
+            text = json.dumps({written: 1, "last": last + wide}, ensure_ascii=False)
+            assert assert_read_alike(text, schema) == (written == key and len(last) == 31)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_valid"),
+    [
+        ('{"a": "x", "a": 1}', True),
+        ('{"a": 1, "a": "x"}', False),
+        ('{"a": 1.0}', True),
+        ('{"a": NaN}', False),
+        ('{"a": []}', False),
+        ('{"a": {}}', False),
+        ('{"a": 1, "b": {"a": "x", "b": [NaN, {}]}}', True),
+        ('{"b": {"a": 1}}', False),
+    ],
+)
+def test_members(text, is_valid):
+    schema = Schema({"properties": {"a": {"type": "integer"}}, "required": ["a"]})
+    assert assert_read_alike(text, schema) == is_valid
+
+
+def test_denied_kinds_and_stops_are_heeded():
+    assert not assert_read_alike('{"a": 1, "a": 2}', deny="duplicate_key")
+    assert not assert_read_alike('```json\n{"a": 1}\n```', deny="fence")
+    assert not jsonladder.parse('{"a": 1}', stop="truncated").ok
