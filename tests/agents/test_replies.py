@@ -191,6 +191,20 @@ def test_fragments_spell_the_text_and_each_call(api):
     assert seen == {(None, None): "Two calls."} | expected
 
 
+@every_api
+def test_a_stream_follows_each_call_from_whenever_it_is_asked_for(api):
+    accumulator, snapshots = api.adapter.Accumulator(), []
+    early = accumulator.stream(0)
+    for event in api.events(Turn('{"text": 1}', TURN.calls)):
+        accumulator.feed(event)
+        snapshots.append(early.snapshot())
+    assert accumulator.stream(0) is early
+    assert (snapshots[0], snapshots[-1]) == (None, CALLS[0][1])
+    assert {"ids": []} in snapshots or api is GENERATE_CONTENT  # Its calls come whole.
+    assert accumulator.stream(1).snapshot() == CALLS[1][1]
+    assert accumulator.stream().snapshot() == {"text": 1}
+
+
 A, B = '{"ids": [1, ', "22]}"
 SECOND = '{"s": "x}"}'
 DEVIATIONS = {

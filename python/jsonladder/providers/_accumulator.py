@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from jsonladder import Stream
 from jsonladder._reply import Reply
 from jsonladder.providers._wire import Json, ResponseError, as_text, error_text, optional
 
@@ -48,6 +49,8 @@ class Accumulator(ABC):
         self._blocks: dict[Any, Block] = {}
         self._calls = 0
         self._fragments: list[Fragment] = []
+        self._shown: dict[int | None, list[str]] = {}
+        self._streams: dict[int | None, Stream[Any]] = {}
         self._failure: str | None = None
         self._ended = False
 
@@ -66,6 +69,16 @@ class Accumulator(ABC):
             self._fail(str(error))
             raise ResponseError(f"not an event of {self._adapter._title}: {error}") from None
         return self._fragments
+
+    def stream(self, call: int | None = None) -> Stream[Any]:
+        """A Stream that follows the arguments of the call with this number, or the reply's text.
+
+        It is for showing progress. To act on a call, check the Reply that `close` gives.
+        """
+        if call not in self._streams:
+            self._streams[call] = Stream(check_same_thread=False)  # `feed` sets the order.
+            self._streams[call].feed("".join(self._shown.pop(call, ())))
+        return self._streams[call]
 
     def close(self) -> Reply:
         """The reply so far. Unless the stream said how it ended, its stop is "truncated"."""
@@ -100,9 +113,14 @@ class Accumulator(ABC):
         return block
 
     def _show(self, text: Any, block: Block | None = None) -> None:
-        if text:
-            call, name = (None, None) if block is None else (block.call, block.start.get("name"))
-            self._fragments.append(Fragment(as_text(text), call, name))
+        if not text:
+            return
+        call, name = (None, None) if block is None else (block.call, block.start.get("name"))
+        self._fragments.append(fragment := Fragment(as_text(text), call, name))
+        if call not in self._streams:
+            self._shown.setdefault(call, []).append(fragment.text)
+        elif not self._streams[call].closed:
+            self._streams[call].feed(fragment.text)
 
     def _extend(self, block: Block, key: str, text: str, *, show: bool = False) -> None:
         block.pieces.setdefault(key, []).append(text)
