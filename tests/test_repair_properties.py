@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -85,3 +86,18 @@ def test_short_cuts_and_widths_agree_with_the_full_search(text):
     if not text.startswith("\ufeff"):
         assert (quick.grade, repr(quick.data)) == (full.grade, repr(full.data))
         assert [(f.kind, f.path) for f in quick.fixes] == [(f.kind, f.path) for f in full.fixes]
+
+
+@pytest.mark.parametrize("content", ["1 000", "42 ... or 43", '"a" --- "b"', "true!!!"])
+def test_a_scalar_must_fill_its_fence(content):
+    assert jsonladder.parse(f"```json\n{content}\n```").cause == "no_json"
+
+
+def test_a_number_that_white_space_ends_is_whole_though_the_reply_was_cut():
+    assert jsonladder.parse("12\n", stop="truncated").data == 12
+    assert jsonladder.parse("12", stop="truncated").data is None
+
+
+def test_a_second_look_does_not_use_up_the_limit_on_rereading():
+    tangled = '```json\n[\n  null"fan": true,\n  "steam": false\n}\n```\n'
+    assert jsonladder.parse(tangled * 2 + '{"a": 1}').data == {"a": 1}

@@ -112,6 +112,9 @@ impl Fence {
     /// The fence at `at`, or else the end of the shorter run there.
     pub(super) fn at<U: Unit>(source: &Source<U>, at: usize) -> Result<Self, usize> {
         let sign = source.byte(at);
+        if !matches!(sign, b'`' | b'~') {
+            return Err(at);
+        }
         let run_end = source.skip(at, |byte| byte == sign);
         if run_end - at < 3 || (sign == b'~' && !starts_line(source, at)) {
             return Err(run_end);

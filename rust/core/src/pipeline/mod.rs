@@ -186,7 +186,8 @@ impl Pipeline {
     fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Passed> {
         let reading = &mut self.found.reading;
         if is_exact(text, &mut reading.tape)? {
-            reading.span = 0..text.len();
+            let last = text.iter().rposition(|unit| unit.byte() > b' ');
+            reading.span = 0..last.map_or(0, |last| last + 1);
             return Ok(Some(Kinds::NONE));
         }
         reading.tape.clear();

@@ -57,26 +57,30 @@ impl Reader {
 
     /// Says whether any suspicion was acted on.
     fn run_warily<U: Unit>(&mut self, source: &Source<U>) -> Result<bool, Halt> {
-        let mut has_mended = false;
+        let (mut mended, mut unsettled) = (None, 0);
         loop {
             match self.state {
-                State::Done => return Ok(has_mended),
+                State::Done => return Ok(mended.is_some()),
                 State::String => self.continue_string(source)?,
                 State::AfterRoot => self.leave_root(source)?,
                 _ => {
-                    if self.suspect_token(source)? {
-                        has_mended = true;
-                    } else {
-                        self.step(source)?;
+                    let at = crate::scan::skip_whitespace(source.text, self.pos);
+                    if at >= unsettled && self.suspect_token(source, at)? {
+                        mended = Some(at);
+                        continue;
                     }
+                    self.step(source)?;
                 }
+            }
+            // A later rule may go back and undo a mend. To make it again would have no end.
+            if let Some(at) = mended.filter(|&at| self.pos > at) {
+                unsettled = at + 1;
             }
         }
     }
 
-    /// Puts a bracket before the next token, or passes over one. Says whether it did.
-    fn suspect_token<U: Unit>(&mut self, source: &Source<U>) -> Result<bool, Halt> {
-        let at = crate::scan::skip_whitespace(source.text, self.pos);
+    /// Puts a bracket before the token at `at`, or passes over it. Says whether it did.
+    fn suspect_token<U: Unit>(&mut self, source: &Source<U>, at: usize) -> Result<bool, Halt> {
         if self.depth == 0 || source.is_end(at) || self.state == State::Colon {
             return Ok(false);
         }
