@@ -1,0 +1,42 @@
+"""Grades, and the kinds of fix and warning."""
+
+from typing import NamedTuple
+
+KINDS_BY_GRADE = {
+    "exact": "",
+    "extracted": "bom fence prose reasoning tag sibling",
+    "normalized": """
+        trailing_comma comment single_quotes curly_quotes triple_quotes escaped_apostrophe
+        line_continuation control_character bare_key python_literal tuple number_format whitespace
+    """,
+    "guessed": """
+        inner_quote missing_quote foreign_quotes concatenation invalid_escape over_escaped
+        missing_comma extra_comma missing_colon wrong_separator missing_value wrong_bracket
+        missing_bracket extra_bracket double_braces bare_value foreign_literal
+        fullwidth_punctuation grouped_digits leading_zero parentheses placeholder
+        ambiguous_comment stray_text rival leftover
+        coerced_number coerced_boolean coerced_case coerced_json coerced_array coerced_wrapper
+    """,
+    "truncated": "truncated",
+}
+GRADES = list(KINDS_BY_GRADE)
+GRADE_OF = {kind: grade for grade, kinds in KINDS_BY_GRADE.items() for kind in kinds.split()}
+WARNINGS = {"duplicate_key", "non_finite_number", "lone_surrogate", "suspicious_escape", "elision"}
+
+
+class Fix(NamedTuple):
+    """One thing that reading had to do, or one warning. What is missing has an empty span."""
+
+    kind: str
+    start: int
+    end: int
+    path: tuple = ()
+
+
+def grade_of(kinds):
+    """The worst grade among some kinds of fix."""
+    return max((GRADE_OF[kind] for kind in kinds), key=GRADES.index, default="exact")
+
+
+def is_guess(kind):
+    return GRADE_OF[kind] in ("guessed", "truncated")

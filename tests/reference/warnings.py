@@ -1,0 +1,45 @@
+"""What is accepted but suspect."""
+
+import math
+import re
+
+from .fix import Fix
+from .reading import Container, path_of
+from .tolerant.backslashes import suspicious_escape
+
+# What a comment says when it stands in for content.
+ELISION = re.compile(
+    r"\.\.\.|…|(?<![a-z])(?:more|rest|etc|omitted|remaining|so on|truncated|continue[sd]"
+    r"|additional|other fields|other items|brevity)(?![a-z])",
+    re.ASCII | re.IGNORECASE,
+)
+
+
+def find(source, reading):
+    for node in reading.root.walk() if reading.root else ():
+        yield from _about_node(source, node)
+    for fix in reading.fixes:
+        is_comment = fix.kind in ("comment", "ambiguous_comment")
+        if fix.kind == "placeholder" or (
+            is_comment and ELISION.search(source[fix.start : fix.end])
+        ):
+            yield fix._replace(kind="elision")
+
+
+def _about_node(source, node):
+    start, end, path = node.start, node.end, path_of(node.place)
+    if isinstance(node, Container):
+        seen = set()
+        for key in node.keys:
+            if key.value in seen:
+                yield Fix("duplicate_key", key.start, key.end, path_of(key.place))
+            seen.add(key.value)
+    elif isinstance(node.value, float) and not math.isfinite(node.value):
+        yield Fix("non_finite_number", start, end, path)
+    elif isinstance(node.value, str):
+        if re.search("[\ud800-\udfff]", node.value):
+            yield Fix("lone_surrogate", start, end, path)
+        # Where the backslash was kept, there is no control character.
+        has_control = re.search("[\0-\x1f]", node.value)
+        if has_control and (at := suspicious_escape(source[start:end])) is not None:
+            yield Fix("suspicious_escape", start + at, start + at + 2, path)
