@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
 
-from jsonladder._native import Event, Result, Stream
+from jsonladder._native import Event, Result, Stream, Violation
 
 if TYPE_CHECKING:
     from jsonladder._native import Schema
@@ -32,6 +32,11 @@ class _Follower(Generic[T]):
         if not self._stream.closed:
             raise RuntimeError("the reply has not ended: iterate to the end, or call close()")
         return self._stream.close()
+
+    @property
+    def violations(self) -> list[Violation]:
+        """How the text so far has broken the schema, whatever follows."""
+        return self._stream.violations
 
     def close(self, stop: str | None = None) -> Result[T]:
         """Stop reading, and give the Result. A reply that had not ended counts as truncated."""
@@ -76,6 +81,10 @@ class Snapshots(_Follower[T]):
         """Iterate the events, in place of the snapshots."""
         return self._follow(self._stream.events)
 
+    def items(self, *path: str | int) -> Iterator[tuple[int, Result[Any]]]:
+        """Iterate `(index, Result)` for the elements of one array, in place of the snapshots."""
+        return self._follow(lambda: self._stream.items(*path))
+
     def _follow(self, take: Take) -> Iterator[Any]:
         while not self._stream.closed:
             try:
@@ -106,6 +115,10 @@ class AsyncSnapshots(_Follower[T]):
     def events(self) -> AsyncIterator[Event]:
         """Iterate the events, in place of the snapshots."""
         return self._follow(self._stream.events)
+
+    def items(self, *path: str | int) -> AsyncIterator[tuple[int, Result[Any]]]:
+        """Iterate `(index, Result)` for the elements of one array, in place of the snapshots."""
+        return self._follow(lambda: self._stream.items(*path))
 
     async def _follow(self, take: Take) -> AsyncIterator[Any]:
         while not self._stream.closed:

@@ -1,15 +1,18 @@
 """What holds for every text and every way of cutting it."""
 
 import json
+import re
 from pathlib import Path
 
+import jiter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from replay import Replay, chunkings, extends
 
 import jsonladder as jl
-from damage import documents, respelled, wrappings
+from damage import documents, respelled, texts, wrappings
+from reference import stream as reference
 from test_repair_properties import mangled
 
 DATA = Path(__file__).parent.parent / "data"
@@ -72,6 +75,34 @@ def test_nothing_is_taken_back_where_nothing_is_guessed(value, wrapping, partial
     replay = follow(data.draw(chunkings(text)), partial=partial)
     assert replay.resets == 0, text
     assert repr(replay.done[()]) == repr(value)
+
+
+@given(texts, modes)
+def test_snapshots_and_events_agree_with_the_reference(text, partial):
+    stream, done = jl.Stream(partial=partial), []
+    for end, character in enumerate(text, 1):
+        stream.feed(character)
+        done += [(event.path, event.value) for event in stream.events() if event.kind == "done"]
+        root, finished = reference.read(text[:end])
+        assert repr(stream.snapshot()) == repr(reference.snapshot(root, partial)), text[:end]
+        assert repr(done) == repr(finished), text[:end]
+
+
+@given(texts)
+def test_a_snapshot_of_valid_json_is_what_parsing_the_prefix_gives(text):
+    stream = jl.Stream()
+    for end, character in enumerate(text, 1):
+        stream.feed(character)
+        prefix = text[:end]
+        # A string that ends like a document is mended where the text ends, and an opening word
+        # or sign waits for its next character.
+        is_mended = any(fix.grade == "guessed" for fix in jl.parse(prefix).fixes)
+        if not is_mended and not re.fullmatch(r"\[\s*(-|[a-z]+)", prefix):
+            assert repr(stream.snapshot()) == repr(jl.parse(prefix).data), prefix
+        if character == ",":
+            assert stream.snapshot() == jiter.from_json(
+                prefix.encode(), partial_mode="trailing-strings"
+            )
 
 
 @pytest.mark.parametrize("name", ["repair-cases.jsonl", "model-replies.jsonl"])

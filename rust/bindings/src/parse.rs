@@ -132,24 +132,35 @@ pub fn parse_all(
 }
 
 fn parse_each(text: &Bound<'_, PyAny>, request: Request, stop: Stop) -> PyResult<Vec<ParseResult>> {
-    let py = text.py();
     let input = match Input::new(text) {
         Ok(input) => input,
         Err(error) => return Ok(vec![undecodable(text, stop, error)?]),
     };
     let reports = with_units!(input.units()?, |text| Pipeline::default()
         .report_all(text, &request.task(stop)));
-    let result = |mut report: Report| {
-        let instance = model::validate_report(py, &request, &mut report)?;
-        let report = Arc::new(report);
-        let pending = Pending {
-            request: request.clone_ref(py),
-            report: Some(report.clone()),
-            model_violations: None,
-        };
-        result_of(text, &input, stop, report.verdict, report.value(), instance, pending)
+    reports
+        .into_iter()
+        .map(|report| result_of_report(text, &input, &request, stop, report))
+        .collect()
+}
+
+/// The Result for one value of a text.
+pub fn result_of_report<'py>(
+    text: &Bound<'py, PyAny>,
+    input: &Input<'py>,
+    request: &Request,
+    stop: Stop,
+    mut report: Report,
+) -> PyResult<ParseResult> {
+    let py = text.py();
+    let instance = model::validate_report(py, request, &mut report)?;
+    let report = Arc::new(report);
+    let pending = Pending {
+        request: request.clone_ref(py),
+        report: Some(report.clone()),
+        model_violations: None,
     };
-    reports.into_iter().map(result).collect()
+    result_of(text, input, stop, report.verdict, report.value(), instance, pending)
 }
 
 /// A reply's own stop counts unless the caller gives a worse one; a missing one is a failure.

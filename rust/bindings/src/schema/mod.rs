@@ -3,6 +3,7 @@
 mod cache;
 mod data;
 mod errors;
+mod parts;
 mod violation;
 
 use std::sync::Arc;

@@ -1,25 +1,31 @@
 //! The class `Stream`.
 
 mod event;
+mod items;
 mod mirror;
 mod text;
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
+use jsonladder_core::path::Path;
 use jsonladder_core::pipeline::Stop;
 use jsonladder_core::stream::Stream;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
+use self::items::Parts;
 use self::mirror::{Mirror, Updating};
 use self::text::Text;
+use crate::objects;
 use crate::options::{Allow, Deny, Keep, Request, StopName};
 use crate::parse::parse_text;
 use crate::result::ParseResult;
-use crate::schema::beyond_limit;
+use crate::schema::{PySchema, PyViolation, beyond_limit};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PyStream>()?;
@@ -42,6 +48,10 @@ struct State {
     core: Stream,
     mirror: Mirror,
     feeder: Option<ThreadId>,
+    /// For a type, once violations have been asked for.
+    lenient: Option<Py<PySchema>>,
+    /// For each array whose items have been asked for.
+    parts: HashMap<Path, Parts>,
     /// Set by `close`.
     result: Option<Py<ParseResult>>,
     is_closed: bool,
@@ -76,6 +86,8 @@ impl PyStream {
             core: Stream::new(&request.task(Stop::Complete)),
             mirror: Mirror::default(),
             feeder: None,
+            lenient: None,
+            parts: HashMap::new(),
             result: None,
             is_closed: false,
         };
@@ -114,6 +126,48 @@ impl PyStream {
     /// The events since the last call, in order.
     fn events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         self.state()?.mirror.take_events(py)
+    }
+
+    /// `(index, Result)` for each element of the array at `path` that was finished since the last
+    /// call. The Result holds the element to the options, and to its part of the schema. When
+    /// elements are taken back, their indexes come again.
+    #[pyo3(signature = (*path))]
+    fn items(&self, path: &Bound<'_, PyTuple>) -> PyResult<Vec<(usize, ParseResult)>> {
+        let (py, path, state) = (path.py(), items::path_of(path)?, &mut *self.state()?);
+        let schema = self.request.schema.as_ref().map(Py::get);
+        let mut parts = match (schema, state.parts.entry(path.clone())) {
+            (None, _) => None,
+            (Some(_), Entry::Occupied(known)) => Some(known.into_mut()),
+            (Some(schema), Entry::Vacant(new)) => {
+                Some(new.insert(Parts::new(schema, path.clone())?))
+            }
+        };
+        let (text, mut taken) = (state.text.characters(), Vec::new());
+        while let Some(element) = state.core.take_element(text, &path) {
+            let (index, own_text) =
+                (element.index, objects::string(py, &text[element.span.clone()])?);
+            let part =
+                parts.as_mut().zip(schema).map(|(parts, whole)| parts.of_element(py, whole, index));
+            let request = Request { schema: part.transpose()?, ..self.request };
+            taken.push((index, items::result_of(element, &own_text, &request)?));
+        }
+        Ok(taken)
+    }
+
+    /// How the text so far has broken the schema, whatever follows. After `close`, the Result's.
+    #[getter]
+    fn violations<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
+        let state = &mut *self.state()?;
+        if let Some(result) = &state.result {
+            return result.bind(py).getattr("violations");
+        }
+        if let (Some(schema), None) = (self.request.model(), &state.lenient) {
+            state.lenient = schema.lenient(py)?;
+        }
+        let lenient = state.lenient.as_ref().map(|lenient| &*lenient.get().core);
+        let task = self.request.task(Stop::Complete);
+        let found = state.core.violations(state.text.characters(), &task, lenient);
+        Ok(PyList::new(py, found.into_iter().map(PyViolation))?.into_any())
     }
 
     /// End the reply, and give the Result that `parse` gives for all of it. `stop` says why the

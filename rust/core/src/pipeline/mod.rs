@@ -257,7 +257,7 @@ impl Pipeline {
         Ok(vec![reader.reading])
     }
 
-    fn report_on<U: Unit>(reading: Reading, text: &[U], task: &Task) -> Report {
+    pub(crate) fn report_on<U: Unit>(reading: Reading, text: &[U], task: &Task) -> Report {
         let warnings = warnings::find(text, &reading);
         let kinds =
             reading.kinds() | warnings.iter().map(|warning| warning.kind).collect::<Kinds>();

@@ -23,8 +23,7 @@ use crate::tape::{Elements, NodeId, Value, View};
 
 const ITEMS: [&str; 2] = ["item", "items"];
 
-pub fn violations(run: &mut Run<'_>, value: Value<'_>, most: usize) -> Violations {
-    let root = run.schema.root;
+pub fn violations(run: &mut Run<'_>, root: NodeIndex, value: Value<'_>, most: usize) -> Violations {
     let mut explainer = Explainer {
         run,
         most: most.max(1),

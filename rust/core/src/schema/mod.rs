@@ -7,6 +7,7 @@
 mod branches;
 mod coerce;
 mod compile;
+pub mod early;
 mod equality;
 mod explain;
 mod fit;
@@ -14,6 +15,7 @@ mod formats;
 mod members;
 mod node;
 mod number;
+mod part;
 mod pattern;
 mod run;
 mod screen;
@@ -136,7 +138,7 @@ impl Schema {
 
     /// What is wrong with `value`, listing at most `most` violations.
     pub fn violations_up_to(&self, value: Value<'_>, most: usize) -> Result<Violations, Limit> {
-        run::evaluate(self, value, |run| explain::violations(run, value, most))
+        run::evaluate(self, value, |run| explain::violations(run, self.root, value, most))
     }
 
     #[inline]

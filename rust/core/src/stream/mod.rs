@@ -3,17 +3,24 @@
 //! The search and the reader are those of the pipeline, stopped at the end of each chunk.
 //! `showing` picks the reading to show, and `outline` tells an [`Observer`] what is new in it.
 
+mod elements;
 mod outline;
 mod showing;
+mod violations;
 
+pub use elements::Element;
 pub use outline::{Observer, Slot};
 
 use crate::limits::{LIMITS, Limit};
+use crate::path::Step;
 use crate::pipeline::{Pipeline, Stop, Task};
 use crate::reading::Reading;
 use crate::schema::Schema;
+use crate::schema::early::Watch;
 use crate::sink::Flow;
 use crate::source::{Halt, Source};
+use crate::tape::NodeId;
+use elements::Cursor;
 use outline::{Draft, Outline};
 use showing::{Change, Showing};
 
@@ -22,6 +29,9 @@ use showing::{Change, Showing};
 pub struct Stream {
     showing: Showing,
     outline: Outline,
+    /// For the schema, and for a more lenient one.
+    watches: [Watch; 2],
+    cursors: Vec<Cursor>,
     wants_scalars: bool,
     /// The work done so far, in units of text.
     spent: usize,
@@ -37,6 +47,8 @@ impl Stream {
         Self {
             showing: Showing::new(task.options.partial),
             outline: Outline::default(),
+            watches: Default::default(),
+            cursors: Vec::new(),
             wants_scalars: task.schema.is_some_and(Schema::wants_scalar_array),
             spent: 0,
             in_doubt: 0,
@@ -79,8 +91,10 @@ impl Stream {
     /// through stays unfinished.
     pub fn end(&mut self, text: &[u8], task: &Task, observer: &mut impl Observer) {
         let located = Pipeline::default().locate(text, task, false);
-        let reading = located.ok().and_then(|mut readings| readings.pop()).unwrap_or_default();
+        let mut reading = located.ok().and_then(|mut readings| readings.pop()).unwrap_or_default();
         let cut = showing::cut_of(&reading).or(ends_in_number(&reading, text, task).then_some(0));
+        // Elements look their own fixes up by position, which those for the text before would upset.
+        reading.fixes.retain(|fix| fix.span().start >= reading.span.start);
         let draft = Draft { tape: &reading.tape, cut, tip: None };
         let changed = self.outline.first_difference(self.showing.draft().tape, draft);
         self.showing.end_with(reading, cut);
@@ -94,18 +108,44 @@ impl Stream {
         self.outline.text.as_deref()
     }
 
-    fn follow(&mut self, changed: Option<usize>, observer: &mut impl Observer) -> Flow {
-        self.outline.follow(self.showing.draft(), changed, observer)
+    /// The next finished element of the array at `path` that has not been taken. After a
+    /// withdrawal, an index can come again.
+    pub fn take_element(&mut self, text: &[u8], path: &[Step]) -> Option<Element> {
+        let known = self.cursors.iter().position(|cursor| cursor.path == path);
+        let position = known.unwrap_or_else(|| {
+            self.cursors.push(Cursor::new(path.into()));
+            self.cursors.len() - 1
+        });
+        self.cursors[position].next(&self.outline, self.showing.reading()?, text)
+    }
+
+    fn follow(&mut self, changed: Option<NodeId>, observer: &mut impl Observer) -> Flow {
+        let flow = self.outline.follow(self.showing.draft(), changed, observer);
+        // The watches also see the key and the string that the outline does not show yet.
+        if let Some(first) = changed {
+            self.watches.iter_mut().for_each(|watch| watch.withdraw(first));
+        }
+        if let Some(first) = self.outline.withdrawn.take() {
+            self.forget_from(first);
+        }
+        flow
+    }
+
+    fn forget_from(&mut self, first: NodeId) {
+        self.watches.iter_mut().for_each(|watch| watch.withdraw(first));
+        self.cursors.iter_mut().for_each(|cursor| cursor.withdraw(first));
     }
 
     fn withdraw_all(&mut self, observer: &mut impl Observer) -> Flow {
+        self.forget_from(0);
         if self.outline.is_empty() { Ok(()) } else { self.outline.withdraw(0, observer) }
     }
 
     /// The observer has failed in the middle of a value, so nothing is shown.
     fn start_over(&mut self, observer: &mut impl Observer) {
         observer.withdraw_unfinished(0);
-        self.outline = Outline { withdrawn: Some(0), ..Outline::default() };
+        self.outline = Outline::default();
+        self.forget_from(0);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::schema::early::{Content, Unfinished};
 use crate::sink::Flow;
 use crate::tape::{Container, NodeId, Tape, Value, View};
 
@@ -70,7 +71,7 @@ pub(super) struct Level {
     pub(super) children: Vec<NodeId>,
     /// Empty while there are few.
     keys: HashSet<Box<[u8]>>,
-    pub(super) repeats_a_key: bool,
+    repeats_a_key: bool,
 }
 
 impl Level {
@@ -289,6 +290,29 @@ impl Outline {
         }
         self.withdrawn = Some(self.withdrawn.map_or(self.next, |node| node.min(self.next)));
         Ok(())
+    }
+
+    /// The unfinished values, outermost first. `scalar` is the one that the text ends in.
+    pub(super) fn spine<'t>(
+        &'t self,
+        tape: &Tape,
+        scalar: Option<Content<'t>>,
+    ) -> Vec<Unfinished<'t>> {
+        let innermost = self.levels.last();
+        let is_object = innermost.is_some_and(|level| level.is_object);
+        let node = self.next + usize::from(is_object);
+        let has_begun = if is_object { self.next < tape.len() } else { scalar.is_some() };
+        let containers = self.levels.iter().enumerate().map(|(depth, level)| {
+            let inner = self.levels.get(depth + 1).map(|inner| inner.node);
+            let is_entered = inner.is_some() || self.tip.is_some();
+            let content = Content::Container {
+                finished: &level.children[..level.children.len() - usize::from(is_entered)],
+                next: inner.or((has_begun || is_entered).then_some(node)),
+                repeats_a_key: level.repeats_a_key,
+            };
+            Unfinished { node: level.node, content }
+        });
+        containers.chain(scalar.map(|content| Unfinished { node, content })).collect()
     }
 
     /// The first node at which `draft` does not bear out what was shown from `shown`.

@@ -43,6 +43,8 @@ pub(super) struct Showing {
     preview: Reader,
     /// The start of the latest candidate, and how many of its nodes repeat the best one.
     repeated: (usize, NodeId),
+    /// Where the best candidate starts, and its JSON, which a later copy may spell otherwise.
+    held: (usize, Vec<u8>),
     /// The unfinished number.
     number: Tape,
     /// The reading of the whole text.
@@ -59,7 +61,7 @@ impl Showing {
 
     /// Chooses what to show, now that the search has seen `text`.
     pub(super) fn choose(&mut self, text: &[u8], wants_scalars: bool) -> Change {
-        let (before, was_preview) = (self.origin, self.shown == Shown::Preview);
+        let (before, was_shown) = (self.origin, self.shown);
         let front = self.extractor.front(text, wants_scalars);
         let start = self.extractor.reader().reading.span.start;
         (self.shown, self.origin) = match front {
@@ -92,13 +94,29 @@ impl Showing {
             _ => self.extractor.best().filter(|best| Some(best.span.start) == origin),
         };
         let rewritten = reading.and_then(|reading| reading.withdrawn.take());
-        let is_taken_over = was_preview && self.shown != Shown::Preview;
+        let is_other_copy = self.shown == Shown::Held && self.holds_other_copy(was_shown);
+        let is_taken_over = was_shown == Shown::Preview && self.shown != Shown::Preview;
         match before {
-            _ if origin != before => Change::Other,
+            _ if origin != before || is_other_copy => Change::Other,
             // The search may read a string otherwise than the preview did.
             Some(start) if is_taken_over && text[start] == b'"' => Change::From(Some(0)),
             _ => Change::From(rewritten),
         }
+    }
+
+    /// Whether the best candidate has given way to a copy that differs from what was shown.
+    fn holds_other_copy(&mut self, was_shown: Shown) -> bool {
+        let Some((best, origin)) = self.extractor.held() else { return false };
+        if was_shown == Shown::Held && self.held.0 == best.span.start {
+            return false;
+        }
+        let mut json = Vec::new();
+        if !best.tape.is_empty() {
+            best.tape.root().write_json(&mut json);
+        }
+        let is_alike = was_shown == Shown::Held && json == self.held.1;
+        self.held = (best.span.start, json);
+        best.span.start != origin && !is_alike
     }
 
     /// Shows the reading of the whole text from now on.
@@ -168,6 +186,10 @@ impl Showing {
             Some(cut) => self.reading()?.tape.value(cut).as_string(),
             None => self.reader()?.unfinished_string(),
         }
+    }
+
+    pub(super) fn is_in_number(&self, text: &[u8]) -> bool {
+        self.shown == Shown::Candidate && self.extractor.reader().is_in_number(text)
     }
 
     pub(super) fn draft(&self) -> Draft<'_> {

@@ -30,6 +30,12 @@ impl Reader {
         }
     }
 
+    /// Whether the value that the reader waits in starts like a number.
+    pub(crate) fn is_in_number(&self, text: &[u8]) -> bool {
+        matches!(self.state, State::Value | State::Element)
+            && matches!(text[self.pos..], [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
+    }
+
     /// Writes the number that `text` ends in to `tape`, which is empty, if it ends in one.
     pub(crate) fn unfinished_number(&self, text: &[u8], tape: &mut Tape) {
         if !matches!(self.state, State::Value | State::Element) {

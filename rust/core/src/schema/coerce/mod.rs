@@ -9,6 +9,7 @@ mod rewrite;
 
 use foldhash::HashSet;
 
+use super::node::NodeIndex;
 use super::{Schema, run};
 use crate::limits::Limit;
 use crate::tape::{NodeId, Tape};
@@ -56,11 +57,20 @@ pub struct Coerced {
 impl Schema {
     /// The document with the conversions that are not in doubt; `None` if there are none.
     pub fn coerce(&self, given: &Tape) -> Result<Option<Coerced>, Limit> {
+        self.coerce_for(self.root, given)
+    }
+
+    /// As [`Schema::coerce`], for one subschema.
+    pub(super) fn coerce_for(
+        &self,
+        index: NodeIndex,
+        given: &Tape,
+    ) -> Result<Option<Coerced>, Limit> {
         let mut latest: Option<rewrite::Rewritten> = None;
         let mut changes: Vec<Coercion> = Vec::new();
         for _ in 0..ROUNDS {
             let root = latest.as_ref().map_or(given, |latest| &latest.tape).root();
-            let mut edits = run::evaluate(self, root, |run| plan::edits(run, root))?;
+            let mut edits = run::evaluate(self, root, |run| plan::edits(run, index, root))?;
             let done: HashSet<_> = changes.iter().map(|done| (done.node, done.kind)).collect();
             edits.retain(|&node, edit| !done.contains(&(node, edit.kind)));
             if edits.is_empty() {

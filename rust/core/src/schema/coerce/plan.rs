@@ -15,9 +15,9 @@ use crate::tape::{NodeId, Value, View};
 /// The edit of each value that has one.
 pub type Edits = BTreeMap<NodeId, Edit>;
 
-pub fn edits(run: &mut Run<'_>, root: Value<'_>) -> Edits {
+pub fn edits(run: &mut Run<'_>, index: NodeIndex, root: Value<'_>) -> Edits {
     let mut plan = Plan::default();
-    plan.visit(run, run.schema.root, root);
+    plan.visit(run, index, root);
     plan.edits
 }
 
