@@ -46,6 +46,19 @@ def test_csv(folder, name, data, arguments):
     assert (run.accepted[0]["id"], run.accepted[0]["value"]["x"]) == ("007", "é;|")
 
 
+def test_a_header_below_a_title_or_in_capitals_is_found(folder):
+    name = folder.write("a.csv", "sep=;\nReplies, in May\n\nKEY;Reply\na;{id: 1}\n")
+    run = folder.check(name, "--field", "reply", "--id-field", "key")
+    assert (run.verdicts, run.accepted[0]["id"]) == ([(5, "normalized")], "a")
+    assert "the header is on line 4" in run.stderr
+
+
+def test_an_id_that_is_not_utf8_is_not_mangled(folder):
+    name = folder.write("a.csv", b"key,reply\n\xe9,{id: 1}\n")
+    run = folder.check(name, "--field", "reply", "--id-field", "key")
+    assert (run.verdicts, run.rejected[0]["text"]) == ([(2, "encoding")], "\\xe9,{id: 1}")
+
+
 def test_a_bad_row_of_csv_is_one_reject(folder):
     rows = [b"key,reply", b"a", b"b,{id: 1, x: 2}", b'c,"{"id"}"', b"d,\xff", b"e,{id: 1}"]
     rows += [b'f,"' + b"x\n" * 100 + b'"', b'g,"open\nto the end']

@@ -5,19 +5,23 @@ from __future__ import annotations
 import csv
 import io
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from typing import IO, Any
 
 from jsonladder._native import _field_steps
 from jsonladder.cli._entry import Entry, as_id, as_json
 from jsonladder.cli._inputs import Progress
-from jsonladder.cli._messages import CannotRun, alternatives
+from jsonladder.cli._messages import CannotRun, alternatives, say
 
 DELIMITERS = ",\t;|"
+# The lines among which the header is looked for, since exports may begin with a title.
+HEADER_LINES = 10
 GROUP_ROWS = 2000
 GROUP_BYTES = 1 << 20
+UNDECODED = re.compile("[\udc80-\udcff]")
 _ABSENT = object()
 
 Row = tuple[int, Entry]
@@ -67,16 +71,16 @@ def csv_rows(
     """Each row, with the line on which it starts."""
     errors = "strict" if encoding else "surrogateescape"
     lines = io.TextIOWrapper(stream, encoding or "utf-8", errors, newline="")
-    first = next(lines, "").removeprefix("\ufeff")
-    skipped = 0
-    while first and _is_blank(first):
-        first, skipped = next(lines, ""), skipped + 1
-    if not first:
-        return
-    delimiter = delimiter or _delimiter(first, columns.text)
     # A row that is too long is the checker's to reject; here it would put the reader out of step.
     csv.field_size_limit(2**31 - 1)
-    records = _records(chain([first], lines), delimiter, skipped + 1)
+    start = list(_start(lines, columns.text, delimiter))
+    if not start:
+        return
+    number, first = start[-1] if _names(start[-1][1], columns.text, delimiter) else start[0]
+    if number != start[0][0]:
+        say(f"{name}: the header is on line {number}; what is above it is not read")
+    delimiter = delimiter or _delimiter(first, columns.text)
+    records = _records(chain([first], lines), delimiter, number)
     _, _, header = next(records)
     if isinstance(header, csv.Error):
         raise CannotRun(f"{name}: the header is not CSV: {header}")
@@ -89,6 +93,8 @@ def csv_rows(
             continue
         elif len(cells) < len(header) or any(cells[len(header) :]):
             problem = f"The row has {len(cells)} cells, but the header has {len(header)}"
+        elif columns.id and UNDECODED.search(cells[places[columns.id]]):
+            problem = "The id is not UTF-8"
         else:
             row: dict[str, Any] = {wanted: cells[place] for wanted, place in places.items()}
             row[columns.text] = row[columns.text].encode(errors="surrogateescape")
@@ -98,6 +104,27 @@ def csv_rows(
             problem += f" (it runs to line {line + len(source) - 1})"
         text = "".join(source).rstrip("\r\n").encode(errors="surrogateescape")
         yield line, Entry(text, reject=("bad_line", problem))
+
+
+def _start(lines: Iterable[str], column: str, delimiter: str | None) -> Iterator[tuple[int, str]]:
+    """The numbered lines that are not blank, up to the first that names the column."""
+    numbered = enumerate((line.removeprefix("\ufeff") for line in lines), 1)
+    for number, line in islice((one for one in numbered if not _is_blank(one[1])), HEADER_LINES):
+        yield number, line
+        if _names(line, column, delimiter):
+            return
+
+
+def _names(line: str, column: str, delimiter: str | None) -> bool:
+    return _bare(column) in _header(line, delimiter or _delimiter(line, column))
+
+
+def _header(line: str, delimiter: str) -> list[str]:
+    return [_bare(cell) for cell in next(csv.reader([line], delimiter=delimiter))]
+
+
+def _bare(cell: str) -> str:
+    return cell.strip().casefold()
 
 
 def _is_blank(line: str) -> bool:
@@ -130,13 +157,17 @@ def _delimiter(header: str, column: str) -> str:
     """The one that sets the column apart in the header, or else the commonest."""
 
     def fit(delimiter: str) -> tuple[bool, int]:
-        names = [name.strip().strip('"') for name in header.split(delimiter)]
-        return column in names, len(names)
+        names = _header(header, delimiter)
+        return _bare(column) in names, len(names)
 
     return max(DELIMITERS, key=fit)
 
 
 def _place(name: str, header: list[str], wanted: str) -> int:
+    if wanted not in header:
+        wanted = next((column for column in header if _bare(column) == _bare(wanted)), wanted)
+        if list(map(_bare, header)).count(_bare(wanted)) > 1:
+            raise CannotRun(f"{name} has more than one column {wanted!r}, in different letter case")
     if header.count(wanted) > 1:
         raise CannotRun(f"{name} has more than one column {wanted!r}")
     if wanted not in header and len(header) == 1:
