@@ -18,6 +18,9 @@ pub trait Sink {
     /// What the sink needs to close a container.
     type Open: Copy + Default;
 
+    /// Whether the sink looks at how a number was spelled. If not, it may be given an empty run.
+    const READS_SPELLING: bool = true;
+
     /// Takes `null`.
     fn null(&mut self) -> Flow;
 

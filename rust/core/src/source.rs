@@ -136,7 +136,11 @@ impl<'a, U: Unit> Source<'a, U> {
     #[inline]
     pub(crate) fn skip_whitespace(&self, mut at: usize) -> usize {
         loop {
-            at = scan::skip_whitespace(self.text, at);
+            let byte;
+            (at, byte) = scan::next_token(self.text, at);
+            if byte.is_ascii_graphic() {
+                return at;
+            }
             match self.char(at) {
                 (char, next) if is_whitespace(char) => at = next,
                 _ => return at,

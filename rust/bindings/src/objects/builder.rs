@@ -96,6 +96,7 @@ impl<'py> Builder<'_, 'py> {
 
 impl Sink for Builder<'_, '_> {
     type Open = ();
+    const READS_SPELLING: bool = false;
 
     #[inline(always)]
     fn null(&mut self) -> Flow {

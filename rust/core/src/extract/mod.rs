@@ -447,6 +447,9 @@ impl Extractor {
 
 /// Records the markup in `gap`, and the rest of it as prose.
 fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut Vec<Fix>) {
+    if gap.is_empty() && markup.is_empty() {
+        return;
+    }
     let first = markup.partition_point(|fix| fix.span().start < gap.start);
     let mut inside = markup[first..].iter().take_while(|fix| fix.span().end <= gap.end);
     let mut from = gap.start;

@@ -37,13 +37,8 @@ pub(crate) fn byte_at<U: Unit>(text: &[U], at: usize) -> u8 {
     text.get(at).map_or(0, |unit| unit.byte())
 }
 
-/// The first `quote`, backslash or control character at or after `from`.
-#[inline]
-pub fn string_stop<U: Unit>(text: &[U], from: usize, quote: u8) -> usize {
-    string_run(text, from, quote).0
-}
-
-/// [`string_stop`], and whether all that it passed is ASCII.
+/// The first `quote`, backslash or control character at or after `from`, and whether all that comes
+/// before it is ASCII.
 #[inline(always)]
 pub fn string_run<U: Unit>(text: &[U], from: usize, quote: u8) -> (usize, bool) {
     // Two blocks hold most strings, so that their length costs no branch.
@@ -120,6 +115,15 @@ pub fn next_token<U: Unit>(text: &[U], from: usize) -> (usize, u8) {
         }
         at += BLOCK;
     }
+}
+
+/// The first unit at or after `from` that is no ASCII letter, digit or underscore.
+#[inline(always)]
+pub(crate) fn word_end<U: Unit>(text: &[U], from: usize) -> usize {
+    find(text, from, |block| {
+        let letters = block.within(b'a', b'z') | block.within(b'A', b'Z');
+        !(letters | block.digits() | block.any_of([b'_'])) & 0xFFFF
+    })
 }
 
 /// The first of some ASCII characters at or after `from`.

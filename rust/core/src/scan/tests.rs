@@ -81,6 +81,8 @@ fn blocks_agree() {
         assert_eq!([fast.any_of(*b" ,"), plain.any_of(*b" ,")], [bits(|b| b" ,".contains(&b)); 2]);
         assert_eq!([fast.non_ascii(), plain.non_ascii()], [bits(|byte| byte > 0x7F); 2]);
         assert_eq!([fast.digits(), plain.digits()], [bits(|byte| byte.is_ascii_digit()); 2]);
+        let lower_case = bits(|byte| byte.is_ascii_lowercase());
+        assert_eq!([fast.within(b'a', b'z'), plain.within(b'a', b'z')], [lower_case; 2]);
         let continuations = bits(|byte| byte & 0xC0 == 0x80).count_ones() as usize;
         assert_eq!([fast.continuations(), plain.continuations()], [continuations; 2]);
         assert_eq!(
@@ -112,6 +114,8 @@ fn searches_stop_where_a_plain_loop_does() {
             assert_eq!(string_run(&text, from, b'"'), expected);
             assert_eq!(short_string_run(&text, from, b'"'), expected);
             assert_eq!(find_any(&text, from, *b"\"Z"), first(|byte| b"\"Z".contains(&byte)));
+            let is_other = |byte: u8| !byte.is_ascii_alphanumeric() && byte != b'_';
+            assert_eq!(word_end(&text, from), first(is_other));
             assert_eq!(skip_whitespace(&text, from), first(|byte| !b" \n\t\r".contains(&byte)));
         }
     }

@@ -3,9 +3,9 @@
 use smallvec::SmallVec;
 
 use super::{Container, Node, Tape, Value};
-use crate::scan::BLOCK;
+use crate::scan::{BLOCK, Block};
 use crate::sink::{Flow, Sink};
-use crate::text::{self, Run, Unit};
+use crate::text::{Run, Unit};
 
 impl Tape {
     /// Appends ASCII in whole blocks, and returns where it starts.
@@ -26,11 +26,35 @@ impl Tape {
         start as u32
     }
 
+    /// [`Tape::extend_string`], and quicker. `ascii` is true only if all of the run is ASCII.
+    #[inline(always)]
+    pub(crate) fn extend_string_by<U: Unit>(&mut self, run: Run<'_, U>, ascii: bool) {
+        if U::UTF8 || ascii {
+            self.push_ascii(run);
+        } else {
+            self.extend_string(run.units());
+        }
+    }
+
     #[inline(always)]
     fn push_number<U: Unit>(&mut self, spelling: Run<'_, U>) -> u32 {
         let start = self.push_ascii(spelling);
         self.bytes.push(b' ');
         start
+    }
+
+    /// [`Tape::push_int`], and quicker.
+    #[inline(always)]
+    pub(crate) fn push_int_run<U: Unit>(&mut self, value: i64, spelling: Run<'_, U>) {
+        let spelling = self.push_number(spelling);
+        self.nodes.push(Node::Int { spelling, value });
+    }
+
+    /// [`Tape::push_float`], and quicker.
+    #[inline(always)]
+    pub(crate) fn push_float_run<U: Unit>(&mut self, value: f64, spelling: Run<'_, U>) {
+        let spelling = self.push_number(spelling);
+        self.nodes.push(Node::Float { spelling, value });
     }
 }
 
@@ -51,15 +75,13 @@ impl Sink for Tape {
 
     #[inline(always)]
     fn int<U: Unit>(&mut self, value: i64, spelling: Run<'_, U>) -> Flow {
-        let spelling = self.push_number(spelling);
-        self.nodes.push(Node::Int { spelling, value });
+        self.push_int_run(value, spelling);
         Ok(())
     }
 
     #[inline(always)]
     fn float<U: Unit>(&mut self, value: f64, spelling: Run<'_, U>) -> Flow {
-        let spelling = self.push_number(spelling);
-        self.nodes.push(Node::Float { spelling, value });
+        self.push_float_run(value, spelling);
         Ok(())
     }
 
@@ -91,6 +113,14 @@ impl Sink for Tape {
     }
 }
 
+/// Whether more than a block of UTF-8 is all ASCII. The last block overlaps the one before it.
+#[inline(always)]
+fn is_long_ascii(utf8: &[u8]) -> bool {
+    let last = Block::load(utf8, utf8.len() - BLOCK);
+    let (blocks, _) = utf8.as_chunks::<BLOCK>();
+    blocks.iter().fold(last, |largest, block| largest.max(Block::load(block, 0))).non_ascii() == 0
+}
+
 /// A container being replayed; none at the top.
 #[derive(Clone, Copy, Default)]
 struct Level<Open> {
@@ -107,9 +137,12 @@ impl Value<'_> {
         let run = |start: u32, len: u32| Run::new(bytes, start as usize, (start + len) as usize);
         let is_ascii = |run: Run<'_, u8>| match run.len() {
             len @ ..=BLOCK => run.block(0).first(len).non_ascii() == 0,
-            _ => text::union_of_bits(run.units()) < 0x80,
+            _ => is_long_ascii(run.units()),
         };
         let spelled = |start: u32| {
+            if !S::READS_SPELLING {
+                return Run::whole(&[]);
+            }
             let start = start as usize;
             Run::new(bytes, start, crate::scan::find_any(bytes, start, [b' ']))
         };

@@ -2,15 +2,23 @@
 
 use super::{Reader, State};
 use crate::fix::{Kind, Span};
+use crate::scan::{self, BLOCK, Block};
 use crate::source::{Halt, Source, is_whitespace};
 use crate::text::Unit;
 
 /// The end of the comment that starts at `at`. One that is not closed runs to `limit`.
 pub(crate) fn comment_end<U: Unit>(source: &Source<U>, at: usize, limit: usize) -> Option<usize> {
-    let find = |from: usize, closer: &[u8]| {
+    let find = |mut from: usize, closer: &[u8]| {
         let limit = limit.min(source.len());
-        let found = (from..limit).find(|&at| source.starts_with(at, closer));
-        found.map_or_else(|| limit, |found| found + closer.len())
+        loop {
+            let at = scan::find_any(&source.text[..limit], from, [closer[0]]);
+            if at == limit {
+                return limit;
+            } else if source.starts_with(at, closer) {
+                return at + closer.len();
+            }
+            from = at + 1;
+        }
     };
     let end = match source.byte(at) {
         b'/' if source.byte(at + 1) == b'*' => find(at + 2, b"*/"),
@@ -79,7 +87,10 @@ impl Reader {
             State::Value | State::Element => b",]}\n\r",
             _ => return false,
         };
-        let (mut at, mut first, mut is_odd) = (self.pos, None, false);
+        // The first block of most comments is all of them.
+        let marks = Block::load(source.text, self.pos).any_of(*b"\"\\") | 1 << BLOCK;
+        let (mut at, mut first, mut is_odd) =
+            (self.pos + marks.trailing_zeros() as usize, None, false);
         while at < end {
             match source.byte(at) {
                 b'\\' => at += 1,

@@ -6,8 +6,9 @@ use super::quotes::Quote;
 use super::strings::first_closer;
 use super::{Reader, State};
 use crate::fix::{Kind, Span};
+use crate::scan;
 use crate::source::{Halt, OTHER, Source, is_line_break, is_whitespace};
-use crate::text::Unit;
+use crate::text::{Run, Unit};
 
 /// The end of the words at `start` that could be a key without quotes.
 #[inline]
@@ -45,6 +46,20 @@ impl Reader {
     pub(super) fn end_key(&mut self, end: usize) {
         self.locate_node(self.member.pos..end);
         (self.pos, self.state, self.comma) = (end, State::Colon, None);
+    }
+
+    /// [`Reader::bare_key`] for the commonest such key: one ASCII word that touches its colon.
+    #[inline(always)]
+    pub(super) fn word_key<U: Unit>(&mut self, source: &Source<U>) -> bool {
+        let (start, end) = (self.pos, scan::word_end(source.text, self.pos));
+        let is_key = scan::byte_at(source.text, end) == b':';
+        if is_key {
+            self.open_string(Quote::Double, start);
+            self.note(Kind::BareKey, start..end);
+            self.reading.tape.extend_string_by(Run::new(source.text, start, end), true);
+            self.end_string(source, end..end, true);
+        }
+        is_key
     }
 
     /// Reads a key without quotes, if a colon follows it.

@@ -161,8 +161,21 @@ impl Reader {
                 State::Done => return self.look_again(source),
                 State::String => self.continue_string(source)?,
                 State::AfterRoot => self.attempt(|reader| reader.leave_root(source))?,
-                _ => self.step(source)?,
+                _ => {
+                    self.step(source)?;
+                    self.pass_separator(source)?;
+                }
             }
+        }
+    }
+
+    /// Saves the step for a colon or comma that touches the last token.
+    #[inline(always)]
+    fn pass_separator<U: Unit>(&mut self, source: &Source<U>) -> Result<bool, Halt> {
+        match (self.state, scan::byte_at(source.text, self.pos)) {
+            (State::Colon, b':') => self.punctuation(b':', self.pos + 1),
+            (State::Separator, b',') => self.punctuation(b',', self.pos + 1),
+            _ => Ok(false),
         }
     }
 
@@ -173,11 +186,11 @@ impl Reader {
 
     #[inline(always)]
     fn step<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
-        self.pos = scan::skip_whitespace(source.text, self.pos);
+        let byte;
+        (self.pos, byte) = scan::next_token(source.text, self.pos);
         if source.is_end(self.pos) {
             return self.reach_end(source);
         }
-        let byte = source.text[self.pos].byte();
         let taken = match (self.state, byte) {
             (State::Value | State::Element | State::Key, b'"' | b'\'') => {
                 self.begin_string(byte);
@@ -187,7 +200,9 @@ impl Reader {
             (State::Value | State::Element, b't' | b'f' | b'n' | b'T' | b'F' | b'N') => {
                 self.plain_literal(source)
             }
-            (State::Key, b'a'..=b'z' | b'A'..=b'Z') => self.bare_key(source)?,
+            (State::Key, b'a'..=b'z' | b'A'..=b'Z') => {
+                self.word_key(source) || self.bare_key(source)?
+            }
             _ => self.punctuation(byte, self.pos + 1)?,
         };
         if taken { Ok(()) } else { self.attempt(|reader| reader.recover(source)) }
@@ -305,7 +320,7 @@ impl Reader {
     }
 
     /// Records a fix to the value or key that comes next on the tape.
-    #[inline]
+    #[inline(always)]
     fn note(&mut self, kind: Kind, span: Span) {
         self.reading.fixes.push(Fix::new(kind, span, self.reading.tape.len()));
     }

@@ -9,7 +9,7 @@ use crate::fix::{Fix, Kind, Span};
 use crate::scan;
 use crate::source::{Halt, Source};
 use crate::tape::Mark;
-use crate::text::Unit;
+use crate::text::{Run, Unit};
 
 /// Stands for "no quote" in a search that stops at backslashes anyway.
 const NO_QUOTE: u8 = b'\\';
@@ -92,8 +92,8 @@ impl Reader {
     ) -> Result<bool, Halt> {
         let text = &source.text[..limit];
         loop {
-            let stop = scan::string_stop(text, self.pos, quote);
-            self.reading.tape.extend_string(&text[self.pos..stop]);
+            let (stop, ascii) = scan::string_run(text, self.pos, quote);
+            self.reading.tape.extend_string_by(Run::new(text, self.pos, stop), ascii);
             self.pos = stop;
             match text.get(stop).map(|unit| unit.byte()) {
                 None => return Ok(false),

@@ -12,7 +12,7 @@ use super::{Checkpoint, Frame, Reader, Scalar};
 use crate::fix::{Kind, Span};
 use crate::scan::{self, Number};
 use crate::source::{Halt, Source, is_line_break, is_whitespace};
-use crate::text::Unit;
+use crate::text::{Run, Unit};
 
 /// The value of a literal.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -80,17 +80,17 @@ impl Reader {
             return false;
         }
         let start = self.checkpoint();
-        self.push_number(number, &source.text[start.pos..end]);
+        self.push_number(number, Run::new(source.text, start.pos, end));
         self.end_scalar(Scalar { start, end, quote: None, settled: false });
         true
     }
 
     #[inline(always)]
-    fn push_number<U: Unit>(&mut self, number: Number, spelling: &[U]) {
+    fn push_number<U: Unit>(&mut self, number: Number, spelling: Run<U>) {
         match number {
-            Number::Int(value) => self.reading.tape.push_int(value, spelling),
-            Number::Float(value) => self.reading.tape.push_float(value, spelling),
-            Number::BigInt => self.reading.tape.push_big_int(spelling),
+            Number::Int(value) => self.reading.tape.push_int_run(value, spelling),
+            Number::Float(value) => self.reading.tape.push_float_run(value, spelling),
+            Number::BigInt => self.reading.tape.push_big_int(spelling.units()),
         }
     }
 
@@ -123,7 +123,7 @@ impl Reader {
         let spelling = number.spelling.as_slice();
         let infinity = if spelling[0] == b'-' { f64::NEG_INFINITY } else { f64::INFINITY };
         let value = scan::number(spelling, 0).map_or(Number::Float(infinity), |(value, _)| value);
-        self.push_number(value, spelling);
+        self.push_number(value, Run::whole(spelling));
     }
 
     /// Reads with care the value without quotes at `start`. `read_to` is where a hopeful

@@ -84,6 +84,12 @@ impl Block {
         Self::from_bits(u128::from_le_bytes(std::array::from_fn(|at| ours[at].max(theirs[at]))))
     }
 
+    /// The bytes from `low` to `high`, which are ASCII.
+    #[inline(always)]
+    pub fn within(self, low: u8, high: u8) -> u32 {
+        self.mask(|word| below(word, high + 1) & !below(word, low))
+    }
+
     /// The bytes that are decimal digits.
     #[inline(always)]
     pub fn digits(self) -> u32 {

@@ -107,11 +107,17 @@ impl Block {
         Self(sse2!(_mm_max_epu8(self.0, other.0)))
     }
 
+    /// The bytes from `low` to `high`, which are ASCII.
+    #[inline(always)]
+    pub fn within(self, low: u8, high: u8) -> u32 {
+        let values = Self(sse2!(_mm_sub_epi8(self.0, _mm_set1_epi8(low as i8))));
+        Self(values.at_most(high - low)).non_ascii()
+    }
+
     /// The bytes that are decimal digits.
     #[inline(always)]
     pub fn digits(self) -> u32 {
-        let values = Self(sse2!(_mm_sub_epi8(self.0, _mm_set1_epi8(b'0' as i8))));
-        Self(values.at_most(9)).non_ascii()
+        self.within(b'0', b'9')
     }
 
     /// The number that the bytes spell. Each is a digit or zero.
