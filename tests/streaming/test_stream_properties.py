@@ -12,6 +12,7 @@ from replay import Replay, chunkings, extends
 
 import jsonladder as jl
 from damage import documents, respelled, texts, wrappings
+from reference import parse as parse_plainly
 from reference import stream as reference
 from test_repair_properties import mangled
 
@@ -99,6 +100,7 @@ def test_a_snapshot_of_valid_json_is_what_parsing_the_prefix_gives(text):
         is_mended = any(fix.grade == "guessed" for fix in jl.parse(prefix).fixes)
         if not is_mended and not re.fullmatch(r"\[\s*(-|[a-z]+)", prefix):
             assert repr(stream.snapshot()) == repr(jl.parse(prefix).data), prefix
+            assert end % 8 or repr(stream.snapshot()) == repr(parse_plainly(prefix).data), prefix
         if character == ",":
             assert stream.snapshot() == jiter.from_json(
                 prefix.encode(), partial_mode="trailing-strings"
@@ -110,3 +112,21 @@ def test_recorded_replies(name):
     for case in recorded(name):
         follow(case.get("chunks") or list(case["text"]))
         assert_cuts_do_not_matter(case["text"][:600])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{a: {}}{"a"b": 1}',
+        "{““s”:\n",
+        '{\n  "a": [\n    1,\n  "b": 2\n}\nDone. [1]',
+        '{"a": 1, "b": 2}\n{"b": 2, "a": 1.0}\n',
+    ],
+)
+def test_texts_that_are_read_twice(text):
+    follow(list(text), partial="complete")
+    assert_cuts_do_not_matter(text)
+
+
+def test_a_stray_bracket_in_prose_does_not_hold_the_answer_back():
+    assert snapshot_of('It is in [0, 1), so:\n```json\n{"a": "b') == {"a": "b"}

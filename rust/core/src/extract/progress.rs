@@ -3,7 +3,7 @@
 use super::{Extractor, Place};
 use crate::fix::Kind;
 use crate::reading::Reading;
-use crate::tape::{Tape, View};
+use crate::tape::View;
 use crate::tolerant::Reader;
 
 /// What the search has in hand, beside the best candidate so far.
@@ -68,11 +68,6 @@ impl Extractor {
     /// The best candidate so far, and where its first copy starts.
     pub(crate) fn held(&self) -> Option<(&Reading, usize)> {
         self.choice.has_value().then_some((&self.choice.best, self.choice.origin))
-    }
-
-    /// The tape of the best candidate so far.
-    pub(crate) fn held_tape(&self) -> Option<&Tape> {
-        self.held().map(|(reading, _)| &reading.tape)
     }
 
     /// How much of `text` the next run may have to read again.

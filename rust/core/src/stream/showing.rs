@@ -5,7 +5,7 @@ use crate::extract::{Extractor, Front};
 use crate::fix::Kind;
 use crate::reading::Reading;
 use crate::source::{Halt, Source};
-use crate::tape::{NodeId, Tape, View};
+use crate::tape::{NodeId, Tape, Value, View};
 use crate::tolerant::{Partial, Reader};
 
 /// Where the reading that is shown is kept.
@@ -41,8 +41,7 @@ pub(super) struct Showing {
     origin: Option<usize>,
     /// Reads an opening that the search has not decided about.
     preview: Reader,
-    /// The start of the latest candidate, and how many of its nodes repeat the best one.
-    repeated: (usize, NodeId),
+    agreement: Agreement,
     /// Where the best candidate starts, and its JSON, which a later copy may spell otherwise.
     held: (usize, Vec<u8>),
     /// The unfinished number.
@@ -64,12 +63,12 @@ impl Showing {
         let (before, was_shown) = (self.origin, self.shown);
         let front = self.extractor.front(text, wants_scalars);
         let start = self.extractor.reader().reading.span.start;
+        let reread = self.extractor.reader_mut().reading.withdrawn.take();
+        self.agreement.withdraw(start, reread);
         (self.shown, self.origin) = match front {
             Front::Opening(start) if self.preview(text, start) => (Shown::Preview, Some(start)),
             Front::Filler if self.may_fill(text[start]) => (Shown::Candidate, Some(start)),
-            Front::Container if before == Some(start) || !self.repeats_the_best() => {
-                (Shown::Candidate, Some(start))
-            }
+            Front::Container if !self.repeats_the_best() => (Shown::Candidate, Some(start)),
             _ => match self.extractor.held() {
                 Some((_, origin)) => (Shown::Held, Some(origin)),
                 None => (Shown::Nothing, None),
@@ -88,12 +87,15 @@ impl Showing {
         }
         self.number = number;
         let origin = self.origin;
-        let reading = match self.shown {
-            Shown::Preview => Some(&mut self.preview.reading),
-            Shown::Candidate => Some(&mut self.extractor.reader_mut().reading),
-            _ => self.extractor.best().filter(|best| Some(best.span.start) == origin),
+        let rewritten = match self.shown {
+            Shown::Preview => self.preview.reading.withdrawn.take(),
+            Shown::Candidate => reread,
+            _ => {
+                let first_copy =
+                    self.extractor.best().filter(|best| Some(best.span.start) == origin);
+                first_copy.and_then(|best| best.withdrawn.take())
+            }
         };
-        let rewritten = reading.and_then(|reading| reading.withdrawn.take());
         let is_other_copy = self.shown == Shown::Held && self.holds_other_copy(was_shown);
         let is_taken_over = was_shown == Shown::Preview && self.shown != Shown::Preview;
         match before {
@@ -146,22 +148,8 @@ impl Showing {
 
     /// Whether the candidate has said nothing so far that the best one does not.
     fn repeats_the_best(&mut self) -> bool {
-        let Some(best) = self.extractor.held_tape() else { return false };
-        let reader = self.extractor.reader();
-        let Reading { tape, span, .. } = &reader.reading;
-        let agreed = if self.repeated.0 == span.start { self.repeated.1 } else { 0 };
-        let differs =
-            |&node: &NodeId| node >= best.len() || !is_alike(tape.value(node), best.value(node));
-        let agreed = (agreed..tape.len()).find(differs).unwrap_or(tape.len());
-        self.repeated = (span.start, agreed);
-        // Comparing the ends alone keeps a long string from being compared again for each chunk.
-        let string_agrees = reader.unfinished_string().is_none_or(|text| {
-            let theirs = (agreed < best.len()).then(|| best.value(agreed).as_string()).flatten();
-            theirs.and_then(|theirs| theirs.get(..text.len())).is_some_and(|theirs| {
-                theirs.iter().rev().zip(text.iter().rev()).take(32).all(|(one, other)| one == other)
-            })
-        });
-        agreed == tape.len() && string_agrees
+        let Some((best, _)) = self.extractor.held() else { return false };
+        self.agreement.holds(self.extractor.reader(), &best.tape)
     }
 
     fn reader(&self) -> Option<&Reader> {
@@ -206,6 +194,47 @@ impl Showing {
             Partial::All => string().or_else(number),
         };
         Draft { tape, cut: self.cut, tip }
+    }
+}
+
+/// How far a candidate repeats the best one, as a model that says its answer twice makes it do.
+#[derive(Debug, Default)]
+struct Agreement {
+    /// Where the candidate starts.
+    start: usize,
+    /// The nodes that agree, and the bytes of the string after them.
+    nodes: NodeId,
+    bytes: usize,
+    /// Whether what comes next is known to differ.
+    has_ended: bool,
+}
+
+impl Agreement {
+    /// The candidate at `start` was written again from `first` on.
+    fn withdraw(&mut self, start: usize, first: Option<NodeId>) {
+        let first = if start == self.start { first } else { Some(0) };
+        if let Some(nodes) = first.filter(|&first| first <= self.nodes) {
+            *self = Self { start, nodes, ..Self::default() };
+        }
+    }
+
+    fn holds(&mut self, candidate: &Reader, best: &Tape) -> bool {
+        let (tape, theirs) =
+            (&candidate.reading.tape, |node| (node < best.len()).then(|| best.value(node)));
+        while !self.has_ended && self.nodes < tape.len() {
+            if theirs(self.nodes).is_some_and(|value| is_alike(tape.value(self.nodes), value)) {
+                (self.nodes, self.bytes) = (self.nodes + 1, 0);
+            } else {
+                self.has_ended = true;
+            }
+        }
+        if let Some(text) = candidate.unfinished_string().filter(|_| !self.has_ended) {
+            let (new, whole) =
+                (self.bytes..text.len(), theirs(self.nodes).and_then(Value::as_string));
+            self.has_ended = whole.and_then(|whole| whole.get(new.clone())) != Some(&text[new]);
+            self.bytes = text.len();
+        }
+        !self.has_ended
     }
 }
 

@@ -190,7 +190,7 @@ impl Reader {
     /// Ends the last key later, if its first quote was an inner one: `"the "best" one":`.
     fn extend_key<U: Unit>(&mut self, source: &Source<U>) -> Result<bool, Halt> {
         let colon = source.find(self.pos, [b':', b',', b'{', b'[', b'}', b']', b'\n']);
-        let (quote, closer) = (self.string.quote, colon - 1);
+        let (quote, closer) = (self.string.quote, source.char_before(colon).1);
         let extends = source.byte(colon) == b':'
             && closer > self.pos
             && quote.closing(source, closer) == Some(colon)

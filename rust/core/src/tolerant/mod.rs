@@ -128,6 +128,7 @@ pub struct Reader {
     /// Whether an array has shown that this text writes `1,000` for a thousand.
     groups_digits: bool,
     is_headless: bool,
+    has_looked_again: bool,
     reread: usize,
 }
 
@@ -143,7 +144,7 @@ impl Reader {
         self.reading.span = start..start;
         (self.pos, self.state, self.depth) = (start, State::Value, 0);
         (self.comma, self.last) = (None, None);
-        (self.groups_digits, self.is_headless) = (false, false);
+        (self.groups_digits, self.is_headless, self.has_looked_again) = (false, false, false);
     }
 
     /// Prepares to read a container whose opening bracket is missing before `start`.

@@ -19,17 +19,17 @@ impl Reader {
     /// Replaces the finished reading with a wary one, if its brackets are in doubt.
     #[inline]
     pub(super) fn look_again<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
-        let is_in_doubt = has_doubtful_brackets(source, &self.reading);
+        let is_in_doubt = !self.has_looked_again && has_doubtful_brackets(source, &self.reading);
         source.confirm()?;
-        if is_in_doubt { self.compare_with_wary_reading(source) } else { Ok(()) }
+        if is_in_doubt {
+            self.attempt(|reader| reader.compare_with_wary_reading(source))?;
+        }
+        self.has_looked_again = true;
+        Ok(())
     }
 
     #[cold]
     fn compare_with_wary_reading<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
-        // It may run on past the first reading, and is not worth resuming.
-        if !source.ended {
-            return Err(Halt::NeedMore);
-        }
         let first = self.reading.span.clone();
         if first.len() > self.rereads_left() {
             return Ok(());
@@ -42,13 +42,18 @@ impl Reader {
         } else {
             wary.begin(first.start);
         }
-        let has_mended = wary.run_warily(source) == Ok(true);
+        // It may run on past the first reading. One that starves is begun again.
+        let has_mended = match wary.run_warily(source) {
+            Err(Halt::NeedMore) => return Err(Halt::NeedMore),
+            outcome => outcome == Ok(true),
+        };
         self.reread = wary.reread + (wary.pos - first.start);
-        if has_mended
+        let is_better = has_mended
             && !wary.reading.kinds().contains(Kind::Truncated)
             && source.skip_whitespace(wary.pos) >= first.end
-            && guesses(source, &wary.reading) <= guesses(source, &self.reading)
-        {
+            && guesses(source, &wary.reading) <= guesses(source, &self.reading);
+        source.confirm()?;
+        if is_better {
             (self.reading, self.pos) = (wary.reading, wary.pos);
             self.withdraw(0);
         }
