@@ -24,6 +24,7 @@ RUNS = {
     "open comments": ("[1, ", "/* ", ""),
     "open tags": ("", "<think>", ""),
     "rivals": ("", '{"a": 1}\n', ""),
+    "colours": ("[", "#fff,", "]"),
     "trailing commas": ("[", "[1,],", "]"),
 }
 

@@ -32,6 +32,8 @@ pub(super) struct Choice {
     /// Where the first copy of `best` starts.
     pub(super) origin: usize,
     claim: Option<Claim>,
+    /// The canonical form of `best`, once it has been compared.
+    best_form: Option<Vec<u8>>,
     /// The candidate that keeps the best from being certain.
     rival: Option<Span>,
     /// With `keeps_all`: the values before `best`.
@@ -88,28 +90,35 @@ impl Choice {
         if reading.kinds().contains(Kind::Truncated) {
             return self.take(reading, claim, None);
         }
-        let is_source_note = || {
-            is_citation(reading.tape.root())
-                && matches!(self.best.tape.root().view(), View::Object(_))
+        let is_source_note = |best: &Reading| {
+            is_citation(reading.tape.root()) && matches!(best.tape.root().view(), View::Object(_))
         };
         match claim.rank().cmp(&held.rank()) {
             Ordering::Greater => self.take(reading, claim, None),
-            Ordering::Equal if is_same(&self.best.tape, &reading.tape) => {
+            Ordering::Equal if self.is_same(&reading.tape) => {
                 self.keep_better_copy(reading);
             }
-            Ordering::Equal if !is_source_note() => {
+            Ordering::Equal if !is_source_note(&self.best) => {
                 self.take(reading, claim, Some(self.best.span.clone()))
             }
             _ if claim.stands_out || claim.rank() == held.rank() => {
                 self.contest(reading.span.clone())
             }
-            _ if claim.fit != held.fit || is_same(&self.best.tape, &reading.tape) => {}
+            _ if claim.fit != held.fit || self.is_same(&reading.tape) => {}
             _ => match doubt(&self.best, reading) {
                 Doubt::Example => self.take(reading, claim, Some(self.best.span.clone())),
                 Doubt::Open => self.contest(reading.span.clone()),
                 Doubt::None => {}
             },
         }
+    }
+
+    /// Small rivals of a large value cost little: its form is worked out only once.
+    fn is_same(&mut self, other: &Tape) -> bool {
+        let best = &self.best.tape;
+        best.len() == other.len()
+            && *self.best_form.get_or_insert_with(|| canonical(best.root()))
+                == canonical(other.root())
     }
 
     fn keep_better_copy(&mut self, copy: &mut Reading) {
@@ -120,6 +129,7 @@ impl Choice {
 
     fn take(&mut self, reading: &mut Reading, claim: Claim, rival: Option<Span>) {
         mem::swap(&mut self.best, reading);
+        self.best_form = None;
         self.origin = self.best.span.start;
         (self.claim, self.rival, self.leftover) = (Some(claim), rival, None);
     }
@@ -150,9 +160,4 @@ impl Choice {
             self.best.fixes.extend(span.map(|span| Fix::new(kind, span, 0)));
         }
     }
-}
-
-/// The sizes are compared first, so that small rivals of a large value cost little.
-fn is_same(one: &Tape, other: &Tape) -> bool {
-    one.len() == other.len() && canonical(one.root()) == canonical(other.root())
 }

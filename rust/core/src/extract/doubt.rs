@@ -49,7 +49,9 @@ fn has_shape_of(later: Value, earlier: Value) -> bool {
     match (later.view(), earlier.view()) {
         (View::Object(own), View::Object(mut wanted)) if own.len() >= wanted.len() => {
             let keys: HashSet<_> = own.map(|(key, _)| key).collect();
-            wanted.all(|(key, _)| keys.contains(key))
+            // A long key of the earlier value is not hashed anew for each small remark.
+            let longest = keys.iter().map(|key| key.len()).max().unwrap_or(0);
+            wanted.all(|(key, _)| key.len() <= longest && keys.contains(key))
         }
         (View::Array(mut own), View::Array(mut wanted)) if !is_citation(later) => {
             let is_text = |value: Value| value.as_string().is_some();

@@ -56,13 +56,14 @@ impl Reader {
             (Kind::Whitespace, source.skip_whitespace(start))
         } else if let Some(end) = needless_escape_end(source, start) {
             (Kind::OverEscaped, end)
-        } else if let Some(end) = comment_end(source, start, usize::MAX)
-            && !is_part_of_word(source, start, expects_value)
+        } else if !is_part_of_word(source, start, expects_value)
+            && let Some(end) = comment_end(source, start, usize::MAX)
         {
             let may_be_string = self.may_lack_opening_quote(source, end);
             let is_spaced = source.byte(source.skip(start, |byte| b"#/*".contains(&byte))) == b' ';
             if may_be_string && (self.state != State::Element || !is_spaced) {
                 source.confirm()?;
+                self.charge(end - start)?;
                 return Ok(false);
             }
             let is_ambiguous = may_be_string || self.may_be_content(source, end);
