@@ -1,5 +1,6 @@
 """Extraction, repair and truncation in Rust agree with their twin in tests/reference."""
 
+import itertools
 import json
 
 import pytest
@@ -56,9 +57,27 @@ def assert_agreement(text, schema=None, **options):
     assert list(map(comparable, rust)) == list(map(comparable, twin)), text
 
 
-def test_known_texts():
+def test_known_texts_which_have_every_kind_of_fix_and_warning():
+    kinds = set()
     for text in KNOWN_TEXTS:
         assert_agreement(text)
+        for result in [jsonladder.parse(text), *jsonladder.parse_all(text)]:
+            kinds |= {fix.kind for fix in result.fixes + result.warnings}
+    assert kinds == {kind for kind in GRADE_OF if not kind.startswith("coerced_")} | WARNINGS
+
+
+@pytest.mark.parametrize("stop", ["complete", "truncated"])
+@pytest.mark.parametrize("partial", PARTIAL_MODES)
+def test_odd_texts_cut_in_every_mode(partial, stop):
+    for row in json_lines("odd-texts.jsonl"):
+        assert_agreement(row["text"], partial=partial, stop=stop)
+
+
+@pytest.mark.parametrize("schema", OTHER_SCHEMAS)
+def test_the_choice_among_an_answer_an_echo_and_another_shape(schema):
+    for values in itertools.permutations(['{"a": [1]}', "[2, 3]", json.dumps(schema)]):
+        for gap in ["\n", ", ", " or "]:
+            assert_agreement(gap.join(values), schema)
 
 
 @pytest.mark.parametrize("coerce", [False, True])
