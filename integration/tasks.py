@@ -4,6 +4,7 @@ import json
 
 import jsonschema_rs
 
+import jsonladder as jl
 from suites import DATA
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -59,3 +60,11 @@ def is_valid(task, text):
         return jsonschema_rs.is_valid(SCHEMAS[task], json.loads(text), validate_formats=True)
     except ValueError:
         return False
+
+
+def attempts(model, prompt, schema, **options):
+    """The Result of each attempt of `ask`, whether or not one was accepted."""
+    try:
+        return jl.ask(model, prompt, schema, **options).attempts
+    except jl.AttemptsExhausted as error:
+        return error.attempts

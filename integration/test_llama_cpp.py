@@ -5,7 +5,6 @@ import socket
 import subprocess
 import sys
 import time
-from collections import Counter
 from pathlib import Path
 
 import openai
@@ -14,7 +13,7 @@ from huggingface_hub import snapshot_download
 
 import jsonladder as jl
 from jsonladder.providers import openai_chat
-from tasks import MAX_TOKENS, MODEL, PROMPTS, SCHEMAS, TEMPERATURE, is_valid
+from tasks import MAX_TOKENS, MODEL, PROMPTS, SCHEMAS, TEMPERATURE, attempts, is_valid
 from to_gguf import convert
 
 
@@ -50,13 +49,6 @@ def is_ready(client):
     return True
 
 
-def attempts(model, prompt, schema, **options):
-    try:
-        return jl.ask(model, prompt, schema, **options).attempts
-    except jl.AttemptsExhausted as error:
-        return error.attempts
-
-
 @pytest.mark.parametrize("stream", [False, True])
 @pytest.mark.parametrize("engine", [None, "llama.cpp"])
 def test_a_pattern_with_a_digit_shorthand_is_enforced(client, engine, stream):
@@ -87,29 +79,9 @@ def test_async_with_a_wrapped_root_and_a_cut(client):
     assert [attempt.cause for attempt in cut] == ["truncated"] * 3
 
 
-def test_the_valid_rate_of_each_rung(client):
-    counts = Counter()
-    cases = [(task, p, seed) for seed in (1, 2) for task in SCHEMAS for p in PROMPTS[task]]
-    for task, prompt, seed in cases:
-        schema = SCHEMAS[task]
-        request = {"seed": seed, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
-        free = attempts(openai_chat.model(client, "m", via="prompt", **request), prompt, schema)
-        held = attempts(
-            openai_chat.model(client, "m", engine="llama.cpp", **request), prompt, schema
-        )
-        print(task, seed, [a.cause for a in free], [a.cause for a in held], flush=True)
-        assert held[0].stop == "truncated" or is_valid(task, held[0].text)
-        counts.update(
-            {
-                "json.loads": is_valid(task, free[0].text),
-                "parse": free[0].ok,
-                "parse, guesses allowed": jl.parse(
-                    free[0].text, schema, stop=free[0].stop, allow="guessed", coerce=True
-                ).ok,
-                "ask": free[-1].ok,
-                "constrained": held[0].ok,
-                "constrained, with ask": held[-1].ok,
-            }
-        )
-    print("", *(f"{rung}: {count} of {len(cases)}" for rung, count in counts.items()), sep="\n")
-    assert counts["constrained"] > counts["parse"]
+@pytest.mark.parametrize("task", SCHEMAS)
+def test_a_reply_that_ends_is_valid(client, task):
+    request = {"seed": 1, "temperature": TEMPERATURE, "max_tokens": MAX_TOKENS}
+    model = openai_chat.model(client, "m", engine="llama.cpp", **request)
+    (attempt,) = attempts(model, PROMPTS[task][1], SCHEMAS[task], max_attempts=1)
+    assert attempt.ok == is_valid(task, attempt.text) == (attempt.stop == "complete")

@@ -65,7 +65,10 @@ def with_schema(prompt, task):
 
 def test_every_finished_generation_is_valid(generate, tokenizer):
     rows = []
-    for task, schema in SCHEMAS.items():
+    # Every schema once, and again for as long as too few generations have finished.
+    for batch, (task, schema) in enumerate([*SCHEMAS.items()] * 2):
+        if batch >= len(SCHEMAS) and sum(text is not None for _, text in rows) >= 30:
+            break
         prompts = [with_schema(prompt, task) for prompt in PROMPTS[task]] * 2
         processor = logits_processor(schema, tokenizer)
         texts = generate(prompts, processor, do_sample=True, temperature=TEMPERATURE)
