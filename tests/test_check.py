@@ -162,6 +162,11 @@ def test_an_oversized_row_is_one_reject(folder, size):
     assert run.rejected[0]["text"] == '{"reply": "' + "x" * 989
 
 
+def test_only_a_fault_with_a_place_has_a_position(folder):
+    nothing, guess = (record["message"] for record in folder.check(stdin=b"No.\n[1 2]").rejected)
+    assert ("line 1" in nothing, "line 1 column" in guess) == (False, True)
+
+
 def test_options(folder):
     data = b'{"id": 1 "x": 2}\n{"id": "1"}\n{id: 1}\n'
     assert "--allow guessed would" in folder.check(stdin=data).rejected[0]["message"]

@@ -289,6 +289,9 @@ impl<'s> Sorter<'s> {
         self.count(outcome);
         self.sorted.tally.count_violations(self.place, &explanation.violations);
         let (Some(reject), true) = (outcome.reject, self.layout.writes_rejected) else { return };
+        // Any other position is just the start or the end, and could be taken for the row's line.
+        let has_place = matches!(reject, Reject::Text(Cause::RepairRefused | Cause::Limit));
+        explanation.position = explanation.position.filter(|_| has_place);
         explanation.rejection.remedy = explanation.rejection.remedy.as_deref().map(as_flags);
         let id = self.layout.has_ids.then_some(&*self.id);
         let mut record = Record::begin(&mut self.sorted.rejected, self.file, self.place.row, id);
