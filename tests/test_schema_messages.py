@@ -79,6 +79,10 @@ def test_a_violation_has_its_places_in_the_value_and_in_the_schema():
     assert str(violation) == "$.items[1].sku: 7 is not of type 'string'"
 
 
+def test_a_property_that_takes_no_value_is_named_and_not_its_value():
+    assert said({"properties": {"a": False}}, {"a": 1}) == ["$.a: this property is not allowed"]
+
+
 def test_a_misspelled_key_gets_the_near_name():
     schema, value = closed(claim_type=CLAIM_TYPE), {"claimType": "auto"}
     assert said(schema, value) == [

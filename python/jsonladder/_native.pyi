@@ -19,11 +19,17 @@ class _Reply(Protocol):
     @property
     def stop(self) -> str: ...
 
+@type_check_only
+class _TypeAdapter(Protocol[_T_co]):
+    def validate_json(self, data: bytes, /) -> _T_co: ...
+
+_Typed: TypeAlias = type[_T] | Schema[_T] | _TypeAdapter[_T]
+
 @overload
 def loads(
     s: _Text,
     *,
-    schema: type[_T] | Schema[_T],
+    schema: _Typed[_T],
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
@@ -53,7 +59,7 @@ def repair(
 @overload
 def parse(
     text_or_reply: _Text | _Reply,
-    schema: type[_T] | Schema[_T],
+    schema: _Typed[_T],
     *,
     stop: str | None = None,
     allow: _Allow = "normalized",
@@ -75,7 +81,7 @@ def parse(
 @overload
 def parse_all(
     text_or_reply: _Text | _Reply,
-    schema: type[_T] | Schema[_T],
+    schema: _Typed[_T],
     *,
     stop: str | None = None,
     allow: _Allow = "normalized",
@@ -166,7 +172,7 @@ class Schema(Generic[_T_co]):
     @overload
     def __new__(
         cls,
-        schema: type[_T] | Schema[_T],
+        schema: _Typed[_T],
         *,
         formats: bool = True,
         registry: Mapping[str, Any] | None = None,
@@ -201,7 +207,7 @@ class Stream(Generic[_T_co]):
     @overload
     def __new__(
         cls,
-        schema: type[_T] | Schema[_T],
+        schema: _Typed[_T],
         *,
         allow: _Allow = "normalized",
         deny: _Deny = (),

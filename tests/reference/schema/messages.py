@@ -34,7 +34,7 @@ def violations(node, value):
 
 def _explain(node, value, path):
     if node.is_false:
-        yield Violation(path, "false", node.place, f"{shown(value)} is not allowed")
+        yield Violation(path, "false", node.place, _forbidden(value, path))
     elif not is_valid(node, value):
         for fault in _faults(node, value, path):
             if isinstance(fault, Violation):
@@ -64,6 +64,11 @@ def _faults(node, value, path):
     if (forbidden := node.child("not")) and is_valid(forbidden, value):
         yield "not", f"{shown(value)} must not match {shown(forbidden.source)}"
     yield from _unevaluated(node, value, path)
+
+
+def _forbidden(value, path):
+    is_property = path and isinstance(path[-1], str)
+    return f"{'this property' if is_property else shown(value)} is not allowed"
 
 
 def _wrong_type(value, kinds):
@@ -141,8 +146,8 @@ def _object(node, members, path):
     yield from _count(node, "Properties", len(members), has)
     for key, member in members.items():
         if key_schema := node.child("propertyNames"):
-            for violation in _explain(key_schema, key, path):
-                yield violation._replace(message=f"the key {violation.message}")
+            for violation in _explain(key_schema, key, ()):
+                yield violation._replace(path=path, message=f"the key {violation.message}")
         for schema in keywords.schemas_of(node, key):
             if is_closed and schema is additional:
                 yield "additionalProperties", _unknown_key(key, [node], members)
@@ -161,7 +166,7 @@ def _union(node, keyword, branches, value, path):
         return
     match meant(branches, value):
         case OtherKind(kinds) if not kinds:
-            yield keyword, f"{shown(value)} is not allowed"
+            yield keyword, _forbidden(value, path)
         case OtherKind(kinds):
             yield keyword, _wrong_type(value, kinds)
         case Unlisted(steps, choices):

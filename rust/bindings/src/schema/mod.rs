@@ -63,11 +63,11 @@ impl PySchema {
         model: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let core = Schema::compile(source, registry, formats);
-        Ok(Self {
-            core: Arc::new(core.map_err(|error| errors::schema(py, error))?),
-            formats,
-            model,
-        })
+        let core = core.map_err(|error| errors::schema(py, error))?;
+        if let Some(key) = core.wrapping_key() {
+            errors::warn_of_wrapping(py, key)?;
+        }
+        Ok(Self { core: Arc::new(core), formats, model })
     }
 
     /// Whether Pydantic decides what is valid, and `core` serves only to rank and to coerce.

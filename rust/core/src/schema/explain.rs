@@ -99,7 +99,7 @@ impl<'s> Explainer<'_, 's> {
     fn keywords(&mut self, index: NodeIndex, value: Value<'_>) {
         let node = self.run.node(index);
         if node.types == Kinds::NONE {
-            return self.report(node, "false", |_| format!("{} is not allowed", shown(value)));
+            return self.report(node, "false", |this| this.forbidden(value));
         }
         // Once the type is wrong, the rest would only say so again, but for the values to choose from.
         let has_type = node.types.meets(Kinds::of(value));
@@ -123,6 +123,14 @@ impl<'s> Explainer<'_, 's> {
         if let Some(logic) = &node.logic {
             self.logic(node, logic, value);
             self.unevaluated(index, value);
+        }
+    }
+
+    /// Where no value will do, naming the value would send a model looking for another.
+    fn forbidden(&self, value: Value<'_>) -> String {
+        match self.path.last() {
+            Some(Step::Key(_)) if !self.is_key => "this property is not allowed".into(),
+            _ => format!("{} is not allowed", shown(value)),
         }
     }
 
@@ -336,7 +344,7 @@ impl<'s> Explainer<'_, 's> {
         match self.run.meant(union, value) {
             Meant::Branches(closest) => self.explain_invalid(closest[0], value),
             Meant::OtherKind(Kinds::NONE) => {
-                self.report(node, keyword, |_| format!("{} is not allowed", shown(value)));
+                self.report(node, keyword, |this| this.forbidden(value));
             }
             Meant::OtherKind(kinds) => self.report(node, keyword, |_| wrong_type(value, kinds)),
             Meant::Unlisted(tag, listed) => {

@@ -191,7 +191,7 @@ impl Schema {
 }
 
 /// Whether `value` has the form of a schema: mostly keywords, and one that gives a type.
-fn is_schema(value: Value<'_>) -> bool {
+pub(super) fn is_schema(value: Value<'_>) -> bool {
     let Some(members) = members::of(value) else { return false };
     let is_type = |name: Value<'_>| name.as_string().and_then(Kinds::named).is_some();
     let gives_type = |&(keyword, value): &Member<'_>| match (keyword, value.view()) {

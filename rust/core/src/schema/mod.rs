@@ -33,7 +33,7 @@ pub use equality::{canonical, fingerprint};
 pub use fit::Fit;
 
 use self::compile::Documents;
-use self::node::{Node, NodeIndex};
+use self::node::{Kinds, Node, NodeIndex};
 use crate::limits::{LIMITS, Limit};
 use crate::path::{self, Path};
 use crate::tape::{Tape, Value};
@@ -123,6 +123,17 @@ impl Schema {
     /// The registry as it was given.
     pub fn registry(&self) -> &[(String, Tape)] {
         self.documents.registry()
+    }
+
+    /// The key that holds the real schema, if this one accepts everything because it is a tool's
+    /// definition or the like.
+    pub fn wrapping_key(&self) -> Option<&'static str> {
+        const KEYS: [&str; 5] =
+            ["schema", "json_schema", "parameters", "input_schema", "inputSchema"];
+        let holds_schema = |key: &&str| {
+            members::get(self.source().root(), key.as_bytes()).is_some_and(fit::is_schema)
+        };
+        (self.node(self.root).accepts == Kinds::ALL).then(|| KEYS.into_iter().find(holds_schema))?
     }
 
     /// Whether `value` is valid.

@@ -56,6 +56,8 @@ pub fn respell(pattern: &str, backtracking: bool) -> Respelled {
             speller.copy(length);
         } else if speller.skip("[") {
             speller.class();
+        } else if let Some(name) = speller.python_backreference() {
+            speller.out.push_str(&format!(r"\k<{name}>"));
         } else if first == '(' {
             speller.open_group();
         } else if first == ')' {
@@ -93,10 +95,17 @@ impl<'p> Speller<'p> {
         self.out.push_str(taken);
     }
 
+    /// The name in `(?P=name)`, if that comes next.
+    fn python_backreference(&mut self) -> Option<&'p str> {
+        let (name, rest) = self.rest.strip_prefix("(?P=")?.split_once(')')?;
+        self.rest = rest;
+        Some(name)
+    }
+
     fn open_group(&mut self) {
         let looks = ["(?=", "(?!", "(?<=", "(?<!"].iter().any(|open| self.rest.starts_with(open));
         self.groups.push(looks.then_some(self.out.len()));
-        self.copy(1);
+        if self.skip("(?P<") { self.out.push_str("(?<") } else { self.copy(1) }
     }
 
     /// A lookaround takes no text, so a quantifier after it says only whether it may fail.
@@ -163,6 +172,7 @@ impl<'p> Speller<'p> {
             ('\\', Some('c'), Some(letter)) if letter.is_ascii_alphabetic() => {
                 (3, Some(char::from(letter as u8 % 32)))
             }
+            ('\\', Some('a'), _) => (2, Some('\x07')),
             ('\\', Some(letter), _) if letter.is_ascii_alphanumeric() => (2, None),
             ('\\', Some(itself), _) => (1 + itself.len_utf8(), Some(itself)),
             _ => (first.len_utf8(), Some(first)),
