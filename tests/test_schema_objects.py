@@ -11,9 +11,12 @@ import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydantic import BaseModel, create_model
 
 import jsonladder as jl
+from schema_samples import any_value
 
 
 class Item(BaseModel):
@@ -38,6 +41,15 @@ def test_a_changed_dict_is_another_schema_and_a_compiled_one_keeps_its_meaning()
     assert before.json_schema == {"properties": {"a": {"enum": [1]}}}
 
 
+@given(st.randoms(use_true_random=True))
+def test_a_dict_that_keeps_changing_is_never_taken_for_what_it_was(rng):
+    alike = [[[], 1], [[1]], [1, []], [1], [1.0], [True], {}, [], {"a": "b"}, ["a", "b"], "é", "è"]
+    source = {}
+    for _ in range(20):
+        source["const"] = rng.choice([*alike, 0.0, -0.0, any_value(rng), any_value(rng)])
+        assert repr(jl.Schema(source).json_schema) == repr(source)
+
+
 def test_dicts_that_python_calls_equal_are_told_apart():
     assert [jl.Schema({"const": one}).is_valid(1) for one in (1, True, 1.0)] == [True, False, True]
 
@@ -57,8 +69,8 @@ def test_models_of_one_name_are_told_apart():
 
 def test_old_schemas_are_let_go():
     first = weakref.ref(jl.Schema({"const": "the first"}))
-    for number in range(1000):
-        jl.Schema({"const": number})
+    for source in [{"const": number} for number in range(2000)]:
+        jl.Schema(source)
     gc.collect()
     assert first() is None
 

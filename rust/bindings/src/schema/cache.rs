@@ -2,17 +2,21 @@
 //!
 //! A dict is looked up by its content, so one that was changed is another schema.
 
-use jsonladder_core::schema::fingerprint;
+use jsonladder_core::schema::{Likeness, fingerprint};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyMapping, PyType};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyType};
 
-use super::{PySchema, data, with_tape};
+use super::{PySchema, data, plain, with_tape};
 
 /// The schemas that are kept. The oldest makes way.
 const MOST_KEPT: usize = 256;
 
 static KEPT: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
+
+/// For each hash of an address, the schema that the dict there had last.
+static RECENT: PyOnceLock<Py<PyList>> = PyOnceLock::new();
+const RECENT_SLOTS: usize = 61;
 
 /// Whether `given` is a JSON Schema as data, and not a type.
 pub fn is_document(given: &Bound<'_, PyAny>) -> bool {
@@ -31,7 +35,23 @@ pub fn resolve<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>>
     }
 }
 
+/// The address only suggests a schema. Comparing with it is several times quicker than a look-up.
 fn of_document<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
+    let py = document.py();
+    let slots = || PyList::new(py, [(); RECENT_SLOTS].map(|()| py.None())).map(Bound::unbind);
+    let recent = RECENT.get_or_try_init(py, slots)?.bind(py);
+    let slot = document.as_ptr().addr() % RECENT_SLOTS;
+    if let Ok(schema) = recent.get_item(slot)?.cast_into_exact::<PySchema>()
+        && plain::feed(document, &mut Likeness::to(schema.get().core.source())).is_ok()
+    {
+        return Ok(schema);
+    }
+    let schema = by_content(document)?;
+    recent.set_item(slot, &schema)?;
+    Ok(schema)
+}
+
+fn by_content<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
     let py = document.py();
     with_tape(py, |tape| {
         tape.clear();

@@ -19,7 +19,7 @@ use crate::input::{Units, with_units};
 type Object<'py> = Bound<'py, PyAny>;
 
 /// What a node counts for against the limit on size, beside its text.
-const NODE_BYTES: usize = 16;
+pub const NODE_BYTES: usize = 16;
 /// The levels between one look for a cycle and the next.
 const CYCLE_CHECK_LEVELS: usize = 16;
 
@@ -126,7 +126,7 @@ impl<'py> Level<'py> {
 
 /// PyO3's own iterator panics when the dict changes size.
 #[inline(always)]
-fn next_member<'py>(
+pub fn next_member<'py>(
     dict: &Bound<'py, PyDict>,
     position: &mut ffi::Py_ssize_t,
 ) -> Option<(Object<'py>, Object<'py>)> {

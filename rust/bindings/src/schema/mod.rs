@@ -4,6 +4,7 @@ mod cache;
 mod data;
 mod errors;
 mod parts;
+mod plain;
 mod violation;
 
 use std::sync::Arc;

@@ -12,6 +12,7 @@ mod equality;
 mod explain;
 mod fit;
 mod formats;
+mod likeness;
 mod members;
 mod node;
 mod number;
@@ -31,6 +32,7 @@ use std::sync::OnceLock;
 pub use coerce::{Coerced, Coercion, CoercionKind};
 pub use equality::{canonical, fingerprint};
 pub use fit::Fit;
+pub use likeness::Likeness;
 
 use self::compile::Documents;
 use self::node::{Kinds, Node, NodeIndex};
