@@ -1,6 +1,7 @@
 """Generated schemas and values, against the reference, jsonschema and jsonschema-rs."""
 
 import json
+from collections import OrderedDict
 
 import jsonschema
 import jsonschema_rs
@@ -30,6 +31,7 @@ def test_verdicts_agree_with_the_reference_from_values_and_text(rng):
     for _, schema, twin, value in cases(rng):
         valid, text = keywords.is_valid(twin, value), json.dumps(value, ensure_ascii=False)
         assert schema.is_valid(value) == valid
+        assert schema.is_valid(json.loads(text, object_pairs_hook=OrderedDict)) == valid
         assert schema.is_valid_json(text) == valid
         assert schema.is_valid_json(json.dumps(value, indent=1).encode()) == valid
         assert jl.parse(text, schema).ok == valid

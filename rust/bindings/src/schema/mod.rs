@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use jsonladder_core::limits::{LIMITS, Limit};
 use jsonladder_core::schema::{Schema, Violations};
+use jsonladder_core::sink::Discard;
 use jsonladder_core::strict::{self, ErrorKind};
 use jsonladder_core::tape::{Tape, Value};
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
@@ -115,10 +116,25 @@ impl PySchema {
         Ok(self.ask_model(py, &json_of(value))?.is_ok())
     }
 
+    /// Whether Python data is valid for certain, as far as that shows without a tape.
+    fn vouches_for(&self, value: &Bound<'_, PyAny>) -> bool {
+        let mut nothing = Discard;
+        let screen = self.core.screen(&mut nothing).filter(|_| !self.has_model());
+        screen.is_some_and(|mut screen| plain::feed(value, &mut screen).is_ok())
+    }
+
     fn judge_text(&self, py: Python<'_>, units: Units<'_>) -> PyResult<Result<bool, Limit>> {
         let size = units.size_in_bytes();
         if size > LIMITS.text_bytes {
             return Ok(Err(Limit::TextSize));
+        }
+        let vouches = || {
+            self.core.screen(&mut Discard).is_some_and(|mut screen| {
+                with_units!(units, |text| strict::parse(text, &mut screen)).is_ok()
+            })
+        };
+        if !self.has_model() && if size < DETACH_BYTES { vouches() } else { py.detach(vouches) } {
+            return Ok(Ok(true));
         }
         with_tape(py, |tape| {
             tape.clear();
@@ -199,6 +215,9 @@ impl PySchema {
         if self.has_model() {
             return self.model_accepts(py, to_tape(value)?.root());
         }
+        if self.vouches_for(value) {
+            return Ok(true);
+        }
         with_tape(py, |tape| {
             tape.clear();
             let size = data::write_unspelled(value, tape);
@@ -213,6 +232,9 @@ impl PySchema {
 
     /// Every way in which Python data breaks the schema; an empty list if it is valid.
     fn violations(&self, value: &Bound<'_, PyAny>) -> PyResult<Vec<PyViolation>> {
+        if self.vouches_for(value) {
+            return Ok(Vec::new());
+        }
         let (py, tape) = (value.py(), to_tape(value)?);
         if self.has_model() {
             return Ok(self.ask_model(py, &json_of(tape.root()))?.err().unwrap_or_default());
