@@ -19,6 +19,8 @@ PEERS = [
     "corvus-json-schema-rs",
     "repairjson",
     "json_repair",
+    "jiter",
+    "jsonschema",
 ]
 VERDICTS = {True: "met", False: "**missed**", None: ""}
 

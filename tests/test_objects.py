@@ -118,7 +118,7 @@ def test_nothing_leaks():
     texts = [*workloads.documents("report", 1), '{"a": "text", "a": ["again"]}']
 
     def traced_after_reading():
-        for text in texts * 10:
+        for text in texts * 20:
             list(readings(text))
             with pytest.raises(json.JSONDecodeError):
                 jsonladder.loads(text[:-2] + "?}", allow="exact")
@@ -131,7 +131,8 @@ def test_nothing_leaks():
     tracemalloc.start()
     try:
         before, references = traced_after_reading(), sys.getrefcount(key)
-        assert traced_after_reading() - before < 2000
+        # The interpreter's own memory varies by a page or so.
+        assert traced_after_reading() - before < 5000
         assert sys.getrefcount(key) == references
     finally:
         tracemalloc.stop()

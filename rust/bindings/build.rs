@@ -7,7 +7,7 @@ use std::ops::RangeInclusive;
 use pyo3_build_config::{GilUsed, PythonAbiKind, PythonImplementation};
 
 /// The minor versions of CPython 3 that the layouts have been checked and tested against.
-const KNOWN_VERSIONS: RangeInclusive<u8> = 11..=13;
+const KNOWN_VERSIONS: RangeInclusive<u8> = 11..=15;
 
 fn main() {
     pyo3_build_config::use_pyo3_cfgs();

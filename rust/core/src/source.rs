@@ -134,13 +134,16 @@ impl<'a, U: Unit> Source<'a, U> {
 
     /// Passes white space of every kind.
     #[inline]
-    pub(crate) fn skip_whitespace(&self, mut at: usize) -> usize {
+    pub(crate) fn skip_whitespace(&self, at: usize) -> usize {
+        if self.is_end(at) || self.text[at].byte().is_ascii_graphic() {
+            return at;
+        }
+        self.skip_any_whitespace(at)
+    }
+
+    fn skip_any_whitespace(&self, mut at: usize) -> usize {
         loop {
-            let byte;
-            (at, byte) = scan::next_token(self.text, at);
-            if byte.is_ascii_graphic() {
-                return at;
-            }
+            at = scan::skip_whitespace(self.text, at);
             match self.char(at) {
                 (char, next) if is_whitespace(char) => at = next,
                 _ => return at,

@@ -13,8 +13,8 @@ impl Tape {
     fn push_ascii<U: Unit>(&mut self, run: Run<'_, U>) -> u32 {
         let start = self.bytes.len();
         self.bytes.extend_from_slice(&run.block(0).bytes());
-        if run.len() > 4 * BLOCK {
-            self.bytes.extend(run.units()[BLOCK..].iter().map(|unit| unit.code() as u8));
+        if let Some(utf8) = U::as_utf8(run.units()).filter(|_| run.len() > 4 * BLOCK) {
+            self.bytes.extend_from_slice(&utf8[BLOCK..]);
         } else {
             let mut offset = BLOCK;
             while offset < run.len() {

@@ -54,10 +54,13 @@ impl Reader {
         let (start, end) = (self.pos, scan::word_end(source.text, self.pos));
         let is_key = scan::byte_at(source.text, end) == b':';
         if is_key {
+            let mark = self.reading.tape.mark();
             self.open_string(Quote::Double, start);
+            self.string.content_end = end;
             self.note(Kind::BareKey, start..end);
             self.reading.tape.extend_string_by(Run::new(source.text, start, end), true);
-            self.end_string(source, end..end, true);
+            self.reading.tape.finish_string(mark);
+            self.end_key(end);
         }
         is_key
     }
