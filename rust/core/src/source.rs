@@ -133,7 +133,7 @@ impl<'a, U: Unit> Source<'a, U> {
     }
 
     /// Passes white space of every kind.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn skip_whitespace(&self, at: usize) -> usize {
         if self.is_end(at) || self.text[at].byte().is_ascii_graphic() {
             return at;
@@ -141,6 +141,7 @@ impl<'a, U: Unit> Source<'a, U> {
         self.skip_any_whitespace(at)
     }
 
+    #[inline(never)]
     fn skip_any_whitespace(&self, mut at: usize) -> usize {
         loop {
             at = scan::skip_whitespace(self.text, at);

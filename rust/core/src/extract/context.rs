@@ -152,6 +152,9 @@ pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Sp
         return Some(value.start - 1..value.start);
     }
     let next = source.skip_whitespace(value.end);
+    if source.is_end(next) {
+        return None;
+    }
     let key = if source.byte(next) == b',' { source.skip_whitespace(next + 1) } else { next };
     match member_at(source, key) {
         Some(Member::Quoted(after))

@@ -14,6 +14,10 @@ use crate::text::Unit;
 #[inline]
 pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
     let source = Source::new(text, true);
+    // With nothing before it, a value has been tried as the whole text already.
+    if matches!(source.byte(0), b'{' | b'[') {
+        return None;
+    }
     let sign = scan::find_any(text, 0, SIGNS);
     let starts_plainly = sign == 0 || source.byte(0).is_ascii_alphabetic();
     let fence = [b"```json\n".as_slice(), b"```\n"]
@@ -24,9 +28,7 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
         let end = source.skip_back(start, |byte| byte.is_ascii_whitespace() || byte == b':');
         matches!(source.byte_before(end), b'"' | b'\'')
     };
-    // With nothing before it, a value has been tried as the whole text already.
-    if start == 0
-        || !starts_plainly
+    if !starts_plainly
         || source.byte_before(sign) != b'\n'
         || !matches!(source.byte(start), b'{' | b'[')
         || is_after_key()

@@ -141,7 +141,8 @@ impl Extractor {
     fn enter_region<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
         let start = skip_root_comments(source, self.pos);
         let (symbol, _) = source.symbol(start);
-        let is_headless = starts_quoted_member(source, start) && {
+        let has_head = matches!(source.byte(start), b'{' | b'[');
+        let is_headless = !has_head && starts_quoted_member(source, start) && {
             let closers =
                 Closers::ahead(source, start, 1, BRACKET_WINDOW.min(self.reader.rereads_left()));
             source.confirm()?;
