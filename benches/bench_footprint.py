@@ -21,8 +21,10 @@ text = open(sys.argv[2], encoding="utf-8").read()
 value = sys.modules[sys.argv[1]].loads(text)
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
+# jsonladder imports json, so its own time is what it takes once that is there.
 TIMED_IMPORT = """
 import sys, time
+if sys.argv[1] != "json": import json
 start = time.perf_counter()
 __import__(sys.argv[1])
 print(time.perf_counter() - start)
@@ -45,5 +47,5 @@ def test_peak_memory(record, tmp_path, name):
 
 def test_import(record):
     laps = [[measure(TIMED_IMPORT, module) * 1000 for module in (OURS, "json")] for _ in range(21)]
-    ours, theirs = map(median, zip(*laps, strict=True))
-    record(IMPORT, "import", {OURS: ours, "json": theirs, ALLOWANCE: theirs + 3})
+    more, theirs = map(median, zip(*laps, strict=True))
+    record(IMPORT, "import", {OURS: theirs + more, "json": theirs, ALLOWANCE: theirs + 3})
