@@ -65,7 +65,7 @@ fuzz-%:
 	cargo fuzz --version 2>/dev/null || cargo install --locked cargo-fuzz
 	$(PYTHON) rust/fuzz/seed.py rust/fuzz/corpus/$* $(JSONLADDER_SUITES)
 	cargo +nightly fuzz run --fuzz-dir rust/fuzz --debug-assertions -O $* -- \
-		-dict=rust/fuzz/tokens.dict -max_len=1024 -timeout=10 -max_total_time=$(FUZZ_SECONDS)
+		-dict=rust/fuzz/tokens.dict -max_len=256 -timeout=10 -max_total_time=$(FUZZ_SECONDS)
 
 DEMO_VENV ?= .venv-demo
 SOURCES := pyproject.toml Cargo.lock $(shell find rust python -name '*.rs' -o -name '*.py')

@@ -24,7 +24,8 @@ fn rewritten<U: Unit>(text: &[U]) -> Option<Vec<u8>> {
 
 /// The text in units of one width, if all its characters fit.
 fn units<U: Unit>(text: &str) -> Option<Vec<U>> {
-    let unit = |char: char| Some(U::truncate(char.into())).filter(|unit| unit.code() == char.into());
+    let unit =
+        |char: char| Some(U::truncate(char.into())).filter(|unit| unit.code() == u32::from(char));
     text.chars().map(unit).collect()
 }
 

@@ -1,0 +1,15 @@
+//! The inputs that fuzzing found faults with, held to the same invariants.
+
+mod invariants;
+
+#[test]
+fn every_finding_stays_mended() {
+    for line in include_str!("findings.jsonl").lines() {
+        let input: String = serde_json::from_str(line).expect("a JSON string on each line");
+        println!("{line}");
+        invariants::strict::check(&input);
+        invariants::tolerant::check(&input);
+        invariants::chunked::check(&input);
+        invariants::schema::check(&input);
+    }
+}
