@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from types import GenericAlias
 from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, type_check_only
 
 from typing_extensions import TypeVar
@@ -120,6 +121,8 @@ class Fix:
 
 @final
 class Result(Generic[_T_co]):
+    @classmethod
+    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @property
     def ok(self) -> bool: ...
     @property
@@ -169,6 +172,8 @@ class Violation:
 
 @final
 class Schema(Generic[_T_co]):
+    @classmethod
+    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @overload
     def __new__(
         cls,
@@ -204,6 +209,8 @@ class Event:
 
 @final
 class Stream(Generic[_T_co]):
+    @classmethod
+    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @overload
     def __new__(
         cls,
@@ -242,9 +249,9 @@ class _Settings:
         cls,
         schema: object,
         *,
-        allow: _Allow = "normalized",
-        deny: _Deny = (),
-        partial: _Partial = "strings",
+        allow: _Allow = ...,
+        deny: _Deny = ...,
+        partial: _Partial = ...,
         coerce: bool = False,
     ) -> _Settings: ...
     @property

@@ -63,7 +63,7 @@ impl Reader {
         if let Some(comma) = self.comma.take() {
             // The comma in `(5,)` is what makes it a tuple.
             if closer != b')' || count > 1 {
-                self.note_in_container(Kind::TrailingComma, comma..comma + 1);
+                self.note_in_container(Kind::TrailingComma, comma);
             }
         } else if closer == b')' && count == 1 {
             self.note_in_container(Kind::Parentheses, start.pos..next);
@@ -74,6 +74,11 @@ impl Reader {
         } else {
             self.close(next);
         }
+    }
+
+    /// Where the comma stands that was the last token, if one was.
+    pub(super) fn comma_or(&self, at: usize) -> usize {
+        self.comma.as_ref().map_or(at, |comma| comma.start)
     }
 
     pub(super) fn open_tuple(&mut self, next: usize) -> Result<(), Halt> {
@@ -155,7 +160,7 @@ impl Reader {
         if opener == b'{' && is_first && is_doubled(start.pos) {
             self.note_in_container(Kind::DoubleBraces, start.pos..next);
         } else if self.depth > 1 && !self.frames[self.depth - 2].is_object() && count > 0 {
-            self.close_without_bracket(self.comma.unwrap_or(at));
+            self.close_without_bracket(self.comma_or(at));
             return Ok(true);
         } else if (is_first || is_doubled(start.pos)) && self.reread_as_other_container(source)? {
             // `{{...}, {...}}` is a list in braces.

@@ -120,7 +120,7 @@ pub struct Reader {
     frames: Vec<Frame>,
     depth: usize,
     /// The comma that was the last token.
-    comma: Option<usize>,
+    comma: Option<Span>,
     last: Option<Scalar>,
     /// The start of the latest key.
     member: Checkpoint,
@@ -215,7 +215,7 @@ impl Reader {
         match (self.state, symbol) {
             (State::Colon, b':') => self.pass_colon(next),
             (State::Separator, b',') => {
-                self.comma = Some(self.pos);
+                self.comma = Some(self.pos..next);
                 self.expect_member(next);
             }
             (State::Value | State::Element, b'{') => self.open(Container::Object, b'}', next)?,

@@ -93,8 +93,7 @@ impl Reader {
             return self.open_lost_array(source, at);
         }
         if self.depth > 1 && (self.is_dedented(source, at) || self.starts_next_row(source, at)) {
-            let comma = self.comma;
-            self.close_without_bracket(comma.unwrap_or(self.pos));
+            self.close_without_bracket(self.comma_or(self.pos));
         } else if source.byte(at) == self.top().closer && self.closes_too_early(source, at) {
             self.note_in_container(Kind::ExtraBracket, at..at + 1);
             (self.pos, self.state, self.last) = (at + 1, State::Separator, None);
