@@ -10,13 +10,15 @@ from graphlib import TopologicalSorter
 from suites import DATA, ROOT
 
 MODULES = ["", ".compat", ".compat.json_repair", ".constrain", ".providers", ".spark"]
+# The classes that users make. The library alone makes the others.
+CONSTRUCTORS = ["Grammar", "Reply", "Schema", "Stream", "TokenMask", "ToolCall", "Toolbox"]
 
 
 def signature(function):
     """Names, kinds and defaults; annotations may be sharpened freely."""
     parameters = inspect.signature(function).parameters.values()
-    plain = [each.replace(annotation=each.empty) for each in parameters if each.name != "self"]
-    return str(inspect.Signature(plain))
+    public = [each for each in parameters if each.name != "self" and each.name[0] != "_"]
+    return str(inspect.Signature([each.replace(annotation=each.empty) for each in public]))
 
 
 def describe(name, thing):
@@ -27,13 +29,11 @@ def describe(name, thing):
     owner = thing if inspect.isclass(thing) else type(thing)
     if owner.__module__.startswith("jsonladder") and not issubclass(owner, Exception):
         members = {*dir(thing), *getattr(owner, "__dataclass_fields__", ())}
-        for member in sorted(each for each in members if not each.startswith("_")):
+        for member in sorted(each for each in members - {*dir(tuple)} if each[0] != "_"):
             value = getattr(thing, member, None)
             is_method = callable(value) and inspect.isroutine(value)
             yield f"{name}.{member}{signature(value) if is_method else ''}"
-        if inspect.isclass(thing) and (
-            thing.__text_signature__ or inspect.isfunction(thing.__init__)
-        ):
+        if name.rpartition(".")[2] in CONSTRUCTORS:
             yield name + signature(thing)
 
 
