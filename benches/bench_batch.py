@@ -103,12 +103,13 @@ def test_two_cores(race, replies):
     )
 
 
-def test_values(race, replies):
+@pytest.mark.parametrize("copies", [1, 5])
+def test_values(race, replies, copies):
     # What the collector costs grows with the number of values that are kept.
-    replies = replies * 5
+    replies = replies * copies
     race(
         VALUES,
-        "100,000 records",
+        f"{len(replies):,} records",
         {OURS: "jl.validate_batch(text, schema, workers=1).values()", TRIO: "theirs(text)"},
         one_batch(replies),
         [[reply.value if reply.valid else None for reply in replies]],

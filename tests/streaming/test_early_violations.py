@@ -219,3 +219,13 @@ def test_what_pydantic_will_refuse_is_reported(text, ending, start):
 def test_what_a_conversion_cannot_mend_is_reported():
     assert first_report('{"amount": "12", "kind": "AUx', CLAIM, coerce=True)
     assert first_report('{"kind": "Auto", "amount": "lots"', CLAIM, coerce=True)
+
+
+def test_a_conversion_for_one_subschema_may_satisfy_another():
+    schema = {
+        "properties": {"x": {"properties": {"a": {"type": "string"}}}},
+        "anyOf": [{"properties": {"x": {"type": "array"}}}],
+    }
+    text = '{"x": {"a": 1, "b": 2}, "y": 3}'
+    assert jl.parse(text, schema, coerce=True)
+    assert not any(found for _, found in each_prefix(text, schema, coerce=True))

@@ -5,7 +5,7 @@ pub mod schema;
 pub mod strict;
 pub mod tolerant;
 
-use jsonladder_core::pipeline::{Options, Stop, Task};
+use jsonladder_core::pipeline::{Options, Pipeline, Stop, Task, accept_directly};
 use jsonladder_core::tape::{Tape, Value};
 use jsonladder_core::text::Unit;
 use jsonladder_core::tolerant::Partial;
@@ -20,6 +20,16 @@ fn json_of(value: Value) -> Vec<u8> {
 fn rewritten<U: Unit>(text: &[U]) -> Option<Vec<u8>> {
     let mut tape = Tape::default();
     jsonladder_core::strict::parse(text, &mut tape).ok().map(|()| json_of(tape.root()))
+}
+
+/// The short cut past the tape accepts nothing that the pipeline would not, nor another value.
+fn check_short_cut(text: &str, task: &Task) {
+    let (mut tape, mut pipeline) = (Tape::default(), Pipeline::default());
+    if let Some(verdict) = accept_directly(text.as_bytes(), task, &mut tape) {
+        assert_eq!(pipeline.report(text.as_bytes(), task).verdict.cause, None);
+        assert_eq!(pipeline.judge(text.as_bytes(), task), verdict);
+        assert_eq!(pipeline.value().map(json_of), Some(json_of(tape.root())));
+    }
 }
 
 /// The text in units of one width, if all its characters fit.

@@ -8,7 +8,7 @@ use jsonladder_core::schema::Schema;
 use jsonladder_core::strict;
 use jsonladder_core::tape::Tape;
 
-use super::{json_of, task_for};
+use super::{check_short_cut, json_of, task_for};
 
 pub fn check(input: &str) {
     let Some((source, text)) = input.split_once('\n') else { return };
@@ -26,6 +26,7 @@ pub fn check(input: &str) {
         assert_ne!(opposite.is_valid(value.root()), Ok(is_valid));
     }
 
+    check_short_cut(text, &Task { schema: Some(&schema), ..task_for(text) });
     let options = Options { coerce: true, ..Options::DEFAULT };
     let task = Task { options, schema: Some(&schema), ..task_for(text) };
     let report = Pipeline::default().report(text.as_bytes(), &task);

@@ -3,7 +3,7 @@
 use jsonladder_core::fix::{Grade, Kinds};
 use jsonladder_core::pipeline::{Pipeline, Report};
 
-use super::{json_of, rewritten, task_for, units};
+use super::{check_short_cut, json_of, rewritten, task_for, units};
 
 pub fn check(text: &str) {
     let (task, bytes) = (task_for(text), text.as_bytes());
@@ -15,6 +15,7 @@ pub fn check(text: &str) {
         assert!(value.is_some() && verdict.grade <= Some(Grade::Normalized));
     }
 
+    check_short_cut(text, &task);
     let report = pipeline.report(bytes, &task);
     assert_eq!(report.verdict.cause, verdict.cause);
     assert_eq!(report.verdict.kinds - Kinds::WARNINGS, verdict.kinds);

@@ -140,12 +140,18 @@ impl Level {
             self.counted = (text.len(), characters + super::verdict::code_points(&text[bytes..]));
         }
         let mut own = Findings::default();
+        // A conversion that one subschema asks for changes what the others are given.
+        if self.tallies.iter().any(|tally| look.may_be_converted(tally.index, value)) {
+            return own;
+        }
+        let has_parts = |tally: &&Tally| {
+            let node = look.schema.node(tally.index);
+            node.object.is_some() || node.array.is_some()
+        };
+        let parts_are_certain = !look.coerce || self.tallies.iter().filter(has_parts).count() < 2;
         for tally in &mut self.tallies {
-            if look.may_be_converted(tally.index, value) {
-                continue;
-            }
             let mut found = look.judge_unfinished(tally.index, value, self.counted.1);
-            if look.schema.node(tally.index).types.meets(look.kinds(value)) {
+            if parts_are_certain && look.schema.node(tally.index).types.meets(look.kinds(value)) {
                 tally.add_violations(look, value, inner, &mut found);
             }
             if !found.is_empty() {
@@ -179,8 +185,7 @@ impl Combiner<'_, '_> {
         self.all.insert(index, Vec::new());
         let mut found = self.own.remove(&index).unwrap_or_default();
         let logic = self.look.schema.node(index).logic.as_deref();
-        let is_decided = levels > 0 && !self.look.may_be_converted(index, self.value);
-        if let Some(logic) = logic.filter(|_| is_decided) {
+        if let Some(logic) = logic.filter(|_| levels > 0) {
             for &part in &logic.all_of {
                 let more = self.combined(part, levels - 1);
                 let new: Vec<_> = more.into_iter().filter(|one| !found.contains(one)).collect();
