@@ -155,8 +155,9 @@ impl Reader {
         let at = self.pos;
         let &Frame { count, surplus, start, .. } = self.top();
         let is_first = count == 0 && surplus == 0;
-        let is_doubled =
-            |frame_start: usize| source.byte(source.skip_whitespace(frame_start + 1)) == b'{';
+        let is_doubled = |frame_start: usize| {
+            source.byte(source.skip_whitespace(source.char(frame_start).1)) == b'{'
+        };
         if opener == b'{' && is_first && is_doubled(start.pos) {
             self.note_in_container(Kind::DoubleBraces, start.pos..next);
         } else if self.depth > 1 && !self.frames[self.depth - 2].is_object() && count > 0 {

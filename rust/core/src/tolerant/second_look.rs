@@ -165,7 +165,7 @@ impl Reader {
             return self.starts_with_container(top);
         }
         let own = indentation(source, top.start.pos);
-        let members = column(source, source.skip_whitespace(top.start.pos + 1));
+        let members = column(source, source.skip_whitespace(source.char(top.start.pos).1));
         let is_in_place = column(source, at) == own;
         let Some(indent) = column(source, next).filter(|_| own < members && !is_in_place) else {
             return false;
