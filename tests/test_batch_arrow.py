@@ -105,3 +105,8 @@ def test_the_json_column_is_what_repair_gives():
     table.validate(full=True)
     assert table.column_names == ["ok", "grade", "cause", "message", "json"]
     assert table["json"].to_pylist() == [jl.repair(texts[0]), jl.repair(texts[1]), None]
+
+
+def test_a_pandas_column_with_nothing_in_it_is_all_rejects():
+    batch = jl.validate_batch(pd.Series([float("nan")] * 2), None)
+    assert batch.summary().causes == {"no_text": 2}

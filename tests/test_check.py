@@ -306,3 +306,35 @@ def test_a_terminal_gets_a_progress_bar(folder):
     os.close(terminal)
     assert b"0%|" in os.read(screen, 1000)
     os.close(screen)
+
+
+def test_a_misspelled_stop_field_gets_one_message(folder):
+    name = folder.write("a", jsonl(GOOD | {"finish": "stop"}))
+    said = folder.refusal(name, "--field", "reply", "--stop-field", "finsh")
+    assert "--stop-field: no row has a field 'finsh'" in said
+
+
+@pytest.mark.parametrize(("file", "module"), [("types.py", "types.py"), ("rows.py", "rows")])
+def test_the_module_of_a_type_is_read_and_never_overwritten(folder, file, module):
+    source = "import pydantic\nclass Row(pydantic.BaseModel):\n    id: int\n"
+    folder.write(file, source)
+    check = ["check", "--schema", f"{module}:Row"]
+    assert folder.run(*check, stdin=b'{"id": 1}').status == 0
+    assert "would overwrite an input" in folder.run(*check, "--out", file).stderr
+    assert (folder.path / file).read_text() == source
+
+
+@on_linux
+@pytest.mark.parametrize("command", [CHECK, [*COMMAND, "repair"]])
+@pytest.mark.parametrize(("number", "name"), [(0, "input"), (1, "output")])
+def test_a_closed_standard_stream_gets_one_message(folder, command, number, name):
+    run = subprocess.run(
+        command, cwd=folder.path, stderr=subprocess.PIPE, preexec_fn=lambda: os.close(number)
+    )
+    assert (run.returncode, run.stderr.count(b"\n")) == (2, 1)
+    assert f"standard {name} is closed" in run.stderr.decode()
+
+
+def test_delete_is_escaped_as_other_control_characters_are(folder):
+    folder.check(stdin=b"a\x7fb")
+    assert "a\\u007fb" in (folder.path / "rejected.jsonl").read_text()

@@ -171,3 +171,19 @@ def test_batch_results(folder, provider):
     ]
     assert all(record["value"] == {"id": 1} for record in run.accepted)
     assert run.rejected[-1]["message"] == "The request failed: Busy"
+
+
+def test_arguments_that_came_as_an_object_stay_as_written(folder):
+    arguments = '{"id": 1, "x": 1.10, "x": 0.12345678901234567890}'
+    line = jsonl(message("tool_use", USE | {"id": "t"})).replace(ONE, arguments).encode()
+    folder.check("--from", "anthropic", stdin=line)
+    assert arguments in (folder.path / "accepted.jsonl").read_text()
+    run = folder.check("--from", "anthropic", "--deny", "duplicate_key", stdin=line)
+    assert (run.verdicts, run.rejected[0]["text"]) == ([(1, "repair_refused")], arguments)
+
+
+def test_a_quote_left_open_costs_only_its_own_row(folder):
+    rows = ["key,reply", 'a,"{id: 1', "b,{id: 2}", 'c,"{id: 3', 'd,"{id: 4,\n x: 1}"', "e,{id: 5}"]
+    run = folder.check(folder.write("a.csv", "\n".join(rows)), "--field", "reply")
+    assert [record["line"] for record in run.rejected] == [2, 4]
+    assert [record["value"]["id"] for record in run.accepted] == [2, 4, 5]

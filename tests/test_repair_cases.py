@@ -69,7 +69,64 @@ def test_every_valid_json5_file_is_read():
         "Input:\n[3, 1, 2]\nSorted, that is [1, 2, 3].",
         "Example:\n[1, 2]\nThe answer is [5, 6, ",
         'weather(city="Oslo", options={"unit": "C"})',
+        '{"a": 1}\nSorry, I meant {"a": 2}.',
+        '{"a": 1}\n\nOops, that is off by one.\nPlease use {"a": 2} here.',
+        '{"a": 1}\n<think>Although, on a closer look',
+        '[\n 100\n ],\n "<think>", 5\n]',
+        '```json\nid: 5,\nchild: {"a": 1}\n```',
+        'child: {"a": 1},\nid: 5',
     ],
 )
 def test_what_may_not_be_the_answer_is_refused(text):
     assert jsonladder.parse(text).grade == "guessed"
+
+
+@pytest.mark.parametrize(
+    ("text", "data"),
+    [
+        ("No ids were found [1].", None),
+        ("[1] Smith, page 4, has none.", None),
+        ("The answer is x[0] at most.", None),
+        ("The matching ids are [7].", [7]),
+        ("According to [1], the ids are [4, 7], as the table shows [2].", [4, 7]),
+    ],
+)
+def test_a_citation_is_no_array_even_where_one_is_wanted(text, data):
+    result = jsonladder.parse(text, {"type": "array", "items": {"type": "integer"}})
+    assert (result.ok, result.data) == (data is not None, data)
+
+
+@pytest.mark.parametrize("markers", [("◁think▷", "◁/think▷"), ("<|channel>thought", "<channel|>")])
+@pytest.mark.parametrize("spelled", [str, str.encode])
+def test_a_draft_in_reasoning_is_no_answer(markers, spelled):
+    draft = f'{markers[0]}\n{{"a": 1}}\n'
+    assert jsonladder.parse(spelled(draft)).cause == "no_json"
+    assert jsonladder.loads(spelled(f'{draft}{markers[1]}{{"a": 2}}')) == {"a": 2}
+
+
+def test_a_marker_in_quotes_starts_no_answer():
+    assert not jsonladder.parse('The answer is ["</think>", "')
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("ending", ["\n", "\r\n\r\n"])
+def test_json_lines_may_hold_scalars(start, ending):
+    rows = [1, {"a": [2]}, "é", None, 2.5]
+    results = jsonladder.parse_all(start + ending.join(map(json.dumps, rows)))
+    assert [result.value for result in results] == rows
+
+
+@pytest.mark.parametrize(
+    ("string", "is_suspect"),
+    [
+        ("Option C:\nyes", False),
+        ("Q:\nwhy", False),
+        ("if ok {\n\text := name(f)\n}", False),
+        ("check that it\nexists", False),
+        ("open C:\new", True),
+        ("$5 \text{ kg}$", True),
+        ("a \nparallel b", True),
+    ],
+)
+def test_suspicious_escapes(string, is_suspect):
+    assert bool(jsonladder.parse(json.dumps(string)).warnings) == is_suspect

@@ -63,7 +63,9 @@ def test_known_texts_which_have_every_kind_of_fix_and_warning():
         assert_agreement(text)
         for result in [jsonladder.parse(text), *jsonladder.parse_all(text)]:
             kinds |= {fix.kind for fix in result.fixes + result.warnings}
-    assert kinds == {kind for kind in GRADE_OF if not kind.startswith("coerced_")} | WARNINGS
+    assert kinds == {kind for kind in GRADE_OF if not kind.startswith("coerced_")} | WARNINGS - {
+        "schema_echo"
+    }
 
 
 @pytest.mark.parametrize("stop", ["complete", "truncated"])
@@ -78,6 +80,14 @@ def test_the_choice_among_an_answer_an_echo_and_another_shape(schema):
     for values in itertools.permutations(['{"a": [1]}', "[2, 3]", json.dumps(schema)]):
         for gap in ["\n", ", ", " or "]:
             assert_agreement(gap.join(values), schema)
+
+
+def test_citations_and_echoes_that_would_pass():
+    for row in json_lines("odd-texts.jsonl"):
+        assert_agreement(row["text"], OTHER_SCHEMAS[0])
+    lax = {"properties": {"a": {"type": "array"}}}
+    for value in [lax, {"properties": {"a": []}}, lax | {"a": []}]:
+        assert_agreement(json.dumps(value), lax, deny={"schema_echo"})
 
 
 @pytest.mark.parametrize("coerce", [False, True])

@@ -21,7 +21,7 @@ AsyncRule = Callable[[T], Objections | Awaitable[Objections]]
 Model = Callable[[list[Message]], str | Reply]
 AsyncModel = Callable[[list[Message]], str | Reply | Awaitable[str | Reply]]
 
-_DENIED_BY_DEFAULT = ("duplicate_key", "suspicious_escape")
+_DENIED_BY_DEFAULT = ("duplicate_key", "suspicious_escape", "schema_echo")
 
 
 class Prepared(NamedTuple):

@@ -52,7 +52,13 @@ def rejection(result: Result[Any]) -> str:
 @lru_cache(maxsize=256)
 def _plain_schema(schema: Schema[Any]) -> Schema[Any]:
     """The JSON Schema of a type. Formats stay Pydantic's to judge: it takes a time with no zone."""
-    return Schema(schema.json_schema, formats=False)
+    return Schema(json.loads(json.dumps(schema.json_schema), object_hook=_dated), formats=False)
+
+
+def _dated(node: dict[str, Any]) -> dict[str, Any]:
+    """Pydantic would read "1700006400" as a date."""
+    is_date = node.get("type") == "string" and node.get("format") in ("date", "date-time")
+    return {"pattern": r"^\d{4}-\d{2}-\d{2}"} | node if is_date else node
 
 
 def _text_of(arguments: Any) -> str:

@@ -165,3 +165,10 @@ def test_the_claim_example_mends_four_faults_with_one_retry():
 
 def test_the_agent_example_runs_only_the_whole_command():
     assert runpy.run_path(str(EXAMPLES / "agent_loop.py"))["main"]() == ["rm -r build/cache/tmp"]
+
+
+def test_an_echo_of_a_schema_that_requires_nothing_is_asked_again(ask):
+    lax = {"type": "object", "properties": {"n": INTEGER}}
+    answer = ask(Script(json.dumps(lax), '{"n": 1}'), "Count.", lax)
+    assert answer.value == {"n": 1}
+    assert "the schema itself" in answer.attempts[0].feedback()

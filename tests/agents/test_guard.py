@@ -115,6 +115,11 @@ def test_what_pydantic_would_convert_is_refused(seconds):
     assert jl.guard({"seconds": 5, "until": "2026-01-01T09:00:00"}, Wait, stop="complete").ok
 
 
+def test_digits_are_not_taken_for_a_date():
+    result = jl.guard({"seconds": 5, "until": "1700006400"}, Wait, stop="complete")
+    assert [violation.path for violation in result.violations] == [("until",)]
+
+
 def test_every_call_gets_arguments_or_a_message():
     calls = [
         jl.ToolCall("1", "read", '{"path": "a"}'),

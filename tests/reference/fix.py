@@ -21,7 +21,14 @@ KINDS_BY_GRADE = {
 }
 GRADES = list(KINDS_BY_GRADE)
 GRADE_OF = {kind: grade for grade, kinds in KINDS_BY_GRADE.items() for kind in kinds.split()}
-WARNINGS = {"duplicate_key", "non_finite_number", "lone_surrogate", "suspicious_escape", "elision"}
+WARNINGS = {
+    "duplicate_key",
+    "non_finite_number",
+    "lone_surrogate",
+    "suspicious_escape",
+    "elision",
+    "schema_echo",
+}
 
 
 class Fix(NamedTuple):

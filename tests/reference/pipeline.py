@@ -1,6 +1,7 @@
 """From a text to a verdict: strict parsing, and only if that fails the search and repair; then the
 stop, the options and the schema. The limits on size, nesting and work are left out."""
 
+import re
 from dataclasses import dataclass, field
 
 from . import extract, strict, tolerant, warnings
@@ -52,7 +53,8 @@ def parse(text, schema=None, **options):
 
 def parse_all(text, schema=None, **options):
     source, task = Source(text), _task(schema, options)
-    results = [_judge(source, reading, task) for reading in _read(source, task, extract.every)]
+    readings = _rows_with_scalars(text) or _read(source, task, extract.every)
+    results = [_judge(source, reading, task) for reading in readings]
     return results if results or task.stop == "complete" else [_without_value(task)]
 
 
@@ -69,12 +71,28 @@ def _read(source, task, choose):
     return [tolerant.read(source, source.skip_whitespace(0), task.partial)]
 
 
+def _rows_with_scalars(text):
+    """The rows of JSON Lines, if a scalar is among them: the search would take it for prose."""
+    lines = list(re.compile(r"[^ \t\r\n][^\n]*").finditer(text, text.startswith("\ufeff")))
+    try:
+        for line in lines:
+            strict.parse(line[0])
+    except strict.NotStrict:
+        return None
+    if len(lines) < 2 or all(line[0][0] in "{[" for line in lines):
+        return None
+    rows = [tolerant.read(Source(text[: line.end()]), line.start(), "all") for line in lines]
+    for row in rows:
+        row.fixes.append(Fix("sibling", *row.span))
+    return rows
+
+
 def _without_value(task):
     return Result(cause="no_json" if task.stop == "complete" else task.stop)
 
 
 def _judge(source, reading, task):
-    suspicions = list(warnings.find(source, reading))
+    suspicions = list(warnings.find(source, reading, task.schema))
     if task.stop == "truncated" and "truncated" not in reading.kinds:
         _cut_by_stop(source, reading, task.partial)
     data, fixes = reading.data, reading.fixes

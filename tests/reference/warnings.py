@@ -5,6 +5,7 @@ import re
 
 from .fix import Fix
 from .reading import Container, path_of
+from .schema.fit import passes_as_echo
 from .tolerant.backslashes import suspicious_escape
 
 # What a comment says when it stands in for content.
@@ -15,7 +16,9 @@ ELISION = re.compile(
 )
 
 
-def find(source, reading):
+def find(source, reading, schema=None):
+    if schema and reading.root and passes_as_echo(schema, reading.data):
+        yield Fix("schema_echo", *reading.span)
     for node in reading.root.walk() if reading.root else ():
         yield from _about_node(source, node)
     for fix in reading.fixes:

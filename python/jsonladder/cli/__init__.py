@@ -33,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_arguments(command)
         command.set_defaults(run=module.run)
     arguments = parser.parse_args(argv)
+    if sys.stdout is None:
+        say("standard output is closed")
+        return 2
     if argv is None:
         # Unwinding removes the unfinished outputs.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from jsonladder import Reply, Schema, parse, providers
-from jsonladder._native import _printable
+from jsonladder import Reply, Schema, ToolCall, parse, providers
+from jsonladder._native import _json_at, _printable
 from jsonladder.cli._entry import Entry, as_id, as_json
 from jsonladder.providers._wire import Json, ResponseError, child, error_text
 
@@ -79,9 +79,31 @@ def unwrapper(
         except (ValueError, RecursionError) as error:
             problem = f"The line is not a batch result of {provider}: {_printable(str(error))}"
             return Entry(None, row_id, reject=("bad_line", problem))
-        return _entry(reply, schema, options)._replace(id=row_id)
+        calls = [_as_written(call, line, text) for call in reply.tool_calls]
+        return _entry(replace(reply, tool_calls=calls), schema, options)._replace(id=row_id)
 
     return unwrap
+
+
+def _as_written(call: ToolCall, line: Json, text: bytes) -> ToolCall:
+    """The call with text for arguments. Dumping an object would round numbers and merge keys."""
+    if isinstance(call.arguments, str):
+        return call
+    written = as_json(call.arguments)
+    results = {key: line.get(key) for key in ("result", "response")}
+    for field, value in _arguments_in(results):
+        if as_json(value) == written and (found := _json_at(text, field)):
+            return replace(call, arguments=found.decode())
+    return replace(call, arguments=written)
+
+
+def _arguments_in(value: Any, field: str = "$", depth: int = 8) -> Iterator[tuple[str, Any]]:
+    if isinstance(value, dict | list) and depth:
+        for step, part in value.items() if isinstance(value, dict) else enumerate(value):
+            if step in ("input", "args", "arguments"):
+                yield f"{field}.{step}", part
+            elif str(step).isascii():
+                yield from _arguments_in(part, f"{field}.{step}", depth - 1)
 
 
 def _entry(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) -> Entry:
@@ -93,8 +115,7 @@ def _entry(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) ->
         problem = f"The reply has {len(reply.tool_calls)} tool calls, where one value is wanted"
         return Entry(None, reject=("several_calls", problem))
     for call in reply.tool_calls:
-        text = call.arguments if isinstance(call.arguments, str) else as_json(call.arguments)
-        reply = replace(reply, text=str(text))
+        reply = replace(reply, text=str(call.arguments))
     return _restored(reply, schema, options) or Entry(reply.text, stop=reply.stop)
 
 

@@ -98,7 +98,7 @@ def run(arguments: argparse.Namespace) -> int:
     named["--summary-json"] = arguments.summary_json
     named = {flag: name for flag, name in named.items() if name is not None}
     tally = _Tally()
-    with outputs(named, [*arguments.files, arguments.schema]) as opened:
+    with outputs(named, [*arguments.files, _options.schema_file(arguments.schema)]) as opened:
         with _progress(arguments) as progress, closing(check.results(progress)) as results:
             for accepted, rejected, counts in results:
                 tally.take(counts)
@@ -106,7 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
                     if records:
                         opened[flag].write(records)
         summary = Summary._of(tally, arguments.files if len(arguments.files) > 1 else ())
-        check.refuse_wrong_names(summary, tally.ids)
+        check.refuse_wrong_names(summary, tally)
         if "--summary-json" in opened:
             opened["--summary-json"].write(json.dumps(summary.to_dict(), indent=2).encode() + b"\n")
     if not arguments.quiet:
@@ -170,7 +170,7 @@ class _Check:
         arguments = self.arguments
         if name != "-":
             os.stat(name)  # So that a missing file fails before the others are read.
-        elif sys.stdin.isatty():
+        elif _inputs.standard_input().isatty():
             raise CannotRun("name a file to check, or pipe one in")
         kind: str = arguments.format or _inputs.format_of(name)
         if kind == "parquet" and name == "-":
@@ -237,15 +237,18 @@ class _Check:
         _lines.refuse_other_layouts(name, start, rows_are_objects=are_objects)
         self.sample = self.sample or _lines.first_object(start)
 
-    def refuse_wrong_names(self, summary: Summary, ids: int) -> None:
+    def refuse_wrong_names(self, summary: Summary, tally: _Tally) -> None:
         """A name that no row has is a mistake in the command, not in each of the rows."""
         arguments, causes = self.arguments, summary.causes
         unread = sum(causes.get(cause, 0) for cause in ("bad_line", "encoding", "limit"))
         readable = summary.rows - unread
         if readable and causes.get("missing_field") == readable:
             raise self._no_such_field("--field", arguments.field)
-        if readable and self.sample and arguments.id_field is not None and not ids:
+        if readable and self.sample and arguments.id_field is not None and not tally.ids:
             raise self._no_such_field("--id-field", arguments.id_field)
+        lacks_stops = self.sample and arguments.stop_field and not tally.stops
+        if readable and lacks_stops and not summary.accepted:
+            raise self._no_such_field("--stop-field", arguments.stop_field)
         if arguments.provider and self.sample and causes.get("bad_line") == summary.rows:
             keys = alternatives("", self.sample, "first one's keys")
             raise CannotRun(f"no line is a batch result of {arguments.provider}{keys}")

@@ -42,6 +42,12 @@ def shown(name: str) -> str:
     return "standard input" if name == "-" else name
 
 
+def standard_input() -> IO[bytes]:
+    if sys.stdin is None:
+        raise CannotRun("standard input is closed; name a file")
+    return sys.stdin.buffer
+
+
 def format_of(name: str) -> str:
     """By the start of a Parquet file, and otherwise by the name."""
     if name != "-" and os.path.isfile(name):
@@ -57,7 +63,7 @@ def opened(name: str, encoding: str | None, progress: Progress) -> Iterator[IO[b
     """The bytes of a text file, unpacked. Errors in reading them are given the file's name."""
     try:
         with ExitStack() as stack:
-            file = sys.stdin.buffer if name == "-" else stack.enter_context(open(name, "rb"))
+            file = standard_input() if name == "-" else stack.enter_context(open(name, "rb"))
             stream: io.BufferedReader | gzip.GzipFile = io.BufferedReader(_Metered(file, progress))
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = gzip.GzipFile(fileobj=stream)

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import argparse
 import json
+import os
 import re
 import sys
 from functools import reduce
 from importlib import import_module
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import module_from_spec
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from jsonladder import Schema, SchemaError, parse
@@ -62,23 +66,43 @@ def options(arguments: argparse.Namespace) -> dict[str, Any]:
 def schema(name: str | None) -> Schema[Any] | None:
     if name is None:
         return None
-    is_type = re.fullmatch(r".+:[\w.]+", name) and not Path(name).exists()
     try:
-        return Schema(_imported(name) if is_type else json.loads(Path(name).read_bytes()))
+        return Schema(_imported(name) if _is_type(name) else json.loads(Path(name).read_bytes()))
     except (SchemaError, ImportError) as error:
         raise CannotRun(f"--schema {name}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise CannotRun(f"--schema {name} is not JSON: {error}") from None
 
 
+def schema_file(name: str) -> str:
+    """The file that a schema has been read from."""
+    return (_module(name).__file__ or name) if _is_type(name) else name
+
+
+def _is_type(name: str) -> bool:
+    return bool(re.fullmatch(r".+:[\w.]+", name)) and not Path(name).exists()
+
+
 def _imported(name: str) -> Any:
     """What `package.module:Name` or `folder/module.py:Name` stands for."""
-    module, _, attributes = name.rpartition(":")
-    folder = Path()
-    if module.endswith(".py"):
-        folder, module = Path(module).parent, Path(module).stem
-    sys.path.insert(0, str(folder.resolve()))
     try:
-        return reduce(getattr, attributes.split("."), import_module(module))
+        return reduce(getattr, name.rpartition(":")[2].split("."), _module(name))
     except Exception as error:
         raise CannotRun(f"--schema {name}: {type(error).__name__}: {error}") from None
+
+
+def _module(name: str) -> ModuleType:
+    module = name.rpartition(":")[0]
+    if not module.endswith(".py"):
+        sys.path.insert(0, str(Path.cwd()))
+        return import_module(module)
+    file = Path(module).resolve()
+    # Under its own name, a file called types.py would be taken for Python's.
+    alias = f"jsonladder_schema_{os.fsencode(file).hex()}"
+    if alias not in sys.modules:
+        sys.path.append(str(file.parent))
+        loader = SourceFileLoader(alias, str(file))
+        sys.modules[alias] = module_from_spec(ModuleSpec(alias, loader))
+        sys.modules[alias].__file__ = str(file)
+        loader.exec_module(sys.modules[alias])
+    return sys.modules[alias]

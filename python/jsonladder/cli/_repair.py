@@ -37,7 +37,8 @@ def _indent(text: str) -> int:
 def run(arguments: argparse.Namespace) -> int:
     schema, options = _options.schema(arguments.schema), _options.options(arguments)
     name = _inputs.shown(arguments.file)
-    data = sys.stdin.buffer.read() if arguments.file == "-" else Path(arguments.file).read_bytes()
+    is_piped = arguments.file == "-"
+    data = _inputs.standard_input().read() if is_piped else Path(arguments.file).read_bytes()
     try:
         text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
     except UnicodeDecodeError as error:

@@ -6,6 +6,7 @@ import csv
 import io
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -137,20 +138,36 @@ def _records(
 ) -> Iterator[tuple[int, list[str], list[str] | csv.Error]]:
     """The first line, the lines and the cells of each record, or its error in place of cells."""
     source: list[str] = []
+    unread: deque[str] = deque()
+    fresh, width, read_twice_to = iter(lines), 0, 0
 
-    def noted(text: str) -> str:
-        source.append(text)
-        return text
+    def next_line() -> str:
+        source.append(unread.popleft() if unread else next(fresh))
+        return source[-1]
 
-    reader = csv.reader(map(noted, lines), delimiter=delimiter, strict=True)
     while True:
+        cells: list[str] | csv.Error
         try:
-            yield line, source, next(reader)
-        except csv.Error as error:
-            yield line, source, error
+            cells = next(csv.reader(iter(next_line, None), delimiter=delimiter, strict=True))
+            width = width or len(cells)
         except StopIteration:
             return
+        except csv.Error as error:
+            cells = error
+            # A quote left open swallows the rows after it. No line is read more than twice.
+            if line >= read_twice_to:
+                read_twice_to = line + len(source) - 1
+                kept = _next_row(source, delimiter, width)
+                unread.extendleft(reversed(source[kept:]))
+                del source[kept:]
+        yield line, source, cells
         line, source = line + len(source), []
+
+
+def _next_row(lines: list[str], delimiter: str, width: int) -> int:
+    """The first line after the first that has `width` cells, or else the end."""
+    rows = (at for at, line in enumerate(lines) if at and len(_header(line, delimiter)) == width)
+    return next(rows, len(lines))
 
 
 def _delimiter(header: str, column: str) -> str:

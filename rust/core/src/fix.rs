@@ -132,6 +132,7 @@ kinds! {
         LoneSurrogate "lone_surrogate" "half of a surrogate pair",
         SuspiciousEscape "suspicious_escape" "an escape that looks like a backslash left unescaped",
         Elision "elision" "a sign that content was left out",
+        SchemaEcho "schema_echo" "the schema itself, in place of a value that meets it",
     }
 }
 
@@ -152,7 +153,7 @@ impl Kinds {
     /// No kind.
     pub const NONE: Self = Self(0);
     /// The kinds that only warn.
-    pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::Elision));
+    pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::SchemaEcho));
     /// The conversions that a schema guides.
     pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
 

@@ -111,6 +111,14 @@ impl<'a, U: Unit> Source<'a, U> {
         word.iter().enumerate().all(matches)
     }
 
+    /// The offset after `word`, which need not be ASCII, if it is at `at`.
+    pub(crate) fn after_any_case(&self, at: usize, word: &str) -> Option<usize> {
+        word.chars().try_fold(at, |at, wanted| {
+            let (found, next) = self.char(at);
+            found.eq_ignore_ascii_case(&wanted).then_some(next)
+        })
+    }
+
     /// The end of the run of bytes that `wanted` accepts.
     #[inline]
     pub(crate) fn skip(&self, mut at: usize, wanted: impl Fn(u8) -> bool) -> usize {

@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::fix::{Fix, Kind};
 use crate::reading::Reading;
+use crate::schema::Schema;
 use crate::source::Source;
 use crate::tape::View;
 use crate::text::Unit;
@@ -27,8 +28,11 @@ const ELIDING_WORDS: &[&str] = &[
 ];
 
 /// The warnings about a reading whose nodes have their spans.
-pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading) -> Vec<Fix> {
+pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading, schema: Option<&Schema>) -> Vec<Fix> {
     let mut warnings = Vec::new();
+    if !reading.tape.is_empty() && schema.is_some_and(|s| s.passes_as_echo(reading.tape.root())) {
+        warnings.push(Fix::new(Kind::SchemaEcho, reading.span.clone(), 0));
+    }
     for (node, span) in reading.node_spans.iter().enumerate() {
         match reading.tape.value(node).view() {
             View::Float(value) if !value.is_finite() => {

@@ -10,9 +10,9 @@ from ..schema import fit
 from ..source import ANY_SPACE, ASCII_SPACE, JSON_SPACE
 from ..tolerant.comments import comment_end
 from ..tolerant.lookahead import closers_ahead, member_at, starts_quoted_member, starts_value
-from . import context
-from .choice import Candidate, EmptyFence, Remark, StrayCloser, best, every
-from .markup import fence_at, in_any_case, marker_at
+from . import context, doubt
+from .choice import Candidate, Gap, Remark, StrayCloser, best, every
+from .markup import TRIANGLED, fence_at, in_any_case, marker_at
 
 __all__ = ["best", "every", "search"]
 
@@ -66,6 +66,8 @@ class Search:
         self.fence, self.fence_has_value = None, False
         # The end of the latest candidate, if it stood out.
         self.row_end = None
+        # The same, whether it stood out or not.
+        self.previous_end = None
         # Brackets that prose has opened since the latest candidate.
         self.prose_nesting = 0
         # The latest damaged container that was taken for prose and searched inside.
@@ -82,7 +84,9 @@ class Search:
         if self.is_in_code:
             return
         symbol = source.symbol(start)
-        if starts_quoted_member(source, start) and self.is_headless(start):
+        if opener := source.match(in_any_case(TRIANGLED[0]), start):
+            self.pass_reasoning(start, opener.end(), TRIANGLED[1])
+        elif starts_quoted_member(source, start) and self.is_headless(start):
             self.container(start, is_set_off=True, lost_bracket="{")
         elif source[start] not in "{[`" and (symbol == "(" or starts_value(source, start)):
             self.filler(start, is_wrapped=is_tag or self.fence is not None)
@@ -141,7 +145,7 @@ class Search:
 
     def close_fence(self, end):
         if self.fence and self.fence.language == "json" and not self.fence_has_value:
-            self.findings.append(EmptyFence((self.fence.start, end)))
+            self.findings.append(Gap((self.fence.start, end)))
         self.fence = None
 
     def visit_marker(self, marker, at):
@@ -158,7 +162,10 @@ class Search:
                 self.enter_region(marker.end, is_tag=True)
 
     def pass_reasoning(self, start, content, closer):
-        self.leave_reasoning(start, self.source.skip(rf".*?(?:{in_any_case(closer)}|\Z)", content))
+        block = self.source.match(f".*?{in_any_case(closer)}", content)
+        if not block:
+            self.findings.append(Gap((start, len(self.source))))
+        self.leave_reasoning(start, block.end() if block else len(self.source))
 
     def leave_reasoning(self, start, end):
         self.has_reasoned = True
@@ -170,6 +177,8 @@ class Search:
         reading = tolerant.read(source, start, self.partial, lost_bracket)
         stands_out = self.is_in_row(start) or (is_set_off and context.ends_line(source, reading))
         wants_scalars = self.schema and fit.wants_scalar_array(self.schema)
+        if wants_scalars and context.is_citation(reading):
+            wants_scalars = doubt.is_presented(source, self.previous_end, start)
         if not context.is_prose(source, reading, stands_out, wants_scalars):
             if start in self.damaged:
                 leftover = self.damaged.start, self.damaged.stop
@@ -177,7 +186,7 @@ class Search:
                 leftover = context.key_beside(source, reading)
             self.offer(reading, stands_out and not self.is_in_code, leftover)
             self.at = _skip_comment(source, source.skip_spaces(reading.end)) or reading.end
-            self.row_end = reading.end if stands_out else None
+            self.row_end, self.previous_end = reading.end if stands_out else None, reading.end
             return
         self.findings.append(Remark(reading))
         if reading.grade in ("guessed", "truncated"):

@@ -31,8 +31,8 @@ class StrayCloser(NamedTuple):
     span: tuple
 
 
-class EmptyFence(NamedTuple):
-    """A JSON fence with nothing readable in it. The answer may have been meant to be there."""
+class Gap(NamedTuple):
+    """Where the answer may have been: an unreadable JSON fence, or reasoning that never ends."""
 
     span: tuple
 
@@ -61,7 +61,7 @@ def best(source, findings):
                 leftover = leftover or found.leftover
         elif isinstance(found, StrayCloser):
             leftover = leftover or found.span
-        elif isinstance(found, EmptyFence):
+        elif isinstance(found, Gap):
             rival = rival or found.span
         elif held and doubt.cast_by(source, held.reading, found.reading) == "example":
             rival = rival or found.reading.span

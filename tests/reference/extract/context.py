@@ -3,7 +3,7 @@
 import re
 
 from ..reading import Container
-from ..source import ALNUM, ASCII_SPACE
+from ..source import ALNUM, ANY_SPACE, ASCII_SPACE
 from ..tolerant import quotes
 from ..tolerant.lookahead import (
     ELLIPSIS,
@@ -99,6 +99,9 @@ def key_beside(source, reading):
     colon_end = source.skip_back(ASCII_SPACE, reading.start)
     if key_end := re.search("[\"'] *:\\Z", source[:colon_end]):
         return key_end.span()
+    name = re.search(r"\w+ *:\Z", source[:colon_end], re.ASCII)
+    if name and source.starts_line(name.start()) and _is_among_members(source, name, reading):
+        return name.span()
     if source.match(f"(?<={ALNUM}=)", reading.start) and source[reading.end] in ",)":
         return reading.start - 1, reading.start
     after = source.skip_whitespace(reading.end)
@@ -107,6 +110,14 @@ def key_beside(source, reading):
     if starts_quoted_member(source, key) and (has_comma or starts_member(source, key)):
         return after, member_at(source, key).after_colon
     return (after, len(source)) if has_comma and member_form(source, key) == "cut" else None
+
+
+def _is_among_members(source, name, reading):
+    """Whether a comma joins a `name: value` to a line of the same form."""
+    member = rf"[{ANY_SPACE}]*\w+:"
+    line_before = re.split("[\n\r]", source[: name.start()].rstrip(ASCII_SPACE))[-1]
+    follows_one = line_before.endswith(",") and re.match(member, line_before, re.ASCII)
+    return follows_one or source.match(rf",[ \t]*[\n\r]{member}", reading.end)
 
 
 def is_stray_closer(source, at):

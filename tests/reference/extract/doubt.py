@@ -14,6 +14,15 @@ EXAMPLE_WORDS = r"example|e\.g|for instance|template|schema:|input:|expected|you
 ANSWER_WORDS = "answer|actually|correct|final|should be|boxed"
 # How far before a value such words count.
 LONGEST_LEAD = 80
+# These take back what went before, so they count on earlier lines too, and from further away.
+RETRACTING_WORDS = (
+    "sorry|apolog|oops|whoops|wait|hmm|mistake|wrong|incorrect|typo|i mean|scratch that|ignore"
+    "|disregard|second thought|reflection|reconsider|revis|updat|fixed|rather|instead|actually"
+    "|correction"
+)
+LONGEST_RETRACTION = 240
+# What leads to `[3]` when it is a value and no citation.
+LINKING_WORDS = "is|are|was|were|be|as|get|gives|returns|just|only"
 
 
 def cast_by(source, earlier, later):
@@ -26,9 +35,25 @@ def cast_by(source, earlier, later):
     is_record = isinstance(later.data, dict) and later.data
     if (is_alike or (is_apart and is_record)) and _is_example(source, earlier.start):
         return "example"
-    if is_alike and (is_apart or _line_has(source, later.start, ANSWER_WORDS)):
+    if is_alike and (is_apart or _is_called_answer(source, earlier.end, later.start)):
         return "open"
     return None
+
+
+def _is_called_answer(source, after, start):
+    """Whether the words between `after` and the value at `start` put it in another's place."""
+    retraction = re.compile(f"(?<![a-z])(?:{RETRACTING_WORDS})", re.ASCII | re.IGNORECASE)
+    lead = max(after, start - LONGEST_RETRACTION)
+    return _line_has(source, start, ANSWER_WORDS) or retraction.search(source.text, lead, start)
+
+
+def is_presented(source, after, start):
+    """Whether the sentence presents the `[3]` at `start` as a value. `after` ends the one before."""
+    if source[start - 1] in string.ascii_letters:
+        return False
+    before = source[: source.skip_back(DECORATION, start)]
+    link = re.search(rf"(?:[:：=]|(?<![a-z])(?:{LINKING_WORDS}))\Z", before, re.ASCII | re.I)
+    return link or (after is not None and _is_called_answer(source, after, start))
 
 
 def _has_shape_of(later, earlier):

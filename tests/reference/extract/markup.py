@@ -11,8 +11,11 @@ REASONING = {f"<{name}>": f"</{name}>" for name in REASONING_TAGS.split()} | {
     "<|begin_of_thought|>": "<|end_of_thought|>",
     "<|START_THINKING|>": "<|END_THINKING|>",
     "<|channel|>analysis": "<|end|>",
+    "<|channel>thought": "<channel|>",
     "[THINK]": "[/THINK]",
 }
+# The same, but only at the start of a region.
+TRIANGLED = "◁think▷", "/think▷"
 # A tag whose name has one of these words holds an answer.
 ANSWER_WORDS = (
     "answer|json|result|output|response|final|tool|function|call|argument|param|data|solution"
@@ -34,6 +37,13 @@ def in_any_case(marker):
 
 
 def marker_at(source, at):
+    marker, quote = _spelled_at(source, at), source[at - 1]
+    is_of_reasoning = marker and marker.kind.startswith("reasoning")
+    # Between quotes it is a string, or is spoken of.
+    return None if is_of_reasoning and quote in "\"'" and source[marker.end] == quote else marker
+
+
+def _spelled_at(source, at):
     if source.match(r"\]\]>", at):
         return Marker("answer_end", at + 3)
     # In backticks a marker is spoken of, not used.

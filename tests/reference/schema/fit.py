@@ -23,6 +23,12 @@ def fit(root, value):
     return "rival" if valid or has_shape([root], value) else "other shape"
 
 
+def passes_as_echo(root, value):
+    """Whether `value` repeats the schema and meets it too, as it can when no field is required."""
+    has_fields = isinstance(value, dict) and "properties" in value
+    return has_fields and is_valid(root, value) and _is_echo(root, value, valid=True)
+
+
 def wants_scalar_array(root):
     """Whether the schema asks for an array that may hold scalars, so that `[1]` is no citation."""
     if "array" not in root.admits:

@@ -20,6 +20,11 @@ COMMANDS = """
 """
 COMMAND = rf"\\(?:text|(?:{'|'.join(COMMANDS.split())})(?![A-Za-z]))"
 AFTER_DRIVE = f"(?<=(?<!{ALNUM})[A-Z]:)"
+# Words after which a capital letter and a colon are no drive.
+LABELS = (
+    "answer appendix case choice exhibit group option part person plan section speaker step variant"
+)
+NOT_AFTER_LABEL = "(?<![ABQ]:)" + "".join(f"(?<!(?i:{label})...)" for label in LABELS.split())
 IN_NAME = "-A-Za-z0-9_$%()~\x80-\U0010ffff"
 SHARE = rf"\A\\\\(?=[{IN_NAME}.]+\\[{IN_NAME}])"
 # `C:\`, `%TEMP%\`, `.\` and `..\`
@@ -110,9 +115,10 @@ def suspicious_escape(string):
         # Nobody wants a backspace.
         r"\\b",
         rf"\\f{ALNUM}",
-        # `C:\temp`, but not the new line in `Option A:\nTake`.
-        rf"{AFTER_DRIVE}\\[nrt][a-z]",
+        # `C:\temp`, but not the new line in `Option C:\nyes` or `Q:\nwhy`.
+        rf"{AFTER_DRIVE}{NOT_AFTER_LABEL}\\[nrt][a-z]",
+        r"\\text[A-Za-z]*[ \t]*\{",
         # `2 \times 3`, but not indented code, nor a line that starts with a short word.
-        rf"(?=\\[A-Za-z]{{4}}|(?<=[ ${{(=])){COMMAND}",
+        rf"(?!\\text)(?=\\(?!.exists|.parallel)[A-Za-z]{{4}}|(?<=[ ${{(=])){COMMAND}",
     ]
     return next((at for at in _backslashes(source) if source.match("|".join(patterns), at)), None)

@@ -8,7 +8,8 @@ use jsonladder_core::fix::Kind;
 use jsonladder_core::path;
 use jsonladder_core::pipeline::Stop;
 use jsonladder_core::schema::Violations;
-use jsonladder_core::tape::Value;
+use jsonladder_core::strict;
+use jsonladder_core::tape::{Tape, Value};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
@@ -23,6 +24,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Checker>()?;
     module.add_function(wrap_pyfunction!(_count_lines, module)?)?;
     module.add_function(wrap_pyfunction!(_field_steps, module)?)?;
+    module.add_function(wrap_pyfunction!(_json_at, module)?)?;
     module.add_function(wrap_pyfunction!(_as_flags, module)?)?;
     module.add_function(wrap_pyfunction!(_inert_json, module)?)?;
     module.add_function(wrap_pyfunction!(_printable, module)?)
@@ -36,6 +38,15 @@ fn _count_lines(block: &[u8]) -> usize {
 #[pyfunction]
 fn _field_steps(name: &str) -> Vec<String> {
     Field::new(name).steps().to_vec()
+}
+
+/// A part of a line, with its numbers spelled as they were and its duplicate keys kept.
+#[pyfunction]
+fn _json_at<'py>(py: Python<'py>, line: &[u8], field: &str) -> Option<Bound<'py, PyBytes>> {
+    let (mut row, mut json) = (Tape::default(), Vec::new());
+    strict::parse(line, &mut row).ok()?;
+    Field::new(field).find(row.root())?.write_json(&mut json);
+    Some(PyBytes::new(py, &json))
 }
 
 #[pyfunction]
@@ -134,7 +145,7 @@ impl Checker {
             let mut sorter = Sorter::new(settings.rules(), &self.layout, validator, source);
             work(&mut sorter).map(|()| sorter.finish())
         };
-        let Sorted { accepted, rejected, tally, ids } = match settings.request.model() {
+        let Sorted { accepted, rejected, tally, ids, stops } = match settings.request.model() {
             None => py.detach(|| run(None))?,
             Some(schema) => {
                 let mut failure = None;
@@ -150,7 +161,11 @@ impl Checker {
                 failure.map_or(sorted, Err)?
             }
         };
-        Ok((PyBytes::new(py, &accepted), PyBytes::new(py, &rejected), PyTally { tally, ids }))
+        Ok((
+            PyBytes::new(py, &accepted),
+            PyBytes::new(py, &rejected),
+            PyTally { tally, ids, stops },
+        ))
     }
 }
 

@@ -49,9 +49,10 @@ impl Rows {
         if is_text(given) || given.cast::<PyMapping>().is_ok() {
             return Err(wrong());
         }
-        // pandas would copy a column of objects to export it, and may fail to.
+        // pandas would copy a column of objects to export it, and may fail to. One that holds
+        // nothing but missing values has a type of floats.
         let dtype = given.getattr_opt("dtype")?.map(|dtype| dtype.str()).transpose()?;
-        let holds_objects = dtype.is_some_and(|dtype| dtype == "object");
+        let holds_objects = dtype.is_some_and(|dtype| dtype == "object" || dtype == "float64");
         match if holds_objects { Ok(None) } else { Column::import(given, argument) } {
             Ok(Some(column)) => return Ok(Self::of_column(column)),
             // pandas exports through pyarrow, which need not be installed.

@@ -16,6 +16,9 @@ pub struct PyTally {
     /// The rows that have an id.
     #[pyo3(get)]
     pub ids: usize,
+    /// The lines that have the field for the stop.
+    #[pyo3(get)]
+    pub stops: usize,
 }
 
 #[pymethods]
@@ -29,6 +32,7 @@ impl PyTally {
     fn take(&mut self, mut later: PyRefMut<'_, Self>) {
         self.tally.add(mem::take(&mut later.tally));
         self.ids += mem::take(&mut later.ids);
+        self.stops += mem::take(&mut later.stops);
     }
 
     fn grades(&self) -> Counts {

@@ -55,6 +55,8 @@ pub struct Sorted {
     pub tally: Tally,
     /// The rows that have an id.
     pub ids: usize,
+    /// The lines that have the field for the stop.
+    pub stops: usize,
 }
 
 /// The caller's own validator, which has the last word on a value that is otherwise accepted.
@@ -214,9 +216,10 @@ impl<'s> Sorter<'s> {
     fn fields(&mut self, line: &[u8], field: &Field) {
         let row = mem::take(&mut self.row);
         self.take_id(row.root());
-        let stop = self.layout.stop_field.as_ref().map_or(Stop::Complete, |field| {
-            self.layout.stop(field.find(row.root()).and_then(Value::as_string))
-        });
+        let word = self.layout.stop_field.as_ref().map(|field| field.find(row.root()));
+        self.sorted.stops += usize::from(word.flatten().is_some());
+        let stop =
+            word.map_or(Stop::Complete, |word| self.layout.stop(word.and_then(Value::as_string)));
         match field.find(row.root()).map(|value| (value, value.view())) {
             Some((_, View::String(text))) => self.reply(text, stop),
             Some((_, View::Null)) => self.reject(Reject::NoText, NO_TEXT.into(), line),

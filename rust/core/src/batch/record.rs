@@ -50,7 +50,7 @@ impl<'o> Record<'o> {
     /// Ends the line.
     pub fn end(self) {
         self.out.extend_from_slice(b"}\n");
-        if memchr::memchr2(0xC2, 0xE2, &self.out[self.start..]).is_some() {
+        if memchr::memchr3(0x7F, 0xC2, 0xE2, &self.out[self.start..]).is_some() {
             let record = self.out.split_off(self.start);
             push_inert(self.out, &record);
         }
@@ -61,8 +61,8 @@ impl<'o> Record<'o> {
 /// readers. They can stand only in strings.
 pub fn push_inert(out: &mut Vec<u8>, json: &[u8]) {
     let mut copied = 0;
-    for at in memchr::memchr2_iter(0xC2, 0xE2, json) {
-        if let Some((code @ (0x80..=0x9F | 0x2028..=0x202E | 0x2066..=0x2069), width)) =
+    for at in memchr::memchr3_iter(0x7F, 0xC2, 0xE2, json) {
+        if let Some((code @ (0x7F..=0x9F | 0x2028..=0x202E | 0x2066..=0x2069), width)) =
             text::code_point_at(json, at)
         {
             out.extend_from_slice(&json[copied..at]);

@@ -1,6 +1,6 @@
 //! Telling JSON from prose by a bracket's surroundings and by what it holds.
 
-use super::markup::marker_at;
+use super::markup::{marker_at, starts_line};
 use crate::fix::{Grade, Kind, Span};
 use crate::reading::Reading;
 use crate::source::{Source, is_line_break};
@@ -39,10 +39,9 @@ pub(super) fn opens_json<U: Unit>(source: &Source<U>, at: usize, is_set_off: boo
         return starts_quoted_member(source, first)
             || is_set_off && member_at(source, first).is_some();
     }
-    let is_cut_key =
-        || source.is_end(source.skip(first, |byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+    let is_cut_key = || source.is_end(source.skip(first, is_in_name));
     let is_assignment = || {
-        let end = source.skip(first, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+        let end = source.skip(first, is_in_name);
         end > first && source.byte(source.skip_spaces(end)) == b'='
     };
     source.is_end(first)
@@ -144,6 +143,10 @@ pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Sp
         if matches!(source.byte_before(key_end), b'"' | b'\'') {
             return Some(key_end - 1..colon_end);
         }
+        let key = source.skip_back(key_end, is_in_name);
+        if key < key_end && starts_line(source, key) && is_among_members(source, key, value.end) {
+            return Some(key..colon_end);
+        }
     }
     let is_argument = source.byte_before(value.start) == b'='
         && matches!(source.byte(value.end), b',' | b')')
@@ -165,6 +168,25 @@ pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Sp
         Some(Member::Cut) if key > next => Some(next..source.len()),
         _ => None,
     }
+}
+
+fn is_in_name(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// Whether a comma joins the `name: value` from `start` to `end` to a line of the same form.
+fn is_among_members<U: Unit>(source: &Source<U>, start: usize, end: usize) -> bool {
+    let is_member = |line: usize| {
+        let name = source.skip_whitespace(line);
+        let name_end = source.skip(name, is_in_name);
+        name_end > name && source.byte(name_end) == b':'
+    };
+    let before = source.skip_back(start, |byte| byte.is_ascii_whitespace());
+    source.byte_before(before) == b','
+        && is_member(source.skip_back(before, |byte| !is_line_break(byte)))
+        || source.byte(end) == b','
+            && is_line_break(source.byte(source.skip_spaces(end + 1)))
+            && is_member(end + 1)
 }
 
 /// Whether the closing bracket at `at`, which nothing opened, ends what looks like JSON.

@@ -6,6 +6,7 @@
 use foldhash::HashSet;
 
 use super::context::{end_of_preceding, is_citation, is_set_off};
+use crate::fix::Span;
 use crate::reading::Reading;
 use crate::source::{Source, is_line_break};
 use crate::tape::{Value, View};
@@ -16,6 +17,37 @@ const EXAMPLE_WORDS: &[&str] =
 const ANSWER_WORDS: &[&str] = &["answer", "actually", "correct", "final", "should be", "boxed"];
 /// How far before a value such words count.
 const LONGEST_LEAD: usize = 80;
+/// These take back what went before, so they count on earlier lines too, and from further away.
+const RETRACTING_WORDS: &[&str] = &[
+    "sorry",
+    "apolog",
+    "oops",
+    "whoops",
+    "wait",
+    "hmm",
+    "mistake",
+    "wrong",
+    "incorrect",
+    "typo",
+    "i mean",
+    "scratch that",
+    "ignore",
+    "disregard",
+    "second thought",
+    "reflection",
+    "reconsider",
+    "revis",
+    "updat",
+    "fixed",
+    "rather",
+    "instead",
+    "actually",
+    "correction",
+];
+const LONGEST_RETRACTION: usize = 240;
+/// What leads to `[3]` when it is a value and no citation.
+const LINKING_WORDS: &[&str] =
+    &["is", "are", "was", "were", "be", "as", "get", "gives", "returns", "just", "only"];
 
 /// What a value that is outranked by an earlier one says about it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,11 +69,31 @@ pub(super) fn cast_by<U: Unit>(source: &Source<U>, earlier: &Reading, later: &Re
     let is_record = matches!(later.tape.root().view(), View::Object(members) if members.len() > 0);
     if (is_alike || is_apart && is_record) && is_example(source, earlier.span.start) {
         Doubt::Example
-    } else if is_alike && (is_apart || line_has(source, start, ANSWER_WORDS)) {
+    } else if is_alike && (is_apart || is_called_answer(source, earlier.span.end, start)) {
         Doubt::Open
     } else {
         Doubt::None
     }
+}
+
+/// Whether the words between `from` and the value at `start` put it in the place of another.
+fn is_called_answer<U: Unit>(source: &Source<U>, from: usize, start: usize) -> bool {
+    let lead = from.max(start.saturating_sub(LONGEST_RETRACTION))..start;
+    line_has(source, start, ANSWER_WORDS) || has_word(source, lead, RETRACTING_WORDS)
+}
+
+/// Whether the sentence presents the `[3]` at `start` as a value. `from` ends the one before.
+pub(super) fn is_presented<U: Unit>(source: &Source<U>, from: Option<usize>, start: usize) -> bool {
+    let end = end_of_preceding(source, start);
+    let word = source.skip_back(end, |byte| byte.is_ascii_alphabetic());
+    let is_it = |known: &&str| {
+        known.len() == end - word && source.starts_with_any_case(word, known.as_bytes())
+    };
+    let is_subscript = end == start && word < end;
+    !is_subscript
+        && (matches!(source.char_before(end).0, ':' | '：' | '=')
+            || LINKING_WORDS.iter().any(is_it)
+            || from.is_some_and(|from| is_called_answer(source, from, start)))
 }
 
 /// A piece that a remark quotes has fewer keys than the whole, or other elements.
@@ -86,13 +138,20 @@ fn follows_bullet<U: Unit>(source: &Source<U>, start: usize) -> bool {
 
 /// Whether one of `words` starts a word shortly before `end`, on its line.
 fn line_has<U: Unit>(source: &Source<U>, end: usize, words: &[&str]) -> bool {
-    let lead = (end.saturating_sub(LONGEST_LEAD)..end).rev();
-    lead.take_while(|&at| !is_line_break(source.byte(at)))
-        .filter(|&at| !source.byte_before(at).is_ascii_alphabetic())
-        .any(|at| {
-            let is_here = |word: &&str| {
-                at + word.len() <= end && source.starts_with_any_case(at, word.as_bytes())
-            };
-            words.iter().any(is_here)
-        })
+    let from = end.saturating_sub(LONGEST_LEAD);
+    let line = (from..end).rfind(|&at| is_line_break(source.byte(at))).map_or(from, |at| at + 1);
+    has_word(source, line..end, words)
+}
+
+fn has_word<U: Unit>(source: &Source<U>, span: Span, words: &[&str]) -> bool {
+    let end = span.end;
+    let starts_word = |&at: &usize| {
+        source.byte(at).is_ascii_alphabetic() && !source.byte_before(at).is_ascii_alphabetic()
+    };
+    span.filter(starts_word).any(|at| {
+        let is_here = |word: &&str| {
+            at + word.len() <= end && source.starts_with_any_case(at, word.as_bytes())
+        };
+        words.iter().any(is_here)
+    })
 }

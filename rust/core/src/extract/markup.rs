@@ -17,8 +17,13 @@ const REASONING: &[(&str, &str)] = &[
     ("<|begin_of_thought|>", "<|end_of_thought|>"),
     ("<|START_THINKING|>", "<|END_THINKING|>"),
     ("<|channel|>analysis", "<|end|>"),
+    ("<|channel>thought", "<channel|>"),
     ("[THINK]", "[/THINK]"),
 ];
+
+/// The same, where the search would not stop: so this block counts only at the start of a region,
+/// and its end is known from the slash on.
+pub(super) const TRIANGLED: (&str, &str) = ("◁think▷", "/think▷");
 
 /// A tag whose name has one of these words holds an answer.
 const ANSWER_WORDS: &[&str] = &[
@@ -45,6 +50,18 @@ pub(super) enum Marker {
 
 /// The marker at a `<`, `[` or `]`.
 pub(super) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
+    let quote = source.byte_before(at);
+    // Between quotes it is a string, or is spoken of.
+    let is_quoted = |marker: &Marker| match *marker {
+        Marker::Reasoning(_, next) | Marker::ReasoningEnd(next) => {
+            matches!(quote, b'"' | b'\'') && source.byte(next) == quote
+        }
+        Marker::Answer(_) | Marker::AnswerEnd(_) => false,
+    };
+    spelled_at(source, at).filter(|marker| !is_quoted(marker))
+}
+
+fn spelled_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     let (first, second) = (source.byte(at), source.byte(at + 1));
     if first == b']' {
         return source.starts_with(at, b"]]>").then_some(Marker::AnswerEnd(at + 3));

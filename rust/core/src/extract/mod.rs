@@ -18,7 +18,7 @@ use std::mem;
 use crate::fix::{Fix, Grade, Kind, Kinds, Span};
 use crate::reading::Reading;
 use crate::schema::{Fit, Schema};
-use crate::source::{Halt, Source, is_whitespace};
+use crate::source::{Halt, OTHER, Source, is_whitespace};
 use crate::tape::{Container, View};
 use crate::text::Unit;
 use crate::tolerant::lookahead::{
@@ -27,7 +27,7 @@ use crate::tolerant::lookahead::{
 use crate::tolerant::{Partial, Reader, comment_end};
 use choice::{Choice, Claim};
 use doubt::Doubt;
-use markup::{Fence, Language, Marker, marker_at, starts_line};
+use markup::{Fence, Language, Marker, TRIANGLED, marker_at, starts_line};
 
 /// The characters that the search through prose stops at.
 const SIGNS: [u8; 7] = *b"{[}]<`~";
@@ -106,6 +106,8 @@ impl Extractor {
         source.confirm()?;
         if let Place::Reasoning { start, .. } = self.place {
             self.markup.push(Fix::new(Kind::Reasoning, start..source.len(), 0));
+            // The answer may have been about to change.
+            self.choice.contest(start..source.len());
         }
         self.close_fence(source.len());
         self.choice.settle();
@@ -152,6 +154,7 @@ impl Extractor {
                 closers.found.is_empty() && (is_json || holds_container(source, start));
             closers.found == b"}" || closers.gave_up && closers.cost > 0 || lacks_both
         };
+        let reasoning = (symbol == OTHER).then(|| source.after_any_case(start, TRIANGLED.0));
         let is_bracket = matches!(symbol, b'{' | b'[');
         let is_filler = if is_bracket {
             source.byte(start) != symbol
@@ -166,7 +169,9 @@ impl Extractor {
         if self.is_in_code() {
             return Ok(());
         }
-        if is_headless {
+        if let Some(content) = reasoning.flatten() {
+            (self.pos, self.place) = (content, Place::Reasoning { start, closer: TRIANGLED.1 });
+        } else if is_headless {
             self.reader.begin_headless(Container::Object, start)?;
             self.place = Place::Container { is_set_off: true };
         } else if is_filler && symbol != b'`' {
@@ -301,12 +306,11 @@ impl Extractor {
         closer: &str,
     ) -> Result<(), Halt> {
         self.pos = source.find(self.pos, [closer.as_bytes()[0]]);
-        let is_over = source.starts_with_any_case(self.pos, closer.as_bytes());
+        let end = source.after_any_case(self.pos, closer);
         source.confirm()?;
-        if is_over {
-            self.leave_reasoning(start..self.pos + closer.len());
-        } else {
-            self.pos = source.len().min(self.pos + 1);
+        match end {
+            Some(end) => self.leave_reasoning(start..end),
+            None => self.pos = source.len().min(self.pos + 1),
         }
         Ok(())
     }
@@ -328,12 +332,13 @@ impl Extractor {
         let span = reading.span.clone();
         let stands_out = self.is_in_row(source, span.start)
             || is_set_off && context::ends_line(source, span.end, reading.tape.root());
-        let is_prose = context::is_prose(
-            source,
-            reading,
-            stands_out,
-            schema.is_some_and(Schema::wants_scalar_array),
-        );
+        let is_wanted = || {
+            let previous_end = self.previous.map(|(end, _)| end);
+            schema.is_some_and(Schema::wants_scalar_array)
+                && (!context::is_citation(reading.tape.root())
+                    || doubt::is_presented(source, previous_end, span.start))
+        };
+        let is_prose = context::is_prose(source, reading, stands_out, !stands_out && is_wanted());
         let leftover = if self.damaged.contains(&span.start) {
             Some(self.damaged.clone())
         } else {

@@ -8,6 +8,7 @@ mod direct;
 mod messages;
 mod options;
 mod report;
+mod rows;
 
 pub use direct::accept_directly;
 pub use messages::Rejection;
@@ -26,7 +27,7 @@ use crate::source::{Halt, Source};
 use crate::strict::{self, ErrorKind};
 use crate::tape::{Value, View};
 use crate::text::Unit;
-use crate::tolerant::{Partial, Reader};
+use crate::tolerant::Partial;
 use crate::warnings;
 
 /// Working memory for a larger text than this is not kept for the next.
@@ -246,19 +247,17 @@ impl Pipeline {
         keeps_all: bool,
     ) -> Result<Vec<Reading>, Passed> {
         if !is_exact(text, &mut Discard)? {
+            if let Some(rows) = keeps_all.then(|| rows::with_scalars(text)).flatten() {
+                return Ok(rows);
+            }
             self.search(text, task, true, keeps_all)?;
             return Ok(self.extractor.take_all());
         }
-        let mut reader = Reader::default();
-        reader.reset(task.options.partial, true);
-        reader.begin(crate::scan::skip_whitespace(text, 0));
-        let outcome = reader.run(&Source::new(text, true));
-        debug_assert!(outcome.is_ok() && reader.reading.fixes.is_empty(), "JSON needs no repair");
-        Ok(vec![reader.reading])
+        Ok(vec![rows::located(text, 0)])
     }
 
     pub(crate) fn report_on<U: Unit>(reading: Reading, text: &[U], task: &Task) -> Report {
-        let warnings = warnings::find(text, &reading);
+        let warnings = warnings::find(text, &reading, task.schema);
         let kinds =
             reading.kinds() | warnings.iter().map(|warning| warning.kind).collect::<Kinds>();
         let mut found = Found { reading, ..Found::default() };

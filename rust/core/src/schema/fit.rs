@@ -70,6 +70,13 @@ impl Schema {
         }
     }
 
+    /// Whether `value` repeats the schema and meets it too, as it can when no field is required.
+    pub fn passes_as_echo(&self, value: Value<'_>) -> bool {
+        members::get(value, b"properties").is_some()
+            && self.is_valid(value) == Ok(true)
+            && self.is_echo(value, true)
+    }
+
     /// Whether the schema asks for an array that may hold scalars, so that `[1]` is no citation.
     pub fn wants_scalar_array(&self) -> bool {
         let admits = self.node(self.root).admits;

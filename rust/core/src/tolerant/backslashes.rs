@@ -16,6 +16,10 @@ const COMMANDS: &str = "nabla natural ncong ne nearrow neg neq newcommand newlin
     rightleftharpoons rm root rvert tabular tag tan tanh tau tbinom tfrac therefore theta tilde \
     times tiny title to top triangle triangleq tt";
 
+/// Words after which a capital letter and a colon are no drive.
+const LABELS: &str = "answer appendix case choice exhibit group option part person plan section \
+    speaker step variant";
+
 /// Writes a string's `content` to the tape, keeping the backslashes that were meant as such.
 pub(super) fn decode<U: Unit>(content: &[U], tape: &mut Tape) {
     let source = Source::new(content, true);
@@ -186,15 +190,24 @@ pub(crate) fn suspicious_escape<U: Unit>(string: &[U]) -> Option<Span> {
     None
 }
 
-/// Tells `C:\temp` from the new line in `Option A:\nTake`.
+/// Tells `C:\temp` from the new line in `Option C:\nyes` or `Q:\nwhy`.
 fn ends_like_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    source.byte(at + 2).is_ascii_lowercase()
+    let follows = |label: &str| {
+        at > label.len() + 2 && source.starts_with_any_case(at - 3 - label.len(), label.as_bytes())
+    };
+    let is_label = matches!(source.byte_before(at - 1), b'A' | b'B' | b'Q')
+        || LABELS.split_ascii_whitespace().any(follows);
+    source.byte(at + 2).is_ascii_lowercase() && !is_label
 }
 
 /// Tells `2 \times 3` from indented code and from a line that starts with a short word.
 fn is_math<U: Unit>(source: &Source<U>, at: usize) -> bool {
     let name_end = source.skip(at + 1, |byte| byte.is_ascii_alphabetic());
-    let is_short = name_end - at <= 4;
+    let is_word = |word: &[u8]| source.starts_with(at + 2, word);
+    if is_word(b"ext") && source.byte(at + 1) == b't' {
+        return source.byte(source.skip_spaces(name_end)) == b'{';
+    }
+    let may_be_word = name_end - at <= 4 || is_word(b"exists") || is_word(b"parallel");
     is_command(source, at + 1)
-        && (!is_short || matches!(source.byte_before(at), b' ' | b'$' | b'{' | b'(' | b'='))
+        && (!may_be_word || matches!(source.byte_before(at), b' ' | b'$' | b'{' | b'(' | b'='))
 }
