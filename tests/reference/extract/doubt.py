@@ -48,7 +48,7 @@ def _is_called_answer(source, after, start):
 
 
 def is_presented(source, after, start):
-    """Whether the sentence presents the `[3]` at `start` as a value. `after` ends the one before."""
+    """Whether the sentence presents the `[3]` at `start` as a value; one ended at `after`."""
     if source[start - 1] in string.ascii_letters:
         return False
     before = source[: source.skip_back(DECORATION, start)]
