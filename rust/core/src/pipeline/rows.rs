@@ -1,0 +1,40 @@
+//! JSON Lines with scalars among its rows, which the search would take for prose.
+
+use crate::fix::{Fix, Kind, Span};
+use crate::reading::Reading;
+use crate::scan::skip_whitespace;
+use crate::sink::Discard;
+use crate::source::Source;
+use crate::strict;
+use crate::text::Unit;
+use crate::tolerant::{Partial, Reader};
+
+/// Every row, if each line that is not blank is JSON and one is a scalar.
+pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Vec<Reading>> {
+    let source = Source::new(text, true);
+    let bom_end = if let ('\u{FEFF}', end) = source.char(0) { end } else { 0 };
+    let (mut lines, mut at) = (Vec::<Span>::new(), skip_whitespace(text, bom_end));
+    while at < text.len() {
+        let end = source.find(at, [b'\n']);
+        strict::parse(&text[at..end], &mut Discard).ok()?;
+        lines.push(at..end);
+        at = skip_whitespace(text, end);
+    }
+    let is_scalar = |line: &Span| !matches!(source.byte(line.start), b'{' | b'[');
+    let row = |line: &Span| {
+        let mut reading = located(&text[..line.end], line.start);
+        reading.fixes.push(Fix::new(Kind::Sibling, reading.span.clone(), 0));
+        reading
+    };
+    (lines.len() > 1 && lines.iter().any(is_scalar)).then(|| lines.iter().map(row).collect())
+}
+
+/// The JSON that fills `text` from `start` on, with a span for every node.
+pub(super) fn located<U: Unit>(text: &[U], start: usize) -> Reading {
+    let mut reader = Reader::default();
+    reader.reset(Partial::All, true);
+    reader.begin(skip_whitespace(text, start));
+    let outcome = reader.run(&Source::new(text, true));
+    debug_assert!(outcome.is_ok() && reader.reading.fixes.is_empty(), "JSON needs no repair");
+    reader.reading
+}
