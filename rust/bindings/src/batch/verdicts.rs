@@ -10,7 +10,7 @@ use jsonladder_core::schema::Violations;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
-use pyo3::{PyTraverseError, PyVisit, ffi};
+use pyo3::{PyTraverseError, PyVisit};
 
 use super::Settings;
 use super::rows::Rows;
@@ -214,7 +214,7 @@ impl Verdicts {
     fn values<'py>(&self, default: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         let (py, mut examiner) = (default.py(), self.rereader());
         let mut values = Vec::with_capacity(self.rows.len());
-        let _paused = CollectorPause::new(py);
+        let _paused = objects::CollectorPause::new(py);
         for piece in &self.pieces {
             for row in piece.clone() {
                 values.push(match self.outcomes[row].reject {
@@ -290,28 +290,5 @@ impl Verdicts {
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         self.answers.values().try_for_each(|(instance, _)| visit.call(instance))
-    }
-}
-
-/// Holds off the garbage collector. New values have no cycles, yet it would walk all of them again
-/// and again as their number grows.
-struct CollectorPause<'py> {
-    was_on: bool,
-    _attached: Python<'py>,
-}
-
-impl<'py> CollectorPause<'py> {
-    fn new(py: Python<'py>) -> Self {
-        // SAFETY: the thread is attached.
-        Self { was_on: unsafe { ffi::PyGC_Disable() } != 0, _attached: py }
-    }
-}
-
-impl Drop for CollectorPause<'_> {
-    fn drop(&mut self) {
-        if self.was_on {
-            // SAFETY: the thread is still attached.
-            unsafe { ffi::PyGC_Enable() };
-        }
     }
 }

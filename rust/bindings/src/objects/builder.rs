@@ -5,12 +5,11 @@
 use jsonladder_core::sink::{Flow, Sink, Stopped};
 use jsonladder_core::tape::Container;
 use jsonladder_core::text::{Run, Unit};
-use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 
 use super::keys::Keys;
-use super::{Object, make, strings};
+use super::{CollectorPause, Object, make, strings};
 use crate::kept::kept;
 
 /// A stack with room for more values than this is not kept.
@@ -36,26 +35,6 @@ pub struct Builder<'w, 'py> {
 /// A document with fewer units or nodes than this would set off the collector once at most.
 const MANY: usize = 2048;
 
-/// Holds back the cycle collector, which would walk a growing document again and again and find
-/// nothing. From 3.12 on, Python itself waits until the call returns.
-struct CollectorPause<'py>(Python<'py>);
-
-impl<'py> CollectorPause<'py> {
-    #[inline(always)]
-    fn new(py: Python<'py>, size: usize) -> Option<Self> {
-        // SAFETY: the thread is attached. No Python code runs during the pause, so none sees it.
-        let paused = cfg!(not(Py_3_12)) && size >= MANY && unsafe { ffi::PyGC_Disable() } != 0;
-        paused.then(|| Self(py))
-    }
-}
-
-impl Drop for CollectorPause<'_> {
-    fn drop(&mut self) {
-        // SAFETY: the thread is attached.
-        unsafe { ffi::PyGC_Enable() };
-    }
-}
-
 /// The one value that `fill` gives to the builder, from `size` units or nodes, and its answer.
 #[inline(always)]
 pub fn build<'py, T, E>(
@@ -63,7 +42,8 @@ pub fn build<'py, T, E>(
     size: usize,
     fill: impl FnOnce(&mut Builder<'_, 'py>) -> Result<T, E>,
 ) -> Result<(Object<'py>, T), E> {
-    let _pause = CollectorPause::new(py, size);
+    // From 3.12 on, Python itself waits until the call returns.
+    let _pause = if cfg!(not(Py_3_12)) && size >= MANY { CollectorPause::new(py) } else { None };
     with_workspace(py, |Workspace { stack, keys }| {
         let mut builder =
             Builder { py, stack: recycled(std::mem::take(stack)), keys, last_container: 0 };

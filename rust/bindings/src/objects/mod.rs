@@ -3,11 +3,14 @@
 //! Inside this module, `None` in place of an object means that a Python exception is set.
 
 mod builder;
+mod collector;
 mod keys;
 #[cfg(known_layout)]
 mod layout;
 mod make;
 mod strings;
+
+pub use collector::CollectorPause;
 
 use jsonladder_core::pipeline::{Options, Stop, Task, Verdict, accept_directly};
 use jsonladder_core::tape::Value;
