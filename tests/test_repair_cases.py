@@ -75,6 +75,9 @@ def test_every_valid_json5_file_is_read():
         '[\n 100\n ],\n "<think>", 5\n]',
         '```json\nid: 5,\nchild: {"a": 1}\n```',
         'child: {"a": 1},\nid: 5',
+        '例如:\n{"a": 0}\n答案是{"a": 5}。',
+        '{"a": 0}\nNein, ich meine {"a": 5}.',
+        '```yaml\nname: Bob\naddress: {"city": "Oslo"}\n```',
     ],
 )
 def test_what_may_not_be_the_answer_is_refused(text):

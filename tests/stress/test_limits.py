@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from entry_points import IS_THOROUGH
 
+import jsonladder as jl
+
 SIZE = 10_000_000 if IS_THOROUGH else 100_000
 RUNS = {
     "brackets": ("", "{["),
@@ -19,6 +21,8 @@ RUNS = {
     "think tags": ("", "<think></think>"),
     "citations": ("", "as in [1], "),
     "tiny objects": ("", '{"a": 1}\n'),
+    "the tiniest objects": ("", "{}"),
+    "tiny rows": ("", "1\n"),
     "tiny objects in an array": ("[", "{},"),
     "inner quotes": ('{"a": "', 'x "y" '),
 }
@@ -46,6 +50,10 @@ for name in ENTRY_POINTS:
     print(name, flush=True)
     call(name, {start!r} + {unit!r} * {SIZE // len(unit)})
 """)
+
+
+def test_more_values_than_one_call_gives():
+    assert [result.cause for result in jl.parse_all("1\n" * 1_500_001)] == ["limit"]
 
 
 @pytest.mark.parametrize(("opener", "closer"), [("[", "]"), ('{"a":', "}"), ("{a:", ",}")])

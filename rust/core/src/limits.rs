@@ -7,6 +7,8 @@ pub struct Limits {
     pub depth: usize,
     /// Size of one text.
     pub text_bytes: usize,
+    /// Values that one call reports on, each by itself. A report is far larger than `{}`.
+    pub results: usize,
     /// Units that repair may read again, for each unit of the text.
     pub rereads_per_unit: usize,
     /// Units that repair may read again in any text, however short.
@@ -33,6 +35,7 @@ pub struct Limits {
 pub const LIMITS: Limits = Limits {
     depth: 1024,
     text_bytes: 1 << 30,
+    results: 1_500_000,
     rereads_per_unit: 32,
     rereads_floor: 1 << 20,
     schema_depth: 16 * 1024,
@@ -54,6 +57,9 @@ pub enum Limit {
     /// See [`Limits::text_bytes`].
     #[error("the text is larger than the limit of {} GiB", LIMITS.text_bytes >> 30)]
     TextSize,
+    /// See [`Limits::results`].
+    #[error("there are more values than the limit of {} for one call", LIMITS.results)]
+    Results,
     /// See [`Limits::rereads_per_unit`].
     #[error("the text is too tangled to repair within the limit on re-reading")]
     Rereading,

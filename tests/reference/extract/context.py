@@ -94,13 +94,14 @@ def _has_bare_first_key(source, reading):
     return not (member and source[member.after_colon - 2] == '"')
 
 
-def key_beside(source, reading):
+def key_beside(source, reading, is_in_code):
     """The span of a `"key":` beside a value, or a call's `name=`, which shows it to be a piece."""
     colon_end = source.skip_back(ASCII_SPACE, reading.start)
     if key_end := re.search("[\"'] *:\\Z", source[:colon_end]):
         return key_end.span()
     name = re.search(r"\w+ *:\Z", source[:colon_end], re.ASCII)
-    if name and source.starts_line(name.start()) and _is_among_members(source, name, reading):
+    is_key = name and source.starts_line(name.start())
+    if is_key and (is_in_code or _is_among_members(source, name, reading)):
         return name.span()
     if source.match(f"(?<={ALNUM}=)", reading.start) and source[reading.end] in ",)":
         return reading.start - 1, reading.start

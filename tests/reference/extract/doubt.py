@@ -21,6 +21,11 @@ RETRACTING_WORDS = (
     "|correction"
 )
 LONGEST_RETRACTION = 240
+# Where none of these is, the words above could be there in another language.
+ENGLISH_WORDS = (
+    "the|if|would|not|with|of|to|it|for|this|that|and|or|you|note|here|when|like|such|than|be|are"
+    "|is|use|means|see|from|otherwise"
+)
 # What leads to `[3]` when it is a value and no citation.
 LINKING_WORDS = "is|are|was|were|be|as|get|gives|returns|just|only"
 
@@ -35,9 +40,15 @@ def cast_by(source, earlier, later):
     is_record = isinstance(later.data, dict) and later.data
     if (is_alike or (is_apart and is_record)) and _is_example(source, earlier.start):
         return "example"
-    if is_alike and (is_apart or _is_called_answer(source, earlier.end, later.start)):
+    if is_alike and (is_apart or _may_be_called_answer(source, earlier.end, later.start)):
         return "open"
     return None
+
+
+def _may_be_called_answer(source, after, start):
+    english = re.finditer(f"(?<![a-z])(?:{ENGLISH_WORDS})(?![a-z])", source.text, re.ASCII | re.I)
+    lead = range(max(after, start - LONGEST_RETRACTION), start + 1)
+    return _is_called_answer(source, after, start) or not any(w.end() in lead for w in english)
 
 
 def _is_called_answer(source, after, start):

@@ -10,6 +10,7 @@ use std::collections::hash_map::Entry;
 use std::sync::{Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 
+use jsonladder_core::limits::{LIMITS, Limit};
 use jsonladder_core::path::Path;
 use jsonladder_core::pipeline::Stop;
 use jsonladder_core::stream::Stream;
@@ -144,6 +145,9 @@ impl PyStream {
         };
         let (text, mut taken) = (state.text.characters(), Vec::new());
         while let Some(element) = state.core.take_element(text, &path) {
+            if taken.len() == LIMITS.results {
+                return Err(beyond_limit(py, &Limit::Results.to_string(), false));
+            }
             let (index, own_text) =
                 (element.index, objects::string(py, &text[element.span.clone()])?);
             let part =

@@ -136,7 +136,11 @@ pub(super) fn is_prose<U: Unit>(
 }
 
 /// The `"key":` just before or after a value, or the `name=` of a call, which shows it to be a piece.
-pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Span> {
+pub(super) fn key_beside<U: Unit>(
+    source: &Source<U>,
+    value: &Span,
+    is_in_code: bool,
+) -> Option<Span> {
     let colon_end = source.skip_back(value.start, |byte| byte.is_ascii_whitespace());
     if source.byte_before(colon_end) == b':' {
         let key_end = source.skip_back(colon_end - 1, |byte| byte == b' ');
@@ -144,7 +148,10 @@ pub(super) fn key_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Sp
             return Some(key_end - 1..colon_end);
         }
         let key = source.skip_back(key_end, is_in_name);
-        if key < key_end && starts_line(source, key) && is_among_members(source, key, value.end) {
+        if key < key_end
+            && starts_line(source, key)
+            && (is_in_code || is_among_members(source, key, value.end))
+        {
             return Some(key..colon_end);
         }
     }

@@ -45,6 +45,37 @@ const RETRACTING_WORDS: &[&str] = &[
     "correction",
 ];
 const LONGEST_RETRACTION: usize = 240;
+/// Where none of these is, the words above could be there in another language.
+const ENGLISH_WORDS: &[&str] = &[
+    "the",
+    "if",
+    "would",
+    "not",
+    "with",
+    "of",
+    "to",
+    "it",
+    "for",
+    "this",
+    "that",
+    "and",
+    "or",
+    "you",
+    "note",
+    "here",
+    "when",
+    "like",
+    "such",
+    "than",
+    "be",
+    "are",
+    "is",
+    "use",
+    "means",
+    "see",
+    "from",
+    "otherwise",
+];
 /// What leads to `[3]` when it is a value and no citation.
 const LINKING_WORDS: &[&str] =
     &["is", "are", "was", "were", "be", "as", "get", "gives", "returns", "just", "only"];
@@ -69,11 +100,27 @@ pub(super) fn cast_by<U: Unit>(source: &Source<U>, earlier: &Reading, later: &Re
     let is_record = matches!(later.tape.root().view(), View::Object(members) if members.len() > 0);
     if (is_alike || is_apart && is_record) && is_example(source, earlier.span.start) {
         Doubt::Example
-    } else if is_alike && (is_apart || is_called_answer(source, earlier.span.end, start)) {
+    } else if is_alike && (is_apart || may_be_called_answer(source, earlier.span.end, start)) {
         Doubt::Open
     } else {
         Doubt::None
     }
+}
+
+fn may_be_called_answer<U: Unit>(source: &Source<U>, from: usize, start: usize) -> bool {
+    let mut lead = from.max(start.saturating_sub(LONGEST_RETRACTION))..=start;
+    is_called_answer(source, from, start) || !lead.any(|end| ends_word(source, end, ENGLISH_WORDS))
+}
+
+/// Whether one of `words`, whole, ends at `end`.
+fn ends_word<U: Unit>(source: &Source<U>, end: usize, words: &[&str]) -> bool {
+    let is_it = |word: &&str| {
+        end.checked_sub(word.len()).is_some_and(|start| {
+            source.starts_with_any_case(start, word.as_bytes())
+                && !source.byte_before(start).is_ascii_alphabetic()
+        })
+    };
+    !source.byte(end).is_ascii_alphabetic() && words.iter().any(is_it)
 }
 
 /// Whether the words between `from` and the value at `start` put it in the place of another.
@@ -85,14 +132,10 @@ fn is_called_answer<U: Unit>(source: &Source<U>, from: usize, start: usize) -> b
 /// Whether the sentence presents the `[3]` at `start` as a value. `from` ends the one before.
 pub(super) fn is_presented<U: Unit>(source: &Source<U>, from: Option<usize>, start: usize) -> bool {
     let end = end_of_preceding(source, start);
-    let word = source.skip_back(end, |byte| byte.is_ascii_alphabetic());
-    let is_it = |known: &&str| {
-        known.len() == end - word && source.starts_with_any_case(word, known.as_bytes())
-    };
-    let is_subscript = end == start && word < end;
+    let is_subscript = source.byte_before(start).is_ascii_alphabetic();
     !is_subscript
         && (matches!(source.char_before(end).0, ':' | '：' | '=')
-            || LINKING_WORDS.iter().any(is_it)
+            || ends_word(source, end, LINKING_WORDS)
             || from.is_some_and(|from| is_called_answer(source, from, start)))
 }
 

@@ -16,6 +16,7 @@ pub(crate) use progress::Front;
 use std::mem;
 
 use crate::fix::{Fix, Grade, Kind, Kinds, Span};
+use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
 use crate::schema::{Fit, Schema};
 use crate::source::{Halt, OTHER, Source, is_whitespace};
@@ -93,6 +94,9 @@ impl Extractor {
     ) -> Result<(), Halt> {
         loop {
             match self.place {
+                _ if self.choice.earlier.len() >= LIMITS.results => {
+                    return Err(Halt::Limit(Limit::Results));
+                }
                 Place::RegionStart => self.enter_region(source)?,
                 Place::Container { is_set_off } => self.container(source, schema, is_set_off)?,
                 Place::Filler => self.filler(source, schema)?,
@@ -342,7 +346,7 @@ impl Extractor {
         let leftover = if self.damaged.contains(&span.start) {
             Some(self.damaged.clone())
         } else {
-            context::key_beside(source, &span)
+            context::key_beside(source, &span, self.is_in_code())
         };
         let next = skip_line_comment(source, span.end);
         source.confirm()?;

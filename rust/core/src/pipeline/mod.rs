@@ -248,7 +248,7 @@ impl Pipeline {
     ) -> Result<Vec<Reading>, Passed> {
         if !is_exact(text, &mut Discard)? {
             if let Some(rows) = keeps_all.then(|| rows::with_scalars(text)).flatten() {
-                return Ok(rows);
+                return rows;
             }
             self.search(text, task, true, keeps_all)?;
             return Ok(self.extractor.take_all());

@@ -1,6 +1,8 @@
 //! JSON Lines with scalars among its rows, which the search would take for prose.
 
+use super::Passed;
 use crate::fix::{Fix, Kind, Span};
+use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
 use crate::scan::skip_whitespace;
 use crate::sink::Discard;
@@ -10,7 +12,7 @@ use crate::text::Unit;
 use crate::tolerant::{Partial, Reader};
 
 /// Every row, if each line that is not blank is JSON and one is a scalar.
-pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Vec<Reading>> {
+pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, Passed>> {
     let source = Source::new(text, true);
     let bom_end = if let ('\u{FEFF}', end) = source.char(0) { end } else { 0 };
     let (mut lines, mut at) = (Vec::<Span>::new(), skip_whitespace(text, bom_end));
@@ -26,7 +28,10 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Vec<Reading>> {
         reading.fixes.push(Fix::new(Kind::Sibling, reading.span.clone(), 0));
         reading
     };
-    (lines.len() > 1 && lines.iter().any(is_scalar)).then(|| lines.iter().map(row).collect())
+    (lines.len() > 1 && lines.iter().any(is_scalar)).then(|| match lines.get(LIMITS.results) {
+        Some(one_too_many) => Err((Limit::Results, one_too_many.start)),
+        None => Ok(lines.iter().map(row).collect()),
+    })
 }
 
 /// The JSON that fills `text` from `start` on, with a span for every node.
