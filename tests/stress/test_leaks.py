@@ -26,7 +26,8 @@ def resident_bytes():
 
 def holdings():
     gc.collect()
-    sys._clear_type_cache()  # It keeps the names that were last looked up.
+    # The type cache keeps the names that were last looked up.
+    getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
     return sys.getallocatedblocks(), resident_bytes(), *map(sys.getrefcount, [SCHEMA, *TEXTS])
 
 
