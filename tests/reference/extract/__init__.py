@@ -70,7 +70,7 @@ class Search:
         self.previous_end = None
         # Brackets that prose has opened since the latest candidate.
         self.prose_nesting = 0
-        # The latest damaged container that was taken for prose and searched inside.
+        # The latest damaged value that was taken for prose and searched inside.
         self.damaged = range(0)
 
     @property
@@ -215,7 +215,12 @@ class Search:
         is_sound = first == "{" or (
             not has_guess and (first == '"' or reading.grade != "truncated")
         )
-        if not (fills and is_sound):
+        is_quoted_answer = fills and context.is_quoted_answer(source, reading)
+        # In a string literal, each backslash of the JSON may have been doubled.
+        has_escapes = "triple_quotes" not in reading.kinds and "\\" in source[start : reading.end]
+        if is_quoted_answer and has_escapes:
+            self.damaged = range(start, reading.end)
+        if not (fills and is_sound) or is_quoted_answer:
             return
         may_go_on = is_wrapped or source[reading.end - 1] == "."
         if reading.is_number and source.is_end(reading.end) and may_go_on:

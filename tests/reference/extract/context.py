@@ -94,6 +94,24 @@ def _has_bare_first_key(source, reading):
     return not (member and source[member.after_colon - 2] == '"')
 
 
+def is_quoted_answer(source, reading):
+    """Whether a string that is not in JSON's own quotes is rather a wrapper around the answer."""
+
+    is_triple = "triple_quotes" in reading.kinds
+    is_named = is_triple and source.match("(?i)json", reading.start + 3)
+
+    def opens_answer(at):
+        if is_triple and source[at] in "{[" and source.starts_line(at):
+            return True
+        return source[at] == "{" and starts_quoted_member(source, source.skip_whitespace(at + 1))
+
+    return (
+        quotes.opening(source, reading.start)
+        and reading.kinds & {"triple_quotes", "single_quotes", "curly_quotes"}
+        and (is_named or any(map(opens_answer, range(reading.start, reading.end))))
+    )
+
+
 def key_beside(source, reading, is_in_code):
     """The span of a `"key":` beside a value, or a call's `name=`, which shows it to be a piece."""
     colon_end = source.skip_back(ASCII_SPACE, reading.start)

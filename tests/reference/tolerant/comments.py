@@ -9,6 +9,8 @@ from .reader import Expects
 # `\n`, `\r` or `\t` spelled out, or the backslash that Markdown puts before a square bracket. It
 # starts no path, command or formula.
 NEEDLESS_ESCAPE = r'\\(?:[nrt](?![A-Za-z])|(?=\]|\[["{\d\n\\]))'
+# The `>` that starts a line of a Markdown quotation.
+BLOCKQUOTE_MARK = r"(?<![^\n\r])>(?=[ \t\n\r\f])"
 
 
 def comment_end(source, at, limit=math.inf):
@@ -24,7 +26,9 @@ def comment_end(source, at, limit=math.inf):
 def is_part_of_word(source, at, expects_value=False):
     """Whether a `#` or `//` is rather part of a word, as in `12#4`, `10//3` and `#fff`."""
     is_colour = expects_value and source.match(rf"#{ALNUM}+[,\]}}\n\r]", at)
-    return is_colour or source.match(rf"(?<={ALNUM})(?:#{ALNUM}|//\d)", at)
+    follows_number = source[source.skip_back(" ", at) - 1] in "0123456789"
+    is_division = follows_number and source.match(r"""//[ \t]*\d+[ ,]*[\]}"'\n\r]""", at)
+    return is_colour or is_division or source.match(rf"(?<={ALNUM})(?:#{ALNUM}|//\d)", at)
 
 
 def trivia(reader):
@@ -34,6 +38,8 @@ def trivia(reader):
         return "whitespace", source.skip_whitespace(start)
     if escape := source.match(NEEDLESS_ESCAPE, start):
         return "over_escaped", escape.end()
+    if source.match(BLOCKQUOTE_MARK, start):
+        return "stray_text", start + 1
     end = comment_end(source, start)
     if end is None or is_part_of_word(source, start, reader.expects_value):
         return None

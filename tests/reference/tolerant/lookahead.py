@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..source import ALNUM, ANY_SPACE
 from . import quotes
-from .comments import NEEDLESS_ESCAPE, comment_end, may_end_string
+from .comments import BLOCKQUOTE_MARK, NEEDLESS_ESCAPE, comment_end, may_end_string
 from .escapes import CUT, HEX
 from .numbers import Word
 
@@ -56,10 +56,10 @@ def bare_key_end(source, start, limit=math.inf):
 
 
 def skip_blank(source, at):
-    """Passes white space, needless escapes and comments."""
+    """Passes white space, comments, needless escapes and the marks of a quotation."""
     limit = at + TOKEN_WINDOW
     while True:
-        at = source.skip(f"(?:[{ANY_SPACE}]|{NEEDLESS_ESCAPE})+", at)
+        at = source.skip(f"(?:[{ANY_SPACE}]|{NEEDLESS_ESCAPE}|{BLOCKQUOTE_MARK})+", at)
         if at >= limit or (end := comment_end(source, at, limit)) is None:
             return at
         at = end

@@ -171,8 +171,10 @@ def bare_text_end(source, frames, start):
             nesting += 1
         elif symbol in ")]}" and nesting:
             nesting -= 1
-        elif symbol in "/#":
-            is_over = at > end and source[after] in ("/*" if symbol == "/" else " ")
+        elif symbol == "/":
+            is_over = at > end and source[after] in "/*" and not is_part_of_word(source, at)
+        elif symbol == "#":
+            is_over = at > end and source[after] == " "
         elif nesting == 0:
             is_over = _is_after_bare_text(source, frames[-1], at)
         if is_over and at > start:

@@ -135,6 +135,22 @@ pub(super) fn is_prose<U: Unit>(
     }
 }
 
+/// Whether a string that is not in JSON's own quotes is rather a wrapper around the answer, as
+/// `'{"a": 1}'` and the fence `'''json` are.
+pub(super) fn is_quoted_answer<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let kinds = reading.kinds();
+    let is_triple = kinds.contains(Kind::TripleQuotes);
+    let opens_answer = |at: usize| match source.byte(at) {
+        b'{' | b'[' if is_triple && starts_line(source, at) => true,
+        b'{' => starts_quoted_member(source, source.skip_whitespace(at + 1)),
+        _ => false,
+    };
+    Quote::opening(source, reading.span.start).is_some()
+        && (is_triple || kinds.contains(Kind::SingleQuotes) || kinds.contains(Kind::CurlyQuotes))
+        && (is_triple && source.starts_with_any_case(reading.span.start + 3, b"json")
+            || reading.span.clone().any(opens_answer))
+}
+
 /// The `"key":` just before or after a value, or the `name=` of a call, which shows it to be a piece.
 pub(super) fn key_beside<U: Unit>(
     source: &Source<U>,

@@ -70,7 +70,7 @@ pub struct Extractor {
     previous: Option<(usize, bool)>,
     /// Brackets that prose has opened since then.
     prose_nesting: usize,
-    /// The latest damaged container that was taken for prose and searched inside.
+    /// The latest damaged value that was taken for prose and searched inside.
     damaged: Span,
 }
 
@@ -382,13 +382,21 @@ impl Extractor {
             || matches!(source.byte(next), b'<' | b']')
                 && marker_at(source, next).is_some()
                 && (in_wrapper || source.byte(next + 1) == b'|');
+        let is_quoted_answer = fills && context::is_quoted_answer(source, reading);
         source.confirm()?;
         let first = source.symbol(span.start).0;
         let guesses = (kinds & Kinds::of_grade(Grade::Guessed)) - Kind::InvalidEscape.into();
         let is_sound = first == b'{'
             || guesses.is_empty() && (first == b'"' || !kinds.contains(Kind::Truncated));
         self.place = Place::Prose;
-        if !(fills && is_sound) {
+        // In a string literal, each backslash of the JSON may have been doubled.
+        if is_quoted_answer
+            && !kinds.contains(Kind::TripleQuotes)
+            && source.text[span.clone()].iter().any(|unit| unit.byte() == b'\\')
+        {
+            self.damaged = span.clone();
+        }
+        if !(fills && is_sound) || is_quoted_answer {
             return self.reader.charge(span.len());
         }
         let is_number = !reading.tape.is_empty()

@@ -3,7 +3,7 @@
 use super::{Reader, State};
 use crate::fix::{Kind, Span};
 use crate::scan::{self, BLOCK, Block};
-use crate::source::{Halt, Source, is_whitespace};
+use crate::source::{Halt, Source, is_line_break, is_whitespace};
 use crate::text::Unit;
 
 /// The end of the comment that starts at `at`. One that is not closed runs to `limit`.
@@ -33,7 +33,7 @@ pub(crate) fn comment_end<U: Unit>(source: &Source<U>, at: usize, limit: usize) 
     Some(end)
 }
 
-/// Whether the `#` or `//` at `at` is rather part of a word, as in `#fff`, `12#4` and `10//3`.
+/// Whether the `#` or `//` at `at` is rather part of a word, as in `#fff`, `12#4` and `10 // 3`.
 pub(super) fn is_part_of_word<U: Unit>(source: &Source<U>, at: usize, expects_value: bool) -> bool {
     let touches = source.byte_before(at).is_ascii_alphanumeric();
     match source.byte(at) {
@@ -42,9 +42,22 @@ pub(super) fn is_part_of_word<U: Unit>(source: &Source<U>, at: usize, expects_va
             touches
                 || (expects_value && matches!(source.byte(end), b',' | b']' | b'}' | b'\n' | b'\r'))
         }
-        b'/' => touches && source.byte(at + 1) == b'/' && source.byte(at + 2).is_ascii_digit(),
+        b'/' if source.byte(at + 1) == b'/' => {
+            touches && source.byte(at + 2).is_ascii_digit() || is_division(source, at)
+        }
         _ => false,
     }
+}
+
+/// Whether the `//` at `at` has a number before it, and only an integer after it in its member.
+fn is_division<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    if !source.byte_before(source.skip_back(at, |byte| byte == b' ')).is_ascii_digit() {
+        return false;
+    }
+    let divisor = source.skip_spaces(at + 2);
+    let end = source.skip(divisor, |byte| byte.is_ascii_digit());
+    let next = source.skip(end, |byte| matches!(byte, b' ' | b','));
+    end > divisor && b"]}\"'\n\r".contains(&source.byte(next))
 }
 
 impl Reader {
@@ -56,6 +69,8 @@ impl Reader {
             (Kind::Whitespace, source.skip_whitespace(start))
         } else if let Some(end) = needless_escape_end(source, start) {
             (Kind::OverEscaped, end)
+        } else if is_blockquote_mark(source, start) {
+            (Kind::StrayText, start + 1)
         } else if !is_part_of_word(source, start, expects_value)
             && let Some(end) = comment_end(source, start, usize::MAX)
         {
@@ -147,6 +162,13 @@ pub(super) fn may_end_string<U: Unit>(
     closes_line
         && !is_separated
         && source.text[comment].iter().filter(|&&unit| unit == quote).count() % 2 == 1
+}
+
+/// Whether `at` is the `>` that starts a line of a Markdown quotation.
+pub(super) fn is_blockquote_mark<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    source.byte(at) == b'>'
+        && is_line_break(source.byte_before(at))
+        && source.byte(at + 1).is_ascii_whitespace()
 }
 
 /// The end of a needless escape between tokens: `\n`, `\r` or `\t` spelled out, or the backslash

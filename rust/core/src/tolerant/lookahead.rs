@@ -1,7 +1,7 @@
 //! Questions about the text ahead. None of them changes anything.
 
 use super::Frame;
-use super::comments::{comment_end, may_end_string, needless_escape_end};
+use super::comments::{comment_end, is_blockquote_mark, may_end_string, needless_escape_end};
 use super::keys::bare_key_end;
 use super::quotes::Quote;
 use super::words::literal_at;
@@ -13,13 +13,15 @@ const TOKEN_WINDOW: usize = 256;
 /// How far closing brackets are looked for.
 pub(crate) const BRACKET_WINDOW: usize = 4096;
 
-/// Passes white space and comments.
+/// Passes white space, comments, needless escapes and the marks of a quotation.
 pub(crate) fn skip_blank<U: Unit>(source: &Source<U>, mut at: usize) -> usize {
     let limit = at + TOKEN_WINDOW;
     loop {
         at = source.skip_whitespace(at);
         if let Some(end) = needless_escape_end(source, at) {
             at = end;
+        } else if is_blockquote_mark(source, at) {
+            at += 1;
         } else if at < limit
             && let Some(end) = comment_end(source, at, limit)
         {

@@ -328,7 +328,11 @@ pub(super) fn bare_text_end<U: Unit>(source: &Source<U>, frames: &[Frame], start
             (b')', None) => top.closer == b')',
             (b',', None) => nesting == 0 && separates(source, top, next),
             (b';', None) => nesting == 0 && top.is_object() && separates(source, top, next),
-            (b'/', None) => at > end && matches!(source.byte(next), b'/' | b'*'),
+            (b'/', None) => {
+                at > end
+                    && matches!(source.byte(next), b'/' | b'*')
+                    && !is_part_of_word(source, at, false)
+            }
             (b'#', None) => at > end && source.byte(next) == b' ',
             _ => nesting == 0 && source.starts_with(at, b"```"),
         };
