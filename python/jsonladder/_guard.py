@@ -6,8 +6,8 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from jsonladder import Result, Schema, parse
 from jsonladder._errors import LimitError, ValidationError
+from jsonladder._native import Result, Schema, parse
 from jsonladder._reply import ReceivedObject, ReceivedText, Reply, Stop
 from jsonladder._results import with_data, with_error
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
-from jsonladder import Result, Schema
 from jsonladder._errors import SchemaError, ValidationError
 from jsonladder._guard import guard, rejection
+from jsonladder._native import Result, Schema
 from jsonladder._reply import Reply, Stop, ToolCall
 from jsonladder._results import with_error
 

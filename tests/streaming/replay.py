@@ -4,8 +4,6 @@ import itertools
 
 from hypothesis import strategies as st
 
-ABSENT = object()
-
 
 @st.composite
 def chunkings(draw, text):

@@ -45,7 +45,10 @@ def test_a_long_run_under_a_memory_cap(name):
     start, unit = RUNS[name]
     run(f"""
 import resource
-resource.setrlimit(resource.RLIMIT_AS, ({400 * SIZE + 2**28 * (not IS_THOROUGH)},) * 2)
+# A free-threaded Python reserves a gigabyte of addresses as it starts.
+reserved = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+cap = {400 * SIZE} if IS_THOROUGH else reserved + {400 * SIZE + 2**28}
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
 for name in ENTRY_POINTS:
     print(name, flush=True)
     call(name, {start!r} + {unit!r} * {SIZE // len(unit)})

@@ -6,12 +6,12 @@ import json
 from functools import lru_cache
 from typing import Any
 
-from jsonladder import Schema
 from jsonladder._errors import SchemaError
 from jsonladder._lowering.dialects import Dialect
 from jsonladder._lowering.document import Document
 from jsonladder._lowering.limits import check
 from jsonladder._lowering.lower import Lowered, Lowerer
+from jsonladder._native import Schema
 
 
 def lowered(schema: Any, dialect: Dialect, *, object_root: bool) -> Lowered:

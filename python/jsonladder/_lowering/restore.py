@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from jsonladder import Result, Schema
 from jsonladder._errors import SchemaError
 from jsonladder._lowering import lowered
 from jsonladder._lowering.dialects import DIALECTS, UNENFORCED
 from jsonladder._lowering.document import Node
 from jsonladder._lowering.facts import is_among, is_listed, type_of
 from jsonladder._lowering.lower import WRAPPER, Lowered, types_in
+from jsonladder._native import Result, Schema
 from jsonladder._results import with_data
 
 

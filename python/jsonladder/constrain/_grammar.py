@@ -8,13 +8,13 @@ from typing import Any
 
 from llguidance import LLMatcher
 
-from jsonladder import Schema
 from jsonladder._errors import SchemaError
 from jsonladder._lowering import lower, lowered, patterns
 from jsonladder._lowering.dialects import BOUNDS, SIZES, Dialect, Rule
 from jsonladder._lowering.document import Node
 from jsonladder._lowering.limits import all_nodes
 from jsonladder._lowering.lower import Unenforced
+from jsonladder._native import Schema
 
 _UNSATISFIABLE = "Unsatisfiable schema: "
 

@@ -21,7 +21,7 @@ from jsonladder.providers._model import Model
 from jsonladder.providers._wire import Json, ResponseError, child, error_text, optional, plain
 
 if TYPE_CHECKING:
-    from jsonladder import Result
+    from jsonladder._native import Result
 
 _ADAPTERS: list[Adapter] = []
 

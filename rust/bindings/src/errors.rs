@@ -6,7 +6,8 @@ use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
-use crate::input::{Input, with_units};
+use crate::input::Input;
+use crate::units::with_units;
 
 fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     py.import("jsonladder._errors")?.getattr(name)

@@ -15,6 +15,7 @@ mod read;
 mod result;
 mod schema;
 mod stream;
+mod units;
 
 use pyo3::prelude::*;
 

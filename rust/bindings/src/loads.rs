@@ -13,9 +13,10 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCFunction, PyString, PyTuple};
 
-use crate::input::{Input, Units};
+use crate::input::Input;
 use crate::options::Request;
 use crate::schema::PySchema;
+use crate::units::Units;
 use crate::{objects, read};
 
 const DOC: &CStr = c"loads(s, *, schema=None, allow='normalized', deny=(), partial='strings', \

@@ -11,11 +11,12 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString};
 
-use crate::input::{Input, Units, with_units};
+use crate::input::Input;
 use crate::kept::kept;
 use crate::options::{Allow, Deny, Keep, Request, StopName};
 use crate::result::{Details, ParseResult, Pending};
 use crate::schema::PySchema;
+use crate::units::{Units, with_units};
 use crate::{errors, lowered, model, objects};
 
 kept! {

@@ -13,10 +13,11 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use crate::errors;
 use crate::fix::PyFix;
-use crate::input::{Input, with_units};
+use crate::input::Input;
 use crate::model;
 use crate::options::{Request, StopName};
 use crate::schema::PyViolation;
+use crate::units::with_units;
 
 /// The layout of the state that is pickled.
 const STATE_VERSION: u32 = 1;

@@ -1,7 +1,15 @@
 //! What a parser hands its values to.
 
-use crate::tape::Container;
 use crate::text::{Run, Unit};
+
+/// The two kinds of container.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Container {
+    /// `[...]`
+    Array,
+    /// `{...}`
+    Object,
+}
 
 /// The sink cannot go on. It keeps the reason itself.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -5,8 +5,7 @@ use smallvec::SmallVec;
 
 use crate::limits::LIMITS;
 use crate::scan::{self, Number, Unescaped, byte_at, next_token};
-use crate::sink::{Flow, Sink, Stopped};
-use crate::tape::Container;
+use crate::sink::{Container, Flow, Sink, Stopped};
 use crate::text::sealed::Plain;
 use crate::text::{Run, Unit};
 

@@ -1,8 +1,5 @@
 //! Text as a slice of units, so that a Python `str` of any width is read in place.
 
-use self::sealed::Plain;
-use crate::scan::{BLOCK, Block};
-
 /// What a text is made of. Offsets everywhere count units.
 ///
 /// `u8` is UTF-8 that has been checked already; surrogates may appear in it as three bytes each.
@@ -126,7 +123,7 @@ impl Unit for u32 {
 /// The first `len` units of `rest`. What follows them lets a reader load whole blocks.
 #[derive(Debug, Clone, Copy)]
 pub struct Run<'t, U> {
-    rest: &'t [U],
+    pub(crate) rest: &'t [U],
     len: usize,
 }
 
@@ -160,12 +157,6 @@ impl<'t, U: Unit> Run<'t, U> {
     #[inline(always)]
     pub fn is_empty(self) -> bool {
         self.len == 0
-    }
-
-    /// The block at `offset`, which may go on past the run.
-    #[inline(always)]
-    pub fn block(self, offset: usize) -> Block {
-        Block::load(self.rest, offset)
     }
 
     /// The first `N` units, if the text has that many. They may go on past the run.
@@ -205,34 +196,5 @@ pub fn push_code_point<O: Unit>(out: &mut Vec<O>, code: u32) {
         0x80..0x800 => out.extend([lead(0xC0, 6), tail(0)]),
         0x800..0x10000 => out.extend([lead(0xE0, 12), tail(6), tail(0)]),
         _ => out.extend([lead(0xF0, 18), tail(12), tail(6), tail(0)]),
-    }
-}
-
-/// Lends `work` a run as UTF-8. `ascii` is true only if all of it is ASCII.
-#[inline(always)]
-pub(crate) fn with_utf8<U: Unit, R>(
-    run: Run<'_, U>,
-    ascii: bool,
-    work: impl FnOnce(&[u8]) -> R,
-) -> R {
-    if let Some(utf8) = U::as_utf8(run.units()) {
-        work(utf8)
-    } else if ascii && run.len() <= 2 * BLOCK {
-        work(&[run.block(0).bytes(), run.block(BLOCK).bytes()].as_flattened()[..run.len()])
-    } else {
-        u8::with_buffer(|utf8| {
-            push_utf8(utf8, run.units());
-            work(utf8)
-        })
-    }
-}
-
-/// Appends a run of units as UTF-8.
-#[inline]
-pub fn push_utf8<U: Unit>(out: &mut Vec<u8>, run: &[U]) {
-    if U::UTF8 || union_of_bits(run) < 0x80 {
-        out.extend(run.iter().map(|unit| unit.code() as u8));
-    } else {
-        crate::scan::encode_utf8(run, out);
     }
 }

@@ -10,9 +10,10 @@ use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyFloat, PyMapping, PyString};
 
 use super::arrow::Column;
-use crate::input::{Input, Units, is_plain_utf8};
+use crate::input::Input;
 use crate::objects;
 use crate::options::StopName;
+use crate::units::{Units, is_plain_utf8};
 
 /// The rows that are taken from an iterable between two looks at the signals.
 const ROWS_BETWEEN_SIGNALS: usize = 1 << 12;

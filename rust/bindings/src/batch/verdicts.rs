@@ -15,9 +15,9 @@ use pyo3::{PyTraverseError, PyVisit};
 use super::Settings;
 use super::rows::Rows;
 use super::tally::PyTally;
-use crate::input::with_units;
 use crate::parse::parse_text_with;
 use crate::result::ParseResult;
+use crate::units::with_units;
 use crate::{model, objects};
 
 const BREAKS_SCHEMA: Option<Reject> = Some(Reject::Text(Cause::Schema));

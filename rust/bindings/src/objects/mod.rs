@@ -18,7 +18,7 @@ use jsonladder_core::text::Run;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
-use crate::input::{Units, with_units};
+use crate::units::{Units, with_units};
 
 type Object<'py> = Bound<'py, PyAny>;
 

@@ -14,7 +14,7 @@ use pyo3::{ffi, intern};
 
 use super::errors;
 use super::violation::encoded;
-use crate::input::{Units, with_units};
+use crate::units::{Units, with_units};
 
 type Object<'py> = Bound<'py, PyAny>;
 

@@ -23,9 +23,10 @@ pub use self::cache::resolve;
 pub use self::data::to_tape;
 pub use self::errors::beyond_limit;
 pub use self::violation::{PyViolation, encoded, path_to_tuple};
-use crate::input::{Input, Units, with_units};
+use crate::input::Input;
 use crate::kept::kept;
 use crate::objects;
+use crate::units::{Units, with_units};
 
 /// Numbers the layout of a pickled `Schema`. Every earlier one must stay readable.
 const PICKLE_VERSION: u32 = 1;

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 
 use super::data::{NODE_BYTES, next_member};
-use crate::input::{Units, with_units};
+use crate::units::{Units, with_units};
 
 /// The levels of recursion that any stack has room for.
 const MOST_LEVELS: usize = 48;

@@ -1,13 +1,13 @@
 //! `Violation`, and paths as tuples.
 
 use jsonladder_core::path::{Path, Step};
+use jsonladder_core::scan;
 use jsonladder_core::schema::Violation;
-use jsonladder_core::text;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use crate::input::{Units, with_units};
 use crate::objects;
+use crate::units::{Units, with_units};
 
 /// One way in which a value breaks its schema. `str()` gives its path and its message.
 #[pyclass(name = "Violation", module = "jsonladder", frozen, eq, hash, from_py_object)]
@@ -26,7 +26,7 @@ pub fn path_to_tuple<'py>(py: Python<'py>, path: &[Step]) -> PyResult<Bound<'py,
 /// A `str` in the tape's encoding.
 pub fn encoded(string: &Bound<'_, PyString>) -> PyResult<Box<[u8]>> {
     let mut bytes = Vec::new();
-    with_units!(Units::of_str(string)?, |units| text::push_utf8(&mut bytes, units));
+    with_units!(Units::of_str(string)?, |units| scan::push_utf8(&mut bytes, units));
     Ok(bytes.into())
 }
 

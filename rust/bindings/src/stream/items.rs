@@ -9,11 +9,12 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use crate::input::{Input, with_units};
+use crate::input::Input;
 use crate::options::Request;
 use crate::parse::result_of_report;
 use crate::result::ParseResult;
 use crate::schema::{PySchema, encoded};
+use crate::units::with_units;
 
 /// The path that `items(*steps)` names. One tuple or list will do for all the steps.
 pub fn path_of(steps: &Bound<'_, PyTuple>) -> PyResult<Path> {

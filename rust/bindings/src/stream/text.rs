@@ -1,14 +1,14 @@
 //! The chunks so far as one text in UTF-8, however they were cut.
 
 use jsonladder_core::limits::LIMITS;
-use jsonladder_core::text;
+use jsonladder_core::scan;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView, PyString};
 
-use crate::input::{Units, with_units};
 use crate::objects;
 use crate::schema::beyond_limit;
+use crate::units::{Units, with_units};
 
 #[derive(Default)]
 pub struct Text {
@@ -29,7 +29,7 @@ impl Text {
         }
         if let Ok(string) = chunk.cast::<PyString>() {
             let was_whole = self.checked == self.bytes.len();
-            with_units!(Units::of_str(string)?, |units| text::push_utf8(&mut self.bytes, units));
+            with_units!(Units::of_str(string)?, |units| scan::push_utf8(&mut self.bytes, units));
             self.has_str = true;
             if was_whole {
                 self.checked = self.bytes.len();

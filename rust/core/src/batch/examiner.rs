@@ -3,9 +3,10 @@
 use super::{Outcome, Reject};
 use crate::fix::Grade;
 use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task};
+use crate::scan;
 use crate::schema::Violations;
 use crate::tape::{Value, View};
-use crate::text::{self, Unit};
+use crate::text::Unit;
 
 /// What holds for every row.
 #[derive(Debug, Clone, Copy)]
@@ -88,7 +89,7 @@ impl<'s> Examiner<'s> {
         let Some(value) = self.accepted() else { return };
         if self.outcome.grade == Some(Grade::Exact) {
             let start = out.len();
-            text::push_utf8(out, text);
+            scan::push_utf8(out, text);
             if simdutf8::basic::from_utf8(&out[start..]).is_ok() {
                 return;
             }

@@ -12,8 +12,8 @@ mod utf8;
 pub use block::{BLOCK, Block};
 pub(crate) use escape::{Unescaped, unescape, unescape_widening};
 pub use number::{Number, number};
-pub(crate) use utf8::encode_utf8;
-pub use utf8::{decode_utf8, measure_utf8};
+pub(crate) use utf8::with_utf8;
+pub use utf8::{decode_utf8, measure_utf8, push_utf8};
 
 use crate::text::Unit;
 

@@ -184,7 +184,10 @@ fn utf8_goes_both_ways() {
 
         fn encoded<U: Unit>(codes: &[u32]) -> Vec<u8> {
             let mut out = Vec::new();
-            encode_utf8(&codes.iter().map(|&code| U::truncate(code)).collect::<Vec<_>>(), &mut out);
+            utf8::encode_utf8(
+                &codes.iter().map(|&code| U::truncate(code)).collect::<Vec<_>>(),
+                &mut out,
+            );
             out
         }
         let ranges = [0x7F, 0xFF, 0xFFFF, 0x10_FFFF];

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use super::BLOCK;
 #[cfg(vectors)]
 use super::avx2::Avx2;
+use crate::text::sealed::Plain;
 use crate::text::{self, Run, Unit};
 
 /// The number of characters in UTF-8, and the top of the narrowest range that holds them: 0x7F,
@@ -44,7 +45,7 @@ pub fn decode_utf8<U: Unit, O: Unit>(utf8: Run<'_, U>, out: &mut [MaybeUninit<O>
 }
 
 /// Appends code points as UTF-8; a surrogate takes three bytes.
-pub(crate) fn encode_utf8<U: Unit>(codes: &[U], out: &mut Vec<u8>) {
+pub(super) fn encode_utf8<U: Unit>(codes: &[U], out: &mut Vec<u8>) {
     #[cfg(vectors)]
     let codes = match (Avx2::detect(), codes.as_chunks()) {
         (Some(avx2), (eights, rest)) => {
@@ -54,4 +55,33 @@ pub(crate) fn encode_utf8<U: Unit>(codes: &[U], out: &mut Vec<u8>) {
         (None, _) => codes,
     };
     codes.iter().for_each(|unit| text::push_code_point(out, unit.code()));
+}
+
+/// Lends `work` a run as UTF-8. `ascii` is true only if all of it is ASCII.
+#[inline(always)]
+pub(crate) fn with_utf8<U: Unit, R>(
+    run: Run<'_, U>,
+    ascii: bool,
+    work: impl FnOnce(&[u8]) -> R,
+) -> R {
+    if let Some(utf8) = U::as_utf8(run.units()) {
+        work(utf8)
+    } else if ascii && run.len() <= 2 * BLOCK {
+        work(&[run.block(0).bytes(), run.block(BLOCK).bytes()].as_flattened()[..run.len()])
+    } else {
+        u8::with_buffer(|utf8| {
+            push_utf8(utf8, run.units());
+            work(utf8)
+        })
+    }
+}
+
+/// Appends a run of units as UTF-8.
+#[inline]
+pub fn push_utf8<U: Unit>(out: &mut Vec<u8>, run: &[U]) {
+    if U::UTF8 || text::union_of_bits(run) < 0x80 {
+        out.extend(run.iter().map(|unit| unit.code() as u8));
+    } else {
+        encode_utf8(run, out);
+    }
 }

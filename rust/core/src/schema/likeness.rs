@@ -1,8 +1,9 @@
 //! Whether two documents are alike in every type and every order, without a copy of the second.
 
+use crate::scan;
 use crate::sink::{Flow, Sink, Stopped};
 use crate::tape::{Container, NodeId, Tape, View};
-use crate::text::{self, Run, Unit};
+use crate::text::{Run, Unit};
 
 /// A sink that stops at the first difference from a tape.
 #[derive(Debug)]
@@ -36,7 +37,7 @@ fn is_same_text<U: Unit>(ours: &[u8], theirs: &[U]) -> bool {
             && ours.iter().zip(theirs).fold(0, |bits, (&a, b)| bits | (a ^ b.byte())) == 0;
     }
     let mut encoded = Vec::new();
-    text::push_utf8(&mut encoded, theirs);
+    scan::push_utf8(&mut encoded, theirs);
     ours == encoded
 }
 

@@ -26,7 +26,7 @@ impl Writer<'_> {
             self.out.extend_from_slice(b", ");
         }
         self.needs_comma = true;
-        text::push_utf8(self.out, token);
+        scan::push_utf8(self.out, token);
         Ok(())
     }
 
@@ -52,13 +52,13 @@ impl Writer<'_> {
         let (mut written, mut at) = (0, 0);
         while let Some((code, width)) = text::code_point_at(run, at) {
             if (0xD800..0xE000).contains(&code) {
-                text::push_utf8(self.out, &run[written..at]);
+                scan::push_utf8(self.out, &run[written..at]);
                 self.escape(code);
                 written = at + width;
             }
             at += width;
         }
-        text::push_utf8(self.out, &run[written..]);
+        scan::push_utf8(self.out, &run[written..]);
     }
 }
 
@@ -91,7 +91,7 @@ impl Sink for Writer<'_> {
         loop {
             let (stop, ascii) = scan::string_run(content, at, b'"');
             if ascii {
-                text::push_utf8(self.out, &content[at..stop]);
+                scan::push_utf8(self.out, &content[at..stop]);
             } else {
                 self.non_ascii(&content[at..stop]);
             }

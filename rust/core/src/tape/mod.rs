@@ -7,21 +7,14 @@ mod json;
 mod sink;
 mod value;
 
+pub use crate::sink::Container;
 pub use value::{Elements, Members, Value, View};
 
+use crate::scan;
 use crate::text::{self, Unit};
 
 /// The position of a node on its tape.
 pub type NodeId = usize;
-
-/// The two kinds of container.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Container {
-    /// `[...]`
-    Array,
-    /// `{...}`
-    Object,
-}
 
 #[derive(Debug, Clone, Copy)]
 enum Node {
@@ -136,7 +129,7 @@ impl Tape {
     #[inline]
     fn push_spelling<U: Unit>(&mut self, spelling: &[U]) -> u32 {
         let start = self.bytes.len() as u32;
-        text::push_utf8(&mut self.bytes, spelling);
+        scan::push_utf8(&mut self.bytes, spelling);
         self.bytes.push(b' ');
         start
     }
@@ -152,7 +145,7 @@ impl Tape {
     /// Adds to the string being written.
     #[inline]
     pub fn extend_string<U: Unit>(&mut self, run: &[U]) {
-        text::push_utf8(&mut self.bytes, run);
+        scan::push_utf8(&mut self.bytes, run);
     }
 
     /// Adds one code point to the string being written.

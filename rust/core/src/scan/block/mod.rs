@@ -13,7 +13,7 @@ pub use portable::Block;
 #[cfg(vectors)]
 pub use sse2::Block;
 
-use crate::text::Unit;
+use crate::text::{Run, Unit};
 
 /// The number of units in a block.
 pub const BLOCK: usize = 16;
@@ -28,6 +28,14 @@ static WINDOW: [u8; 3 * BLOCK] = {
     }
     window
 };
+
+impl<U: Unit> Run<'_, U> {
+    /// The block at `offset`, which may go on past the run.
+    #[inline(always)]
+    pub fn block(self, offset: usize) -> Block {
+        Block::load(self.rest, offset)
+    }
+}
 
 impl Block {
     /// The units from `at` on. Those beyond the text are zero.

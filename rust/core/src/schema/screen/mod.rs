@@ -13,10 +13,10 @@ use super::node::{Kinds, NodeIndex};
 use super::run;
 use super::verdict::has_length;
 use crate::limits::LIMITS;
-use crate::scan::BLOCK;
+use crate::scan::{self, BLOCK};
 use crate::sink::{Flow, Sink, Stopped};
 use crate::tape::{Container, Tape};
-use crate::text::{self, Run, Unit};
+use crate::text::{Run, Unit};
 
 /// A sink that passes one value on to another, and stops at the first sign that it is invalid.
 pub struct Screen<'s, S> {
@@ -89,7 +89,7 @@ impl<S> Screen<'_, S> {
         let rules = gate.object.and_then(|index| self.schema.node(index).object.as_deref());
         let expected = (self.place.expected - gate.fields) as usize;
         let position = rules.and_then(|rules| {
-            text::with_utf8(key, ascii, |key| rules.names.find_expecting(key, expected))
+            scan::with_utf8(key, ascii, |key| rules.names.find_expecting(key, expected))
         });
         match position {
             Some(position) => self.enter_field(gate.fields + position as u32),
@@ -102,7 +102,7 @@ impl<S> Screen<'_, S> {
         let Some(node) = self.next.string.map(|index| self.schema.node(index)) else {
             return false;
         };
-        text::with_utf8(content, ascii, |string| {
+        scan::with_utf8(content, ascii, |string| {
             node.choices.iter().all(|choices| choices.strings.find(string).is_some())
                 && node.string.as_deref().is_none_or(|rules| {
                     has_length(string, rules.length)
