@@ -107,8 +107,9 @@ def test_a_draft_in_reasoning_is_no_answer(markers, spelled):
     assert jsonladder.loads(spelled(f'{draft}{markers[1]}{{"a": 2}}')) == {"a": 2}
 
 
-def test_a_marker_in_quotes_starts_no_answer():
-    assert not jsonladder.parse('The answer is ["</think>", "')
+@pytest.mark.parametrize("text", ['The answer is ["</think>", "', '{</think>": null, "//": null}'])
+def test_a_marker_in_quotes_starts_no_answer(text):
+    assert not jsonladder.parse(text)
 
 
 @pytest.mark.parametrize("start", ["", "\ufeff"])
