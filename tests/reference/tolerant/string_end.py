@@ -61,6 +61,8 @@ class Search:
         self.is_quoting = self.is_quoting_mismatched = False
         # Quotations that are open inside that one, as in `f"{row["id"]}"`.
         self.inner_quotations = 0
+        # Whether triple quotes inside the string are open.
+        self.is_in_docstring = False
         # Whether backslashes are literal here, so that `\"` may be the end.
         self.has_raw_backslash = False
         # Where the string ends if the open quotation is really the next element.
@@ -85,6 +87,10 @@ class Search:
         source, char = self.source, self.source[self.at]
         if source.is_end(self.at):
             return self.give_up()
+        if self.is_at_docstring_mark():
+            self.is_in_docstring, self.is_quoting = not self.is_in_docstring, False
+            self.passed.append((self.at, self.at + 3))
+            return self.take_as_content(self.at + 3)
         if end := self.quote.closing(source, self.at):
             return self.visit_quote(end)
         if char == "\\":
@@ -99,10 +105,23 @@ class Search:
             return None
         return self.visit_content(char)
 
+    def is_at_docstring_mark(self):
+        """Whether three quotes here are content, and not two and the end of the string."""
+        source, end = self.source, self.at + 3
+        if self.quote != quotes.DOUBLE or source[self.at : end] != '"""':
+            return False
+        return self.is_in_docstring or (
+            source[end] != '"' and sequel(source, self.frames, end) < Sequel.CUT
+        )
+
     def visit_quote(self, end):
         if self.is_at_next_member():
             return self.give_up(self.missing_before_tail())
         here, what_follows = Ending("quote", self.at, end), sequel(self.source, self.frames, end)
+        # In `"a" + x + ", b: "` the comma is content.
+        is_operand = self.passed and self.source.match(r"(?<=\+ )", self.at)
+        if is_operand and self.source[end] == "," and what_follows == Sequel.FITS:
+            what_follows = Sequel.FAULTY
         if not self.is_quoting:
             if what_follows >= Sequel.CUT:
                 return here
@@ -137,8 +156,10 @@ class Search:
         """Tells the start of a quotation from an inch mark or a stray closing quote."""
         if self.source[self.at] in "”’」»":
             return False
-        if self.source[self.at] in "“‘" or self.at == self.content:
+        if self.source[self.at] in "“‘":
             return True
+        if self.at == self.content:
+            return after != before
         if before.isalpha() or before in "\"'.!?)]};%":
             return after.isalnum() or after in "{\\^$<"
         return before not in "0123456789"

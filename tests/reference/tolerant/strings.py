@@ -3,7 +3,7 @@
 from ..source import Source
 from . import backslashes, quotes, string_end, truncation
 from .escapes import escape_at
-from .lookahead import fits, member_at
+from .lookahead import Sequel, fits, member_at, sequel
 from .reader import Expects, Scalar
 
 
@@ -87,11 +87,20 @@ def up_to_first_quote(reader):
     """Copies a string in straight quotes. Gives it, and the span of its closing quote or None."""
     source = reader.source
     mark = source.match("\"\"\"|'''|.", reader.at)[0]
+    if len(mark) == 3 and _is_quoted_quote(reader, reader.at + 3):
+        mark = mark[0]
     quote, content = quotes.opening(source, reader.at)[0], reader.at + len(mark)
     string = String(reader, quote, content, is_triple=len(mark) == 3)
     end = source.skip(rf"(?:(?!{mark})\\?.)*", content)
     string.copy_until(end)
     return string, None if source.is_end(end) else (end, end + len(mark))
+
+
+def _is_quoted_quote(reader, end):
+    """Whether the three quotes that end at `end` are a whole string, which holds one."""
+    source = reader.source
+    needed = {",": Sequel.FITS_WITH_KEY, "}": Sequel.FITS}.get(source[source.skip_whitespace(end)])
+    return needed and reader.frames and sequel(source, reader.frames, end) >= needed
 
 
 def careful_string(reader):
@@ -110,7 +119,8 @@ def mend_unclosed_string(reader, string):
 
 def reconsider_string(reader, last):
     """Reads with care a string that was read hopefully. Says whether the outcome is another."""
-    if last.string.is_triple:
+    # Four quotes may be one that opens the string, and a docstring's three.
+    if last.string.is_triple and not reader.source.match('"{4}', last.start):
         return False
     if _concatenation(reader, last):
         return True

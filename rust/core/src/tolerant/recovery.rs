@@ -68,9 +68,11 @@ impl Reader {
     /// Reads the last scalar again with care, once. Says whether that changed it.
     pub(super) fn reconsider<U: Unit>(&mut self, source: &Source<U>) -> Result<bool, Halt> {
         let Some(last) = self.last.filter(|last| !last.settled) else { return Ok(false) };
+        // Four quotes may be one that opens the string, and a docstring's three.
         let is_triple = last.end - last.start.pos >= 6 && {
             let quote = source.byte(last.start.pos);
             source.starts_with(last.start.pos, &[quote; 3])
+                && !source.starts_with(last.start.pos, &[b'"'; 4])
         };
         let changed = match last.quote {
             Some(_) if is_triple => false,

@@ -55,6 +55,8 @@ struct Search<'s, 'a, U> {
     quoting_mismatched: bool,
     /// Quotations that are open inside that one, as in `f"{row["id"]}"`.
     inner_quotations: usize,
+    /// Whether triple quotes inside the string are open.
+    in_docstring: bool,
     /// Whether backslashes are literal here, so that `\"` may be the end.
     has_raw_backslash: bool,
     /// Where the string ends if the open quotation is really the next element.
@@ -86,6 +88,7 @@ pub(super) fn find<U: Unit>(
         quoting: false,
         quoting_mismatched: false,
         inner_quotations: 0,
+        in_docstring: false,
         has_raw_backslash: false,
         before_quotation: None,
         before_fault: None,
@@ -115,6 +118,11 @@ impl<U: Unit> Search<'_, '_, U> {
     /// Looks at the character at `at`. Gives the offset of the next, or fails with the ending.
     fn visit(&mut self, at: usize) -> Result<usize, Ending> {
         let source = self.source;
+        if self.is_docstring_mark(at) {
+            (self.in_docstring, self.quoting) = (!self.in_docstring, false);
+            self.passed.push(at..at + 3);
+            return Ok(self.take_as_content(at + 3));
+        }
         if let Some(next) = self.quote.closing(source, at) {
             self.visit_quote(at..next)?;
             return Ok(self.take_as_content(next));
@@ -152,6 +160,15 @@ impl<U: Unit> Search<'_, '_, U> {
         Ok(next)
     }
 
+    /// Whether three quotes at `at` are content, and not `""` and the end of the string.
+    fn is_docstring_mark(&self, at: usize) -> bool {
+        let source = self.source;
+        self.quote == Quote::Double
+            && source.starts_with(at, br#"""""#)
+            && (self.in_docstring
+                || source.byte(at + 3) != b'"' && sequel(source, self.frames, at + 3) < Sequel::Cut)
+    }
+
     fn take_as_content(&mut self, next: usize) -> usize {
         self.tail = Tail { start: next, nesting: self.nesting, ..Tail::default() };
         next
@@ -163,7 +180,15 @@ impl<U: Unit> Search<'_, '_, U> {
             return Err(self.give_up(Some(self.missing_before_tail())));
         }
         let (before, after) = (source.char_before(span.start).0, source.char(span.end).0);
-        let sequel = sequel(source, self.frames, span.end);
+        let is_operand = !self.passed.is_empty()
+            && before == ' '
+            && after == ','
+            && source.byte_before(span.start - 1) == b'+';
+        let sequel = match sequel(source, self.frames, span.end) {
+            // In `"a" + x + ", b: "` the comma is content.
+            Sequel::Fits if is_operand => Sequel::Faulty,
+            sequel => sequel,
+        };
         let here = Ending::Quote(span.clone());
         let in_array = self.frames.last().is_some_and(|frame| !frame.is_object());
         if in_array
@@ -196,7 +221,8 @@ impl<U: Unit> Search<'_, '_, U> {
             let opens = match source.char(span.start).0 {
                 '“' | '‘' => true,
                 '”' | '’' | '」' | '»' => false,
-                _ => span.start == self.content || opens_quotation(before, after),
+                _ if span.start == self.content => after != before,
+                _ => opens_quotation(before, after),
             };
             self.quoting = !self.quoting && opens;
             let could_be_element = in_array && self.tail.separated && self.tail.nesting == 0;

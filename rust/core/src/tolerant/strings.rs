@@ -61,7 +61,8 @@ impl Reader {
             let at = self.pos;
             let width = if self.string.is_triple { 3 } else { 1 };
             if at == self.string.content && width == 1 {
-                let is_triple = source.byte(at + 1) == quote;
+                let is_triple =
+                    source.byte(at + 1) == quote && !self.is_quoted_quote(source, at + 2);
                 source.confirm()?;
                 if is_triple {
                     (self.string.is_triple, self.string.content, self.pos) = (true, at + 2, at + 2);
@@ -80,6 +81,17 @@ impl Reader {
             self.end_string(source, at..at + width, false);
             return Ok(());
         }
+    }
+
+    /// Whether the three quotes that end at `end` are a whole string, as in `{"mark": """, "a": 1}`.
+    #[cold]
+    fn is_quoted_quote<U: Unit>(&self, source: &Source<U>, end: usize) -> bool {
+        let needed = match source.byte(source.skip_whitespace(end)) {
+            b',' => Sequel::FitsWithKey,
+            b'}' if self.depth > 0 => Sequel::Fits,
+            _ => return false,
+        };
+        sequel(source, self.open_frames(), end) >= needed
     }
 
     /// Copies content to the tape, up to `limit` or to `quote`. Says whether it met the quote.
