@@ -58,9 +58,10 @@ def damaged_bare_key(reader):
 
 
 def mend_unclosed_key(reader, key):
-    """A text that ends with a closing bracket was not cut in the key that runs to its end."""
+    """A text was not cut in a key that runs over a line break, or up to a closing bracket."""
     end = reader.source.skip_back(ASCII_SPACE + "`", len(reader.source))
-    return reader.source[end - 1] in "}]" and _split_key(reader, key, end)
+    is_overrun = reader.source[end - 1] in "}]" or reader.source.has_line_break(key.content, end)
+    return is_overrun and _split_key(reader, key, end)
 
 
 def _split_key(reader, key, content_end):
@@ -115,6 +116,8 @@ def mend_colon(reader):
     if is_comma_for_colon or source.match("=|->|;", at):
         reader.pass_over("wrong_separator", source.skip("=>|->|.", at))
         reader.expect_value(reader.at)
+    elif source.match('(?<=")":', at):
+        reader.pass_over("stray_text", at + 1)
     elif symbol in ",]}" or starts_quoted_member(source, at):
         reader.drop_key("missing_value", at)
     else:

@@ -218,6 +218,7 @@ impl Reader {
         let arrow = [b"=>".as_slice(), b"->", b"=", b";"]
             .into_iter()
             .find(|sign| source.starts_with(at, sign));
+        let is_doubled_quote = source.starts_with(at, b"\":") && source.byte_before(at) == b'"';
         let is_first = self.top().count == 0;
         let is_lone_value = |at| starts_value(source, at) && member_at(source, at).is_none();
         let is_set = is_first && b",]}".contains(&symbol) && !self.pair_follows(source, after);
@@ -227,6 +228,9 @@ impl Reader {
         if let Some(sign) = arrow {
             self.note_in_container(Kind::WrongSeparator, at..at + sign.len());
             self.pass_colon(at + sign.len());
+        } else if is_doubled_quote {
+            self.note_in_container(Kind::StrayText, at..next);
+            self.pos = next;
         } else if is_set && self.reread_as_other_container(source)? {
         } else if comma_for_colon {
             self.note_in_container(Kind::WrongSeparator, at..next);

@@ -24,7 +24,9 @@ impl Reader {
         let mended = if self.string.is_key {
             let end =
                 source.skip_back(source.len(), |byte| byte.is_ascii_whitespace() || byte == b'`');
-            matches!(source.byte_before(end), b'}' | b']') && self.split_key(source, end)?
+            let is_overrun = matches!(source.byte_before(end), b'}' | b']')
+                || source.has_line_break(self.string.content, end);
+            is_overrun && self.split_key(source, end)?
         } else {
             self.careful_string(source, self.string.start, None)?
         };
