@@ -75,6 +75,7 @@ def test_every_valid_json5_file_is_read():
         '[\n 100\n ],\n "<think>", 5\n]',
         '```json\nid: 5,\nchild: {"a": 1}\n```',
         'child: {"a": 1},\nid: 5',
+        '{"a": null}, "in [0, 1)"]',
         '例如:\n{"a": 0}\n答案是{"a": 5}。',
         '{"a": 0}\nNein, ich meine {"a": 5}.',
         '```yaml\nname: Bob\naddress: {"city": "Oslo"}\n```',

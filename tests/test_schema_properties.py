@@ -1,6 +1,7 @@
 """Generated schemas and values, against the reference, jsonschema and jsonschema-rs."""
 
 import json
+import re
 from collections import OrderedDict
 
 import jsonschema
@@ -92,7 +93,14 @@ def test_fit_agrees_with_the_reference(rng):
     for source, schema, twin, answer in cases(rng):
         later = rng.choice([source, value_for(rng, source), any_value(rng), _loosely(rng, source)])
         is_container = all(isinstance(one, dict | list) and one for one in (answer, later))
-        if is_container and answer != later and fit.fit(twin, answer) == "rival":
+        # After an object, `[3]` is taken for a note on its source.
+        is_citation = re.fullmatch(r"\[\d+\]", json.dumps(later))
+        if (
+            is_container
+            and not is_citation
+            and answer != later
+            and fit.fit(twin, answer) == "rival"
+        ):
             note(repr(later))
             text = f"```json\n{json.dumps(answer)}\n```\n```json\n{json.dumps(later)}\n```"
             chosen = later if fit.fit(twin, later) == "rival" else answer

@@ -97,9 +97,12 @@ def test_a_snapshot_of_valid_json_is_what_parsing_the_prefix_gives(text):
         prefix = text[:end]
         # A string that ends like a document is mended where the text ends, and an opening word
         # or sign waits for its next character.
-        is_mended = any(fix.grade == "guessed" for fix in jl.parse(prefix).fixes)
+        result = jl.parse(prefix)
+        is_mended = any(fix.grade == "guessed" for fix in result.fixes)
+        # Once mended, an array of scalars in mid-sentence is prose.
+        is_mended |= result.grade is None and "]" in prefix
         if not is_mended and not re.fullmatch(r"\[\s*(-|[a-z]+)", prefix):
-            assert repr(stream.snapshot()) == repr(jl.parse(prefix).data), prefix
+            assert repr(stream.snapshot()) == repr(result.data), prefix
             assert end % 8 or repr(stream.snapshot()) == repr(parse_plainly(prefix).data), prefix
         if character == ",":
             assert stream.snapshot() == jiter.from_json(

@@ -128,7 +128,11 @@ def key_beside(source, reading, is_in_code):
     key = source.skip_whitespace(after + 1) if has_comma else after
     if starts_quoted_member(source, key) and (has_comma or starts_member(source, key)):
         return after, member_at(source, key).after_colon
-    return (after, len(source)) if has_comma and member_form(source, key) == "cut" else None
+    if has_comma and member_form(source, key) == "cut":
+        return after, len(source)
+    # A bracket in the next element would hide the array's stray closer.
+    element = has_comma and source.match(r'"[^"{\[\n]*[{\[]', key)
+    return (after, element.end()) if element else None
 
 
 def _is_among_members(source, name, reading):

@@ -189,6 +189,11 @@ pub(super) fn key_beside<U: Unit>(
             Some(next..after)
         }
         Some(Member::Cut) if key > next => Some(next..source.len()),
+        // A bracket in the next element would hide the array's stray closer.
+        _ if key > next && source.byte(key) == b'"' => {
+            let stop = source.find(key + 1, [b'"', b'{', b'[', b'\n']);
+            matches!(source.byte(stop), b'{' | b'[').then_some(next..stop + 1)
+        }
         _ => None,
     }
 }
