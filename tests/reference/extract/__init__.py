@@ -183,7 +183,7 @@ class Search:
             if start in self.damaged:
                 leftover = self.damaged.start, self.damaged.stop
             else:
-                leftover = context.key_beside(source, reading, self.is_in_code)
+                leftover = context.leftover_beside(source, reading, self.is_in_code)
             self.offer(reading, stands_out and not self.is_in_code, leftover)
             self.at = _skip_comment(source, source.skip_spaces(reading.end)) or reading.end
             self.row_end, self.previous_end = reading.end if stands_out else None, reading.end

@@ -112,8 +112,8 @@ def is_quoted_answer(source, reading):
     )
 
 
-def key_beside(source, reading, is_in_code):
-    """The span of a `"key":` beside a value, or a call's `name=`, which shows it to be a piece."""
+def leftover_beside(source, reading, is_in_code):
+    """What shows a value to be a piece: a `"key":` or an element beside it, or a call's `name=`."""
     colon_end = source.skip_back(ASCII_SPACE, reading.start)
     if key_end := re.search("[\"'] *:\\Z", source[:colon_end]):
         return key_end.span()
@@ -123,6 +123,10 @@ def key_beside(source, reading, is_in_code):
         return name.span()
     if source.match(f"(?<={ALNUM}=)", reading.start) and source[reading.end] in ",)":
         return reading.start - 1, reading.start
+    # The value's last bracket may be part of a string, as in `[1, ]// x"]`.
+    closing_quote = r'(?![ \t\r])[^"\n\0]{1,255}(?<![{\[, ])"(?=[,:\]}\r\n])'
+    if rest := source.match(closing_quote, reading.end):
+        return rest.span()
     after = source.skip_whitespace(reading.end)
     has_comma = source[after] == ","
     key = source.skip_whitespace(after + 1) if has_comma else after
@@ -130,9 +134,8 @@ def key_beside(source, reading, is_in_code):
         return after, member_at(source, key).after_colon
     if has_comma and member_form(source, key) == "cut":
         return after, len(source)
-    # A bracket in the next element would hide the array's stray closer.
-    element = has_comma and source.match(r'"[^"{\[\n]*[{\[]', key)
-    return (after, element.end()) if element else None
+    is_element = source.match('"|[-+.0-9A-Za-z]+,', key) and starts_value(source, key)
+    return (after, key + 1) if has_comma and is_element else None
 
 
 def _is_among_members(source, name, reading):

@@ -66,8 +66,13 @@ def _may_be_content(reader, end):
     if source[at] == "#" and reader.expects_value:
         return source.match(f"#{ALNUM}", at)
     follows_string = last and last.string and re.fullmatch(",?[ \t]*", source[last.end : at])
-    if not follows_string or source[at] == "<":
+    if source[at] == "<":
         return False
+    if not follows_string:
+        # A number or literal and its comment may read like `2 # soft"`, and not like inches.
+        follows_word = last and source.skip_spaces(last.end) == at
+        is_closed = re.fullmatch(r'(?!/\*)[^"]*[^"0-9]"', source[at:end])
+        return reader.expects == Expects.SEPARATOR and follows_word and is_closed
     touches = at == last.end and source[at + 1] != "*"
     return touches or may_end_string(source, last.end, at, end)
 

@@ -151,8 +151,8 @@ pub(super) fn is_quoted_answer<U: Unit>(source: &Source<U>, reading: &Reading) -
             || reading.span.clone().any(opens_answer))
 }
 
-/// The `"key":` just before or after a value, or the `name=` of a call, which shows it to be a piece.
-pub(super) fn key_beside<U: Unit>(
+/// What shows a value to be a piece: a `"key":` or an element beside it, or the `name=` of a call.
+pub(super) fn leftover_beside<U: Unit>(
     source: &Source<U>,
     value: &Span,
     is_in_code: bool,
@@ -177,6 +177,9 @@ pub(super) fn key_beside<U: Unit>(
     if is_argument {
         return Some(value.start - 1..value.start);
     }
+    if let Some(quote) = closing_quote_after(source, value) {
+        return Some(value.end..quote + 1);
+    }
     let next = source.skip_whitespace(value.end);
     if source.is_end(next) {
         return None;
@@ -189,13 +192,27 @@ pub(super) fn key_beside<U: Unit>(
             Some(next..after)
         }
         Some(Member::Cut) if key > next => Some(next..source.len()),
-        // A bracket in the next element would hide the array's stray closer.
-        _ if key > next && source.byte(key) == b'"' => {
-            let stop = source.find(key + 1, [b'"', b'{', b'[', b'\n']);
-            matches!(source.byte(stop), b'{' | b'[').then_some(next..stop + 1)
-        }
-        _ => None,
+        _ => (key > next && is_scalar_element(source, key)).then_some(next..key + 1),
     }
+}
+
+/// Whether a string, or a number or literal before a comma, is at `at`.
+fn is_scalar_element<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    let end = source.skip(at, |byte| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte));
+    source.byte(at) == b'"' || end > at && source.byte(end) == b',' && starts_value(source, at)
+}
+
+/// The end of a string that the value's last bracket may be part of, as in `[1, ]// x"]`.
+fn closing_quote_after<U: Unit>(source: &Source<U>, value: &Span) -> Option<usize> {
+    if b" \t\r\"".contains(&source.byte(value.end)) {
+        return None;
+    }
+    let quote = (value.end..value.end + LONGEST_LINE_SEARCH)
+        .find(|&at| b"\"\n\0".contains(&source.byte(at)))?;
+    let closes = source.byte(quote) == b'"'
+        && !b"{[, ".contains(&source.byte_before(quote))
+        && b",:]}\r\n".contains(&source.byte(quote + 1));
+    closes.then_some(quote)
 }
 
 fn is_in_name(byte: u8) -> bool {

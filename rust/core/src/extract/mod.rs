@@ -346,7 +346,7 @@ impl Extractor {
         let leftover = if self.damaged.contains(&span.start) {
             Some(self.damaged.clone())
         } else {
-            context::key_beside(source, &span, self.is_in_code())
+            context::leftover_beside(source, &span, self.is_in_code())
         };
         let next = skip_line_comment(source, span.end);
         source.confirm()?;

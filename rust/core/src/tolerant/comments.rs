@@ -130,8 +130,19 @@ impl Reader {
         if matches!(self.state, State::Value | State::Element) && marker == b'#' {
             return second.is_ascii_alphanumeric();
         }
-        let Some(last) = self.last.filter(|_| self.follows_string(source)) else { return false };
+        let Some(last) = self.last.filter(|_| self.follows_string(source)) else {
+            return self.may_end_unopened_string(source, end);
+        };
         (self.pos == last.end && second != b'*') || may_end_string(source, last.end, self.pos..end)
+    }
+
+    /// Whether a number or literal and this comment read like `2 # soft"`, and not like inches.
+    fn may_end_unopened_string<U: Unit>(&self, source: &Source<U>, end: usize) -> bool {
+        self.state == State::Separator
+            && source.byte_before(end) == b'"'
+            && self.last.is_some_and(|last| source.skip_spaces(last.end) == self.pos)
+            && !source.byte_before(end - 1).is_ascii_digit()
+            && source.text[self.pos..end - 1].iter().all(|unit| unit.byte() != b'"')
     }
 
     /// Whether a string, with or without its comma, is the last thing on this line.
