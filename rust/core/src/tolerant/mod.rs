@@ -124,6 +124,8 @@ pub struct Reader {
     last: Option<Scalar>,
     /// The start of the latest key.
     member: Checkpoint,
+    /// The start of the latest key that a colon has followed, which is the key of `last`.
+    passed_member: Checkpoint,
     string: OpenString,
     /// Whether an array has shown that this text writes `1,000` for a thousand.
     groups_digits: bool,
@@ -231,6 +233,7 @@ impl Reader {
     #[inline(always)]
     fn pass_colon(&mut self, next: usize) {
         (self.pos, self.state, self.last) = (next, State::Value, None);
+        self.passed_member = self.member;
     }
 
     #[inline(always)]
@@ -349,7 +352,7 @@ impl Reader {
     /// Goes back to just before the value that began at `start`.
     fn unread_value(&mut self, start: Checkpoint) {
         self.rewind(start);
-        self.state = State::Value;
+        (self.state, self.member) = (State::Value, self.passed_member);
         if let Some(frame) = self.frames[..self.depth].last_mut() {
             frame.count -= 1;
             if !frame.is_object() {
