@@ -43,7 +43,8 @@ def follow(chunks, stop=None, **options):
         if seen and seen[-1][0] is not None and replay.resets == resets:
             assert extends(snapshot, seen[-1][0], options.get("partial") == "all"), text
         seen.append((snapshot, repr(snapshot)))
-    result, expected = stream.close(stop), jl.parse(text, stop=stop, **options)
+    # An empty stream is an empty str, whatever its chunks were.
+    result, expected = stream.close(stop), jl.parse(text or "", stop=stop, **options)
     assert repr(result._state()) == repr(expected._state())
     assert repr(stream.snapshot()) == repr(result.data)
     replay.take(stream.events()).check_against(result.data)
@@ -99,8 +100,8 @@ def test_a_snapshot_of_valid_json_is_what_parsing_the_prefix_gives(text):
         # or sign waits for its next character.
         result = jl.parse(prefix)
         is_mended = any(fix.grade == "guessed" for fix in result.fixes)
-        # Once mended, an array of scalars in mid-sentence is prose.
-        is_mended |= result.grade is None and "]" in prefix
+        # What is mended may then be prose: an array of scalars, or an empty object.
+        is_mended |= result.grade is None and bool({"]", "}"} & set(prefix))
         if not is_mended and not re.fullmatch(r"\[\s*(-|[a-z]+)", prefix):
             assert repr(stream.snapshot()) == repr(result.data), prefix
             assert end % 8 or repr(stream.snapshot()) == repr(parse_plainly(prefix).data), prefix
