@@ -114,7 +114,7 @@ pub(super) fn is_prose<U: Unit>(
         let first = skip_blank(source, source.skip(reading.span.start, |byte| byte == b'{'));
         Quote::opening(source, first).is_none()
             && !source.is_end(first)
-            && !matches!(member_at(source, first), Some(Member::Loose(after)) if source.byte_before(after - 1) == b'"')
+            && !matches!(member_at(source, first), Some(Member::Loose(after)) if source.byte_before(source.char_before(after).1) == b'"')
     };
     match reading.tape.root().view() {
         View::Array(mut items) => {
