@@ -116,6 +116,10 @@ def test_a_marker_in_quotes_starts_no_answer(text):
     assert not jsonladder.parse(text)
 
 
+def test_an_answer_that_starts_with_a_comma_still_ends_the_reasoning():
+    assert jsonladder.loads('{"a": 0}\n</think>", no"') == ", no"
+
+
 @pytest.mark.parametrize("start", ["", "\ufeff"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n\r\n"])
 def test_json_lines_may_hold_scalars(start, ending):

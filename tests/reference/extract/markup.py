@@ -39,8 +39,9 @@ def in_any_case(marker):
 def marker_at(source, at):
     marker, quote = _spelled_at(source, at), source[at - 1]
     is_of_reasoning = marker and marker.kind.startswith("reasoning")
-    # Between quotes, or before a closing one, it is a string or is spoken of.
-    if marker and marker.kind == "reasoning_end" and source.match(r'"[:,\]}]', marker.end):
+    # Between quotes, or a bracket and a closing quote, it is a string or is spoken of.
+    follows_bracket = marker and marker.kind == "reasoning_end" and quote in "{["
+    if follows_bracket and source.match(r'"[:,\]}]', marker.end):
         return None
     return None if is_of_reasoning and quote in "\"'" and source[marker.end] == quote else marker
 

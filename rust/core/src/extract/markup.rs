@@ -51,10 +51,10 @@ pub(super) enum Marker {
 /// The marker at a `<`, `[` or `]`.
 pub(super) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     let quote = source.byte_before(at);
-    // Between quotes, or before a closing one, it is a string or is spoken of.
+    // Between quotes, or a bracket and a closing quote, it is a string or is spoken of.
     let ends_string = |next| source.byte(next) == b'"' && b":,]}".contains(&source.byte(next + 1));
     let is_quoted = |marker: &Marker| match *marker {
-        Marker::ReasoningEnd(next) if ends_string(next) => true,
+        Marker::ReasoningEnd(next) if matches!(quote, b'{' | b'[') && ends_string(next) => true,
         Marker::Reasoning(_, next) | Marker::ReasoningEnd(next) => {
             matches!(quote, b'"' | b'\'') && source.byte(next) == quote
         }
