@@ -13,6 +13,7 @@ from json import detect_encoding as detect_encoding
 from json import encoder as encoder
 from json import scanner as scanner
 
+from jsonladder import _moved as _moved
 from jsonladder._errors import (
     AttemptsExhausted,
     DecodeError,
@@ -23,7 +24,6 @@ from jsonladder._errors import (
     TruncatedError,
     ValidationError,
 )
-from jsonladder._load import load
 from jsonladder._native import (
     Event,
     Fix,
@@ -37,33 +37,34 @@ from jsonladder._native import (
     parse_all,
     repair,
 )
+from jsonladder._reading.load import load
 
 # Names whose modules are imported on first use, which keeps `import jsonladder` quick.
 _LAZY = {
-    "astream": "_stream",
-    "stream": "_stream",
-    "Answer": "_ask",
-    "Batch": "_batch",
-    "CheckedCall": "_toolbox",
-    "Reply": "_reply",
-    "Summary": "_summary",
-    "ToolCall": "_reply",
-    "Toolbox": "_toolbox",
-    "aask": "_ask",
-    "ask": "_ask",
-    "guard": "_guard",
-    "validate_batch": "_batch",
+    "astream": "_reading.stream",
+    "stream": "_reading.stream",
+    "Answer": "_agents.ask",
+    "Batch": "_batches.batch",
+    "CheckedCall": "_agents.toolbox",
+    "Reply": "_agents.reply",
+    "Summary": "_batches.summary",
+    "ToolCall": "_agents.reply",
+    "Toolbox": "_agents.toolbox",
+    "aask": "_agents.ask",
+    "ask": "_agents.ask",
+    "guard": "_agents.guard",
+    "validate_batch": "_batches.batch",
 }
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from jsonladder._ask import Answer, aask, ask
-    from jsonladder._batch import Batch, validate_batch
-    from jsonladder._guard import guard
-    from jsonladder._reply import Reply, ToolCall
-    from jsonladder._stream import astream, stream
-    from jsonladder._summary import Summary
-    from jsonladder._toolbox import CheckedCall, Toolbox
+    from jsonladder._agents.ask import Answer, aask, ask
+    from jsonladder._agents.guard import guard
+    from jsonladder._agents.reply import Reply, ToolCall
+    from jsonladder._agents.toolbox import CheckedCall, Toolbox
+    from jsonladder._batches.batch import Batch, validate_batch
+    from jsonladder._batches.summary import Summary
+    from jsonladder._reading.stream import astream, stream
 else:
 
     def __getattr__(name):

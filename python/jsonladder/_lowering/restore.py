@@ -13,7 +13,7 @@ from jsonladder._lowering.document import Node
 from jsonladder._lowering.facts import is_among, is_listed, type_of
 from jsonladder._lowering.lower import WRAPPER, Lowered, types_in
 from jsonladder._native import Result, Schema
-from jsonladder._results import with_data
+from jsonladder._reading.results import with_data
 
 
 @dataclass(frozen=True, slots=True)

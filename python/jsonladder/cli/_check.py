@@ -14,9 +14,9 @@ from contextlib import closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING
 
-from jsonladder._batch import worker_count
+from jsonladder._batches.batch import worker_count
+from jsonladder._batches.summary import Summary
 from jsonladder._native import _Checker, _field_steps, _Settings, _Tally
-from jsonladder._summary import Summary
 from jsonladder.cli import _inputs, _lines, _options, _tables
 from jsonladder.cli._entry import as_id
 from jsonladder.cli._messages import CannotRun, alternatives, say, write

@@ -6,8 +6,8 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from jsonladder._ask import Prepared
-from jsonladder._reply import Message, Reply
+from jsonladder._agents.ask import Prepared
+from jsonladder._agents.reply import Message, Reply
 from jsonladder.constrain._grammar import Grammar
 from jsonladder.constrain._mask import TokenMask
 from jsonladder.constrain._processor import LogitsProcessor

@@ -1,6 +1,6 @@
 """Adapters for the providers' APIs. All five have the methods of `Adapter`."""
 
-from jsonladder._reply import Reply, ToolCall
+from jsonladder._agents.reply import Reply, ToolCall
 from jsonladder.providers._accumulator import Fragment
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._anthropic import Anthropic

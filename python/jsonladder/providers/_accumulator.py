@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from jsonladder._agents.reply import Reply
 from jsonladder._native import Stream
-from jsonladder._reply import Reply
 from jsonladder.providers._wire import Json, ResponseError, as_text, error_text, optional
 
 if TYPE_CHECKING:

@@ -8,14 +8,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
+from jsonladder._agents.guard import rejection
+from jsonladder._agents.reply import Message, Reply, Stop, ToolCall, received
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._errors import SchemaError
-from jsonladder._guard import rejection
 from jsonladder._lowering import lower
 from jsonladder._lowering.dialects import DIALECTS, ENGINES, UNENFORCED, Dialect
 from jsonladder._lowering.limits import check_request
 from jsonladder._lowering.restore import Restorer
-from jsonladder._reply import Message, Reply, Stop, ToolCall, received
-from jsonladder._toolbox import Toolbox
 from jsonladder.providers import _accumulator
 from jsonladder.providers._model import Model
 from jsonladder.providers._wire import Json, ResponseError, child, error_text, optional, plain

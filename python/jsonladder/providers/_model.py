@@ -7,9 +7,9 @@ from collections.abc import AsyncIterable, Awaitable
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from jsonladder._ask import Prepared
+from jsonladder._agents.ask import Prepared
+from jsonladder._agents.reply import Message, ModelTurn, Reply
 from jsonladder._lowering.restore import Restorer
-from jsonladder._reply import Message, ModelTurn, Reply
 from jsonladder.providers._wire import Json, as_text, plain
 
 if TYPE_CHECKING:

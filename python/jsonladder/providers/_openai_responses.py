@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._reply import Message, Reply, ToolCall
+from jsonladder._agents.reply import Message, Reply, ToolCall
 from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter, stop_table
 from jsonladder.providers._wire import (

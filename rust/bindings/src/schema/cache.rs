@@ -67,7 +67,7 @@ fn by_content<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema
 fn of_type<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
     let py = given.py();
     let compile = || {
-        let model = py.import("jsonladder._pydantic")?.call_method1("Model", (given,))?;
+        let model = py.import("jsonladder._types.pydantic")?.call_method1("Model", (given,))?;
         let source = data::schema_tape(&model.call_method0("json_schema")?, None)?;
         PySchema::compile(py, source, Vec::new(), true, Some(model.unbind()))
     };

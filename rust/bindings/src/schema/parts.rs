@@ -13,7 +13,7 @@ impl PySchema {
     pub fn part(&self, py: Python<'_>, path: &[Step]) -> PyResult<Py<Self>> {
         if let Some(model) = &self.model {
             let arguments = (model, path_to_tuple(py, path)?);
-            let part = py.import("jsonladder._type_parts")?.call_method1("part_of", arguments)?;
+            let part = py.import("jsonladder._types.parts")?.call_method1("part_of", arguments)?;
             if !part.is_none() {
                 return Ok(resolve(&part)?.unbind());
             }
@@ -30,7 +30,7 @@ impl PySchema {
     /// For a type, a JSON Schema that takes all that Pydantic does.
     pub fn lenient(&self, py: Python<'_>) -> PyResult<Option<Py<Self>>> {
         let Some(model) = &self.model else { return Ok(None) };
-        let lenient = py.import("jsonladder._lenient")?.call_method1("schema_of", (model,))?;
+        let lenient = py.import("jsonladder._types.lenient")?.call_method1("schema_of", (model,))?;
         Ok(Some(lenient.cast_into::<Self>()?.unbind()))
     }
 }

@@ -6,10 +6,10 @@ import json
 from functools import lru_cache
 from typing import Any
 
+from jsonladder._agents.reply import ReceivedObject, ReceivedText, Reply, Stop
 from jsonladder._errors import LimitError, ValidationError
 from jsonladder._native import Result, Schema, parse
-from jsonladder._reply import ReceivedObject, ReceivedText, Reply, Stop
-from jsonladder._results import with_data, with_error
+from jsonladder._reading.results import with_data, with_error
 
 
 def guard(arguments: Any, schema: Any, *, stop: Stop | None) -> Result[Any]:

@@ -13,7 +13,7 @@ from pydantic import BaseModel, RootModel
 from typing_extensions import NotRequired, Required, is_typeddict  # noqa: UP035
 
 if TYPE_CHECKING:
-    from jsonladder._pydantic import Model, Path
+    from jsonladder._types.pydantic import Model, Path
 
 
 def part_of(model: Model, path: Path) -> Any:

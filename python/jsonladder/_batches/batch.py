@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, Generic, Protocol, SupportsIndex, TypeVar, overload
 
+from jsonladder._batches.summary import Summary
 from jsonladder._errors import NoJSONError
 from jsonladder._native import Result, Schema, _Settings, _Verdicts, parse
-from jsonladder._results import with_error
-from jsonladder._summary import Summary
+from jsonladder._reading.results import with_error
 
 T = TypeVar("T")
 D = TypeVar("D")

@@ -8,10 +8,10 @@ from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
+from jsonladder._agents.reply import Message, ModelTurn, Reply
 from jsonladder._errors import AttemptsExhausted, ValidationError
 from jsonladder._native import Result, Schema, parse
-from jsonladder._reply import Message, ModelTurn, Reply
-from jsonladder._results import with_error
+from jsonladder._reading.results import with_error
 
 T = TypeVar("T")
 Prompt = str | Iterable[Mapping[str, Any]]

@@ -14,7 +14,7 @@ from jsonladder._errors import SchemaError
 from jsonladder._native import Schema
 
 if TYPE_CHECKING:
-    from jsonladder._pydantic import Model
+    from jsonladder._types.pydantic import Model
 
 Json = dict[str, Any]
 

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
+from jsonladder._agents.guard import guard, rejection
+from jsonladder._agents.reply import Reply, Stop, ToolCall
 from jsonladder._errors import SchemaError, ValidationError
-from jsonladder._guard import guard, rejection
 from jsonladder._native import Result, Schema
-from jsonladder._reply import Reply, Stop, ToolCall
-from jsonladder._results import with_error
+from jsonladder._reading.results import with_error
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,0 +1,1 @@
+"""Asking a model, and judging its replies and tool calls."""

@@ -1,0 +1,1 @@
+"""Many replies at once: their verdicts and their summary."""

@@ -1,0 +1,1 @@
+"""Reading one text from a file or from a stream of chunks."""
