@@ -145,9 +145,9 @@ impl Kind {
 
 /// A set of kinds.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Kinds(u64);
+pub struct Kinds(u128);
 
-const _: () = assert!(Kind::ALL.len() <= u64::BITS as usize);
+const _: () = assert!(Kind::ALL.len() <= u128::BITS as usize);
 
 impl Kinds {
     /// No kind.
@@ -157,14 +157,14 @@ impl Kinds {
     /// The conversions that a schema guides.
     pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
 
-    const fn between(first: Kind, last: Kind) -> u64 {
-        (u64::MAX >> (63 - last as u32)) & (u64::MAX << first as u32)
+    const fn between(first: Kind, last: Kind) -> u128 {
+        (u128::MAX >> (127 - last as u32)) & (u128::MAX << first as u32)
     }
 
     /// The fixes of this grade and of every better one.
     #[inline]
     pub const fn up_to(grade: Grade) -> Self {
-        const BY_GRADE: [u64; 5] = {
+        const BY_GRADE: [u128; 5] = {
             let (mut sets, mut index) = ([0; 5], 0);
             while index < Kind::ALL.len() {
                 if let Some(grade) = Kind::ALL[index].grade() {
