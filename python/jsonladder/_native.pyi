@@ -9,6 +9,7 @@ _T = TypeVar("_T")
 _Text: TypeAlias = str | bytes | bytearray
 _Allow: TypeAlias = str | Iterable[str]
 _Deny: TypeAlias = str | Iterable[str]
+_Coerce: TypeAlias = bool | str | Iterable[str]
 _Partial: TypeAlias = Literal["strings", "complete", "all"]
 
 __version__: str
@@ -34,7 +35,9 @@ def loads(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
     **kw: Any,
 ) -> _T: ...
 @overload
@@ -45,7 +48,9 @@ def loads(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
     **kw: Any,
 ) -> Any: ...
 def repair(
@@ -55,7 +60,9 @@ def repair(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
 ) -> str: ...
 @overload
 def parse(
@@ -66,7 +73,9 @@ def parse(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
 ) -> Result[_T]: ...
 @overload
 def parse(
@@ -77,7 +86,9 @@ def parse(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
 ) -> Result[Any]: ...
 @overload
 def parse_all(
@@ -88,7 +99,9 @@ def parse_all(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
 ) -> list[Result[_T]]: ...
 @overload
 def parse_all(
@@ -99,7 +112,9 @@ def parse_all(
     allow: _Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
-    coerce: bool = False,
+    coerce: _Coerce = False,
+    thinking: bool = False,
+    latex: bool = False,
 ) -> list[Result[Any]]: ...
 
 @final
@@ -219,7 +234,9 @@ class Stream(Generic[_T_co]):
         allow: _Allow = "normalized",
         deny: _Deny = (),
         partial: _Partial = "strings",
-        coerce: bool = False,
+        coerce: _Coerce = False,
+        thinking: bool = False,
+        latex: bool = False,
         check_same_thread: bool = True,
     ) -> Stream[_T]: ...
     @overload
@@ -230,7 +247,9 @@ class Stream(Generic[_T_co]):
         allow: _Allow = "normalized",
         deny: _Deny = (),
         partial: _Partial = "strings",
-        coerce: bool = False,
+        coerce: _Coerce = False,
+        thinking: bool = False,
+        latex: bool = False,
         check_same_thread: bool = True,
     ) -> Stream[Any]: ...
     @property
@@ -245,15 +264,7 @@ class Stream(Generic[_T_co]):
 
 @final
 class _Settings:
-    def __new__(
-        cls,
-        schema: object,
-        *,
-        allow: _Allow = ...,
-        deny: _Deny = ...,
-        partial: _Partial = ...,
-        coerce: bool = False,
-    ) -> _Settings: ...
+    def __new__(cls, schema: object, **options: Any) -> _Settings: ...
     @property
     def has_model(self) -> bool: ...
 

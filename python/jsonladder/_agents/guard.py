@@ -12,7 +12,9 @@ from jsonladder._native import Result, Schema, parse
 from jsonladder._reading.results import with_data, with_error
 
 
-def guard(arguments: Any, schema: Any, *, stop: Stop | None) -> Result[Any]:
+def guard(
+    arguments: Any, schema: Any, *, stop: Stop | None, thinking: bool = False, latex: bool = False
+) -> Result[Any]:
     """Approve a call's arguments only if they are exact JSON, valid, unsuspicious and complete.
 
     `arguments` is JSON text, or an object that the API has parsed already. `stop` is the stop
@@ -29,9 +31,10 @@ def guard(arguments: Any, schema: Any, *, stop: Stop | None) -> Result[Any]:
     if stop == "complete" and not text.strip(" \t\r\n"):
         text = "{}"
     reply = Reply(text, stop="failed" if stop is None else stop, _origin=origin)
-    result = parse(reply, schema, allow="exact")
+    options: dict[str, Any] = {"allow": "exact", "thinking": thinking, "latex": latex}
+    result = parse(reply, schema, **options)
     if result.ok and result.warnings:
-        return parse(reply, schema, allow="exact", deny={fix.kind for fix in result.warnings})
+        return parse(reply, schema, deny={fix.kind for fix in result.warnings}, **options)
     if result.ok and origin is not None and not text.lstrip().startswith("{"):
         # Without `type`, a schema would let arguments that were encoded twice pass as a string.
         return with_error(result, ValidationError("The arguments must be a JSON object."), "schema")

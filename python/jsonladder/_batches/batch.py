@@ -153,10 +153,8 @@ def validate_batch(
     """Read and validate every text as `parse` would, on `workers` threads or on all cores.
 
     `texts` is an iterable of str, bytes or None, or an Arrow, Polars or pandas column. `stops` has
-    the `stop` of each. The options are `allow`, `deny`, `partial` and `coerce`, as for `loads`.
+    the `stop` of each. The options are those of `parse`.
     """
-    for name in options.keys() - {"allow", "deny", "partial", "coerce"}:
-        raise TypeError(f"validate_batch() got an unexpected keyword argument {name!r}")
     compiled = None if schema is None else Schema(schema)
     verdicts = _Verdicts(texts, stops, _Settings(compiled, **options), worker_count(workers))
     return Batch(verdicts, compiled, options)

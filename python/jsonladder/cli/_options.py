@@ -39,6 +39,9 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_schema: bool) -> Non
         help="what is kept of a value that is cut off (default: strings)",
     )
     add("--coerce", action="store_true", help='convert where the schema asks, as "24" to 24')
+    add("--coerce-kinds", action="append", metavar="KINDS", help="conversions to make, by name")
+    add("--thinking", action="store_true", help="each text starts inside a reasoning block")
+    add("--latex", action="store_true", help=r"read \frac as LaTeX, even in valid JSON")
 
 
 def positive(text: str) -> int:
@@ -49,17 +52,22 @@ def positive(text: str) -> int:
 
 def options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The keywords for `parse`."""
-    allow, deny = (
+    allow, deny, coerce = (
         ",".join(given or ()).replace(",", " ").split()
-        for given in (arguments.allow, arguments.deny)
+        for given in (arguments.allow, arguments.deny, arguments.coerce_kinds)
     )
-    chosen = {"deny": deny, "partial": arguments.partial, "coerce": arguments.coerce}
+    if coerce and arguments.coerce:
+        raise CannotRun("give --coerce or --coerce-kinds, not both")
+    chosen = {name: getattr(arguments, name) for name in ("partial", "thinking", "latex")}
+    chosen |= {"deny": deny, "coerce": coerce or arguments.coerce}
     if arguments.allow:
         chosen["allow"] = allow[0] if len(allow) == 1 and allow[0] in GRADES else allow
     try:
         parse("", **chosen)
     except ValueError as error:
-        raise CannotRun(f"--{error}") from None
+        raise CannotRun(
+            f"--{error}".replace("coerce takes True, or", "coerce-kinds takes")
+        ) from None
     return chosen
 
 

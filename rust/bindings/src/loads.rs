@@ -3,7 +3,6 @@
 //! It takes the arguments of the common calls itself. Every other call goes to the general
 //! function, which alone words the errors in arguments.
 
-use std::ffi::CStr;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jsonladder_core::fix::{Grade, Kinds};
@@ -14,24 +13,25 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCFunction, PyString, PyTuple};
 
 use crate::input::Input;
-use crate::options::Request;
+use crate::options::{Request, signature};
 use crate::schema::PySchema;
 use crate::units::Units;
 use crate::{objects, read};
 
-const DOC: &CStr = c"loads(s, *, schema=None, allow='normalized', deny=(), partial='strings', \
-coerce=False, **kw)
---
-
+const DOC: &str = concat!(
+    signature!("loads(s, *, schema=None, ", ", **kw)"),
+    "
 Return the value in `s`, a str, bytes or bytearray that holds JSON or a model's reply.
 
 `allow` is the worst grade accepted, or a set of grades and fix kinds; `deny` names fix and
 warning kinds to refuse. `partial` says what to keep of a cut text. With `schema`, the value
-is validated, and `coerce` permits conversions that the schema suggests. Other keywords are
-those of `json.loads`.
+is validated, and `coerce` permits conversions that the schema suggests. `thinking` says that
+the text starts inside a reasoning block, and `latex` that `\\frac` is LaTeX. Other keywords
+are those of `json.loads`.
 
 Raises DecodeError, a json.JSONDecodeError, when there is no acceptable value, and
-ValidationError when the value breaks the schema.";
+ValidationError when the value breaks the schema.\0"
+);
 
 static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
@@ -43,7 +43,7 @@ pub fn register(module: &Bound<'_, PyModule>, general: Bound<'_, PyCFunction>) -
         ml_name: c"loads".as_ptr(),
         ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: loads },
         ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
-        ml_doc: DOC.as_ptr(),
+        ml_doc: DOC.as_ptr().cast(),
     }));
     let package = PyString::new(py, "jsonladder");
     // SAFETY: the definition lives for ever, and the call returns a new reference or null.

@@ -5,33 +5,26 @@ use jsonladder_core::pipeline::{Options, Stop, Task};
 use jsonladder_core::tolerant::Partial;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 
 use crate::schema::{self, PySchema};
 
-/// `allow=`: a grade, or a collection of grades and fix kinds.
-pub struct Allow(Kinds);
-
-/// `deny=`: fix and warning kinds.
-pub struct Deny(Kinds);
-
-/// `partial=`
-pub struct Keep(Partial);
+/// The start of a docstring that gives Python a signature with every option in it.
+macro_rules! signature {
+    ($before:literal, $after:literal) => {
+        concat!(
+            $before,
+            "allow='normalized', deny=(), partial='strings', coerce=False, ",
+            "thinking=False, latex=False",
+            $after,
+            "\n--\n"
+        )
+    };
+}
+pub(crate) use signature;
 
 /// `stop=`, where `None` is "complete".
 pub struct StopName(pub Stop);
-
-impl Allow {
-    pub const DEFAULT: Self = Self(Options::DEFAULT.allow);
-}
-
-impl Deny {
-    pub const DEFAULT: Self = Self(Options::DEFAULT.deny);
-}
-
-impl Keep {
-    pub const DEFAULT: Self = Self(Options::DEFAULT.partial);
-}
 
 impl StopName {
     pub const DEFAULT: Self = Self(Stop::Complete);
@@ -64,66 +57,70 @@ fn union_of(
     items.try_fold(Kinds::NONE, |kinds, item| Ok(kinds | meaning(name(option, &item?)?)?))
 }
 
-fn kind_names(with_warnings: bool) -> impl Iterator<Item = &'static str> {
-    Kind::ALL
-        .iter()
-        .filter(move |kind| with_warnings || kind.grade().is_some())
-        .map(|kind| kind.name())
-}
-
-impl FromPyObject<'_, '_> for Allow {
-    type Error = PyErr;
-
-    fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let grades = Grade::ALL.map(Grade::name);
-        if let Ok(name) = given.cast::<PyString>() {
-            let grade = Grade::from_name(&name.to_string_lossy());
-            let wrong =
-                || unknown("allow", "a set of grades and fix kinds, or one grade", &grades, &name);
-            return grade.map(|grade| Self(Kinds::up_to(grade))).ok_or_else(wrong);
-        }
-        let meaning = |name: &Bound<'_, PyString>| {
-            let text = name.to_string_lossy();
-            let fix =
-                || Kind::from_name(&text).filter(|kind| kind.grade().is_some()).map(Kinds::from);
-            Grade::from_name(&text).map(Kinds::of_grade).or_else(fix).ok_or_else(|| {
-                let known: Vec<_> = grades.into_iter().chain(kind_names(false)).collect();
-                unknown("allow", "grades and fix kinds", &known, name)
-            })
-        };
-        union_of("allow", &given, meaning).map(Self)
+/// The kinds among `known` that one name or a collection of names stands for.
+fn kinds_among(
+    option: &str,
+    wanted: &str,
+    known: Kinds,
+    given: &Bound<'_, PyAny>,
+) -> PyResult<Kinds> {
+    let meaning = |name: &Bound<'_, PyString>| {
+        let kind = Kind::from_name(&name.to_string_lossy()).filter(|&kind| known.contains(kind));
+        let wrong = || unknown(option, wanted, &Vec::from_iter(known.iter().map(Kind::name)), name);
+        kind.map(Kinds::from).ok_or_else(wrong)
+    };
+    match given.cast::<PyString>() {
+        Ok(name) => meaning(name),
+        Err(_) => union_of(option, given, meaning),
     }
 }
 
-impl FromPyObject<'_, '_> for Deny {
-    type Error = PyErr;
+fn allow(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
+    let grades = Grade::ALL.map(Grade::name);
+    if let Ok(name) = given.cast::<PyString>() {
+        let grade = Grade::from_name(&name.to_string_lossy());
+        let wrong =
+            || unknown("allow", "a set of grades and fix kinds, or one grade", &grades, name);
+        return grade.map(Kinds::up_to).ok_or_else(wrong);
+    }
+    union_of("allow", given, |name| {
+        let (text, fixes) = (name.to_string_lossy(), Kinds::up_to(Grade::Truncated));
+        let fix = || Kind::from_name(&text).filter(|&kind| fixes.contains(kind)).map(Kinds::from);
+        Grade::from_name(&text).map(Kinds::of_grade).or_else(fix).ok_or_else(|| {
+            let known: Vec<_> = grades.into_iter().chain(fixes.iter().map(Kind::name)).collect();
+            unknown("allow", "grades and fix kinds", &known, name)
+        })
+    })
+}
 
-    fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let meaning = |name: &Bound<'_, PyString>| {
-            let wrong = || {
-                unknown("deny", "fix and warning kinds", &Vec::from_iter(kind_names(true)), name)
-            };
-            Kind::from_name(&name.to_string_lossy()).map(Kinds::from).ok_or_else(wrong)
-        };
-        match given.cast::<PyString>() {
-            Ok(name) => meaning(&name).map(Self),
-            Err(_) => union_of("deny", &given, meaning).map(Self),
-        }
+fn deny(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
+    let every_kind = Kinds::up_to(Grade::Truncated) | Kinds::WARNINGS;
+    kinds_among("deny", "fix and warning kinds", every_kind, given)
+}
+
+fn partial(given: &Bound<'_, PyAny>) -> PyResult<Partial> {
+    let name = name("partial", given)?;
+    match &*name.to_string_lossy() {
+        "strings" => Ok(Partial::Strings),
+        "complete" => Ok(Partial::Complete),
+        "all" => Ok(Partial::All),
+        _ => Err(unknown("partial", "a mode", &["strings", "complete", "all"], name)),
     }
 }
 
-impl FromPyObject<'_, '_> for Keep {
-    type Error = PyErr;
-
-    fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let name = name("partial", &given)?;
-        match &*name.to_string_lossy() {
-            "strings" => Ok(Self(Partial::Strings)),
-            "complete" => Ok(Self(Partial::Complete)),
-            "all" => Ok(Self(Partial::All)),
-            _ => Err(unknown("partial", "a mode", &["strings", "complete", "all"], name)),
-        }
+fn coerce(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
+    match given.extract() {
+        Ok(true) => Ok(Kinds::BASIC_COERCIONS),
+        Ok(false) => Ok(Kinds::NONE),
+        Err(_) => kinds_among("coerce", "True, or kinds of conversion", Kinds::COERCIONS, given),
     }
+}
+
+fn flag(option: &str, given: &Bound<'_, PyAny>) -> PyResult<bool> {
+    given.extract().or_else(|_| {
+        let class = given.get_type().name()?;
+        Err(PyTypeError::new_err(format!("{option} takes True or False, not {class}")))
+    })
 }
 
 impl FromPyObject<'_, '_> for StopName {
@@ -139,6 +136,10 @@ impl FromPyObject<'_, '_> for StopName {
     }
 }
 
+pub fn unexpected(function: &str, name: &Bound<'_, PyAny>) -> PyErr {
+    PyTypeError::new_err(format!("{function}() got an unexpected keyword argument '{name}'"))
+}
+
 /// The schema and the options of one call.
 pub struct Request {
     pub schema: Option<Py<PySchema>>,
@@ -146,16 +147,38 @@ pub struct Request {
 }
 
 impl Request {
+    pub const DEFAULT: Self = Self { schema: None, options: Options::DEFAULT };
+
+    /// `function` names the caller, in the error for a keyword that is no option.
     #[inline]
     pub fn new(
+        function: &str,
         schema: Option<&Bound<'_, PyAny>>,
-        Allow(allow): Allow,
-        Deny(deny): Deny,
-        Keep(partial): Keep,
-        coerce: bool,
+        options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let schema = schema.map(schema::resolve).transpose()?.map(Bound::unbind);
-        Ok(Self { schema, options: Options { allow, deny, partial, coerce } })
+        let mut request = Self { schema, ..Self::DEFAULT };
+        for (name, value) in options.into_iter().flatten() {
+            if !request.set(name.cast::<PyString>()?.to_string_lossy().as_bytes(), &value)? {
+                return Err(unexpected(function, &name));
+            }
+        }
+        Ok(request)
+    }
+
+    /// Takes one keyword argument, and says whether it is an option.
+    #[inline]
+    pub fn set(&mut self, name: &[u8], value: &Bound<'_, PyAny>) -> PyResult<bool> {
+        match name {
+            b"allow" => self.options.allow = allow(value)?,
+            b"deny" => self.options.deny = deny(value)?,
+            b"partial" => self.options.partial = partial(value)?,
+            b"coerce" => self.options.coerce = coerce(value)?,
+            b"thinking" => self.options.thinking = flag("thinking", value)?,
+            b"latex" => self.options.latex = flag("latex", value)?,
+            _ => return Ok(false),
+        }
+        Ok(true)
     }
 
     pub fn clone_ref(&self, py: Python<'_>) -> Self {

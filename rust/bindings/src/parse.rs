@@ -9,11 +9,11 @@ use jsonladder_core::tape::Value;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyByteArray, PyBytes, PyString};
+use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
 
 use crate::input::Input;
 use crate::kept::kept;
-use crate::options::{Allow, Deny, Keep, Request, StopName};
+use crate::options::{Request, StopName, signature};
 use crate::result::{Details, ParseResult, Pending};
 use crate::schema::PySchema;
 use crate::units::{Units, with_units};
@@ -41,25 +41,23 @@ pub fn judge<R>(
     })
 }
 
+#[doc = signature!("parse(text_or_reply, schema=None, *, stop=None, ", ")")]
 /// Read a model's reply: a str, bytes, or a Reply. Bad text gives a Result that is not `ok`.
 ///
 /// `stop` says why the model stopped: "complete", "truncated", "refused", "paused" or "failed".
 /// The other options are those of `loads`.
 #[pyfunction]
 #[pyo3(
-    signature = (text_or_reply, schema=None, *, stop=StopName::DEFAULT, allow=Allow::DEFAULT, deny=Deny::DEFAULT, partial=Keep::DEFAULT, coerce=false),
-    text_signature = "(text_or_reply, schema=None, *, stop=None, allow='normalized', deny=(), partial='strings', coerce=False)"
+    signature = (text_or_reply, schema=None, *, stop=StopName::DEFAULT, **options),
+    text_signature = None
 )]
 pub fn parse(
     text_or_reply: &Bound<'_, PyAny>,
     schema: Option<&Bound<'_, PyAny>>,
     stop: StopName,
-    allow: Allow,
-    deny: Deny,
-    partial: Keep,
-    coerce: bool,
+    options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Py<ParseResult>> {
-    let request = Request::new(schema, allow, deny, partial, coerce)?;
+    let request = Request::new("parse", schema, options)?;
     let (text, stop) = text_and_stop(text_or_reply, stop.0)?;
     if !text.is(text_or_reply) {
         let read = |sent| Ok(vec![parse_text(&text, sent, stop)?]);
@@ -108,22 +106,20 @@ pub fn parse_text_with(
     })
 }
 
+#[doc = signature!("parse_all(text_or_reply, schema=None, *, stop=None, ", ")")]
 /// Read every value in a reply, in order: concatenated objects, JSON Lines, several tool calls.
 #[pyfunction]
 #[pyo3(
-    signature = (text_or_reply, schema=None, *, stop=StopName::DEFAULT, allow=Allow::DEFAULT, deny=Deny::DEFAULT, partial=Keep::DEFAULT, coerce=false),
-    text_signature = "(text_or_reply, schema=None, *, stop=None, allow='normalized', deny=(), partial='strings', coerce=False)"
+    signature = (text_or_reply, schema=None, *, stop=StopName::DEFAULT, **options),
+    text_signature = None
 )]
 pub fn parse_all(
     text_or_reply: &Bound<'_, PyAny>,
     schema: Option<&Bound<'_, PyAny>>,
     stop: StopName,
-    allow: Allow,
-    deny: Deny,
-    partial: Keep,
-    coerce: bool,
+    options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Vec<Py<ParseResult>>> {
-    let request = Request::new(schema, allow, deny, partial, coerce)?;
+    let request = Request::new("parse_all", schema, options)?;
     let (text, stop) = text_and_stop(text_or_reply, stop.0)?;
     let read = |request| parse_each(&text, request, stop);
     if let Some(results) = lowered::restored(text_or_reply, &request, read)? {

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::input::Input;
-use crate::options::{Allow, Deny, Keep, Request};
+use crate::options::{Request, signature, unexpected};
 use crate::parse::{judge, parse_text};
 use crate::{model, objects};
 
@@ -26,21 +26,23 @@ const JSON_KEYWORDS: [&str; 7] = [
 #[pyfunction]
 #[pyo3(
     name = "loads",
-    signature = (s, *, schema=None, allow=Allow::DEFAULT, deny=Deny::DEFAULT, partial=Keep::DEFAULT, coerce=false, **keywords)
+    signature = (s, *, schema=None, **keywords)
 )]
 pub fn general_loads<'py>(
     s: &Bound<'py, PyAny>,
     schema: Option<&Bound<'py, PyAny>>,
-    allow: Allow,
-    deny: Deny,
-    partial: Keep,
-    coerce: bool,
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, request) = (s.py(), Request::new(schema, allow, deny, partial, coerce)?);
+    let (py, mut request) = (s.py(), Request::new("loads", schema, None)?);
+    let for_json = PyDict::new(py);
+    for (name, value) in keywords.into_iter().flatten() {
+        if !request.set(name.extract::<&str>()?.as_bytes(), &value)? {
+            for_json.set_item(name, value)?;
+        }
+    }
     let input = Input::new(s)?;
-    if let Some(keywords) = keywords {
-        return loads_with_keywords(s, &input, request, keywords);
+    if !for_json.is_empty() {
+        return loads_with_keywords(s, &input, request, &for_json);
     }
     match objects::accepted(py, input.units()?, &request.task(Stop::Complete)) {
         Some((value, _)) => Ok(value),
@@ -79,9 +81,7 @@ fn loads_with_keywords<'py>(
     let has_class = keywords.get_item("cls")?.is_some_and(|class| !class.is_none());
     for name in keywords.keys() {
         if !has_class && !JSON_KEYWORDS.contains(&name.extract()?) {
-            return Err(PyTypeError::new_err(format!(
-                "loads() got an unexpected keyword argument '{name}'"
-            )));
+            return Err(unexpected("loads", &name));
         }
     }
     if request.model().is_some() {
@@ -96,6 +96,7 @@ fn loads_with_keywords<'py>(
         .map_or(Ok(false), |strict| strict.is_truthy().map(|on| !on))?;
     let is_drop_in = request.options.allow.is_empty()
         && request.options.deny.is_empty()
+        && request.options.takes_json_as_is()
         && request.schema.is_none();
     if is_drop_in && (has_class || is_lenient) {
         // Such a decoder has its own idea of what is exact.
@@ -107,23 +108,21 @@ fn loads_with_keywords<'py>(
     decode(strict_text(s, input, request)?.as_any())
 }
 
+#[doc = signature!("repair(text, *, schema=None, ", ")")]
 /// Return the value in `text` as strict JSON, with numbers spelled as they were.
 ///
 /// A text that is JSON already comes back unchanged. The options and errors are those of `loads`.
 #[pyfunction]
 #[pyo3(
-    signature = (text, *, schema=None, allow=Allow::DEFAULT, deny=Deny::DEFAULT, partial=Keep::DEFAULT, coerce=false),
-    text_signature = "(text, *, schema=None, allow='normalized', deny=(), partial='strings', coerce=False)"
+    signature = (text, *, schema=None, **options),
+    text_signature = None
 )]
 pub fn repair<'py>(
     text: &Bound<'py, PyAny>,
     schema: Option<&Bound<'py, PyAny>>,
-    allow: Allow,
-    deny: Deny,
-    partial: Keep,
-    coerce: bool,
+    options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Bound<'py, PyString>> {
-    let request = Request::new(schema, allow, deny, partial, coerce)?;
+    let request = Request::new("repair", schema, options)?;
     strict_text(text, &Input::new(text)?, request)
 }
 

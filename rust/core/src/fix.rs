@@ -156,6 +156,9 @@ impl Kinds {
     pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::SchemaEcho));
     /// The conversions that a schema guides.
     pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
+    /// The conversions that `coerce=True` stands for. Any other has to be named.
+    pub const BASIC_COERCIONS: Self =
+        Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
 
     const fn between(first: Kind, last: Kind) -> u128 {
         (u128::MAX >> (127 - last as u32)) & (u128::MAX << first as u32)

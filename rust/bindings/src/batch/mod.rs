@@ -9,8 +9,9 @@ mod verdicts;
 use jsonladder_core::batch::Rules;
 use jsonladder_core::pipeline::Stop;
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
-use crate::options::{Allow, Deny, Keep, Request};
+use crate::options::Request;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Settings>()?;
@@ -29,18 +30,15 @@ pub struct Settings {
 #[pymethods]
 impl Settings {
     #[new]
-    #[pyo3(signature = (schema, *, allow=Allow::DEFAULT, deny=Deny::DEFAULT, partial=Keep::DEFAULT, coerce=false))]
+    #[pyo3(signature = (schema, **options))]
     fn new(
         py: Python<'_>,
         schema: Option<&Bound<'_, PyAny>>,
-        allow: Allow,
-        deny: Deny,
-        partial: Keep,
-        coerce: bool,
+        options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let digits = py.import("sys")?.call_method0("get_int_max_str_digits")?.extract()?;
         Ok(Self {
-            request: Request::new(schema, allow, deny, partial, coerce)?,
+            request: Request::new("validate_batch", schema, options)?,
             integer_digits: if digits == 0 { usize::MAX } else { digits },
         })
     }

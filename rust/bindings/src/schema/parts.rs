@@ -30,7 +30,8 @@ impl PySchema {
     /// For a type, a JSON Schema that takes all that Pydantic does.
     pub fn lenient(&self, py: Python<'_>) -> PyResult<Option<Py<Self>>> {
         let Some(model) = &self.model else { return Ok(None) };
-        let lenient = py.import("jsonladder._types.lenient")?.call_method1("schema_of", (model,))?;
+        let lenient =
+            py.import("jsonladder._types.lenient")?.call_method1("schema_of", (model,))?;
         Ok(Some(lenient.cast_into::<Self>()?.unbind()))
     }
 }

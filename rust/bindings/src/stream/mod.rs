@@ -16,14 +16,14 @@ use jsonladder_core::pipeline::Stop;
 use jsonladder_core::stream::Stream;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyTuple};
+use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use self::items::Parts;
 use self::mirror::{Mirror, Updating};
 use self::text::Text;
 use crate::objects;
-use crate::options::{Allow, Deny, Keep, Request, StopName};
+use crate::options::{Request, StopName, signature};
 use crate::parse::parse_text;
 use crate::result::ParseResult;
 use crate::schema::{PySchema, PyViolation, beyond_limit};
@@ -33,6 +33,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<event::Event>()
 }
 
+#[doc = signature!("Stream(schema=None, *, ", ", check_same_thread=True)")]
 /// Reads a reply as it arrives. The schema and the options are those of `parse`.
 ///
 /// Chunks from two threads would come in no certain order, so only one may feed a stream, unless
@@ -70,18 +71,15 @@ impl PyStream {
 impl PyStream {
     #[new]
     #[pyo3(
-        signature = (schema=None, *, allow=Allow::DEFAULT, deny=Deny::DEFAULT, partial=Keep::DEFAULT, coerce=false, check_same_thread=true),
-        text_signature = "(schema=None, *, allow='normalized', deny=(), partial='strings', coerce=False, check_same_thread=True)"
+        signature = (schema=None, *, check_same_thread=true, **options),
+        text_signature = None
     )]
     fn new(
         schema: Option<&Bound<'_, PyAny>>,
-        allow: Allow,
-        deny: Deny,
-        partial: Keep,
-        coerce: bool,
         check_same_thread: bool,
+        options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let request = Request::new(schema, allow, deny, partial, coerce)?;
+        let request = Request::new("Stream", schema, options)?;
         let state = State {
             text: Text::default(),
             core: Stream::new(&request.task(Stop::Complete)),

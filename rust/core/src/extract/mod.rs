@@ -17,6 +17,7 @@ use std::mem;
 
 use crate::fix::{Fix, Grade, Kind, Kinds, Span};
 use crate::limits::{LIMITS, Limit};
+use crate::pipeline::Options;
 use crate::reading::Reading;
 use crate::schema::{Fit, Schema};
 use crate::source::{Halt, OTHER, Source, is_whitespace};
@@ -25,7 +26,7 @@ use crate::text::Unit;
 use crate::tolerant::lookahead::{
     BRACKET_WINDOW, Closers, Member, member_at, starts_quoted_member, starts_value,
 };
-use crate::tolerant::{Partial, Reader, comment_end};
+use crate::tolerant::{Reader, comment_end};
 use choice::{Choice, Claim};
 use doubt::Doubt;
 use markup::{Fence, Language, Marker, TRIANGLED, marker_at, starts_line};
@@ -76,8 +77,8 @@ pub struct Extractor {
 
 impl Extractor {
     /// Prepares for a new text. With `keeps_all` every value is kept, and not only the best.
-    pub fn reset(&mut self, partial: Partial, locate: bool, keeps_all: bool) {
-        self.reader.reset(partial, locate);
+    pub fn reset(&mut self, options: &Options, locate: bool, keeps_all: bool) {
+        self.reader.reset(options.partial, options.latex, locate);
         self.choice.reset(keeps_all);
         self.markup.clear();
         (self.pos, self.place, self.fence, self.has_reasoned) =

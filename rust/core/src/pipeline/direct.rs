@@ -15,6 +15,7 @@ use crate::text::Unit;
 pub fn accept_directly<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<Verdict> {
     if task.stop != Stop::Complete
         || !task.validates
+        || !task.options.takes_json_as_is()
         || !(task.options.deny & Kinds::WARNINGS).is_empty()
         || size_of_val(text) > LIMITS.text_bytes
     {

@@ -21,7 +21,7 @@ use crate::extract::{Extractor, lone_value};
 use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
-use crate::schema::{Coerced, CoercionKind};
+use crate::schema::Coerced;
 use crate::sink::Discard;
 use crate::source::{Halt, Source};
 use crate::strict::{self, ErrorKind};
@@ -80,7 +80,7 @@ impl Found {
             false
         });
         for change in self.coerced.iter().flat_map(|coerced| &coerced.changes) {
-            kinds |= kind_of_coercion(change.kind);
+            kinds |= change.kind.fix_kind();
         }
         let refused = task.options.refused(kinds);
         let cause = if self.limit.is_some() {
@@ -116,28 +116,18 @@ impl Found {
         let (Some(schema), false) = (task.schema, self.reading.tape.is_empty()) else {
             return Ok(true);
         };
-        if !(task.validates || task.options.coerce) || schema.is_valid(self.reading.tape.root())? {
+        let coerces = !task.options.coerce.is_empty();
+        if !(task.validates || coerces) || schema.is_valid(self.reading.tape.root())? {
             return Ok(true);
         }
-        if task.options.coerce {
-            self.coerced = schema.coerce(&self.reading.tape)?;
+        if coerces {
+            self.coerced = schema.coerce(&self.reading.tape, task.options.coerce)?;
         }
         match &self.coerced {
             _ if !task.validates => Ok(true),
             Some(coerced) => schema.is_valid(coerced.tape.root()),
             None => Ok(false),
         }
-    }
-}
-
-fn kind_of_coercion(coercion: CoercionKind) -> Kind {
-    match coercion {
-        CoercionKind::Number => Kind::CoercedNumber,
-        CoercionKind::Boolean => Kind::CoercedBoolean,
-        CoercionKind::EnumCase => Kind::CoercedCase,
-        CoercionKind::EncodedJson => Kind::CoercedJson,
-        CoercionKind::LoneItem => Kind::CoercedArray,
-        CoercionKind::Wrapper => Kind::CoercedWrapper,
     }
 }
 
@@ -186,13 +176,14 @@ impl Pipeline {
     #[inline]
     fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Passed> {
         let reading = &mut self.found.reading;
-        if is_exact(text, &mut reading.tape)? {
+        let as_is = task.options.takes_json_as_is();
+        if is_exact(text, &mut reading.tape)? && as_is {
             let last = text.iter().rposition(|unit| unit.byte() > b' ');
             reading.span = 0..last.map_or(0, |last| last + 1);
             return Ok(Some(Kinds::NONE));
         }
         reading.tape.clear();
-        if let Some(kinds) = lone_value(text, &mut reading.tape) {
+        if as_is && let Some(kinds) = lone_value(text, &mut reading.tape) {
             return Ok(Some(kinds));
         }
         self.search(text, task, false, false)?;
@@ -209,7 +200,7 @@ impl Pipeline {
         locate: bool,
         keeps_all: bool,
     ) -> Result<(), Passed> {
-        self.extractor.reset(task.options.partial, locate, keeps_all);
+        self.extractor.reset(&task.options, locate, keeps_all);
         match self.extractor.run(&Source::new(text, true), task.schema) {
             Err(Halt::Limit(limit)) => Err((limit, self.extractor.position())),
             _ => Ok(()),
@@ -246,8 +237,9 @@ impl Pipeline {
         task: &Task,
         keeps_all: bool,
     ) -> Result<Vec<Reading>, Passed> {
-        if !is_exact(text, &mut Discard)? {
-            if let Some(rows) = keeps_all.then(|| rows::with_scalars(text)).flatten() {
+        let as_is = task.options.takes_json_as_is();
+        if !(is_exact(text, &mut Discard)? && as_is) {
+            if let Some(rows) = (keeps_all && as_is).then(|| rows::with_scalars(text)).flatten() {
                 return rows;
             }
             self.search(text, task, true, keeps_all)?;

@@ -13,8 +13,12 @@ pub struct Options {
     pub deny: Kinds,
     /// What is kept of a value that is cut off.
     pub partial: Partial,
-    /// Whether the schema may guide conversions, which are then accepted.
-    pub coerce: bool,
+    /// The conversions that the schema may guide, which are then accepted.
+    pub coerce: Kinds,
+    /// Whether the prompt opened a reasoning block, so that the text starts inside it.
+    pub thinking: bool,
+    /// Whether `\frac` and the like are LaTeX even in a text that is valid JSON.
+    pub latex: bool,
 }
 
 impl Options {
@@ -23,8 +27,16 @@ impl Options {
         allow: Kinds::up_to(Grade::Normalized),
         deny: Kinds::NONE,
         partial: Partial::Strings,
-        coerce: false,
+        coerce: Kinds::NONE,
+        thinking: false,
+        latex: false,
     };
+
+    /// Whether valid JSON means what it says, so that the strict parser alone may read it.
+    #[inline]
+    pub const fn takes_json_as_is(&self) -> bool {
+        !(self.thinking || self.latex)
+    }
 
     /// Those of `kinds` that keep a reading from being accepted.
     #[inline]

@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use super::{Cause, Found, Options, Passed, Stop, Task, Verdict, is_exact, kind_of_coercion};
+use super::{Cause, Found, Options, Passed, Stop, Task, Verdict, is_exact};
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
@@ -41,11 +41,7 @@ impl Report {
         let mut fixes = std::mem::take(&mut found.reading.fixes);
         let spans = std::mem::take(&mut found.reading.node_spans);
         for change in found.coerced.iter().flat_map(|coerced| &coerced.changes) {
-            fixes.push(Fix::new(
-                kind_of_coercion(change.kind),
-                spans[change.source].clone(),
-                change.node,
-            ));
+            fixes.push(Fix::new(change.kind.fix_kind(), spans[change.source].clone(), change.node));
         }
         fixes.sort_by_key(|fix| fix.span().start);
         warnings.sort_by_key(|warning| warning.span().start);

@@ -37,7 +37,7 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, P
 /// The JSON that fills `text` from `start` on, with a span for every node.
 pub(super) fn located<U: Unit>(text: &[U], start: usize) -> Reading {
     let mut reader = Reader::default();
-    reader.reset(Partial::All, true);
+    reader.reset(Partial::All, false, true);
     reader.begin(skip_whitespace(text, start));
     let outcome = reader.run(&Source::new(text, true));
     debug_assert!(outcome.is_ok() && reader.reading.fixes.is_empty(), "JSON needs no repair");

@@ -45,7 +45,7 @@ impl Stream {
     /// A stream with no text yet. Every later call takes a task with the same schema and options.
     pub fn new(task: &Task) -> Self {
         Self {
-            showing: Showing::new(task.options.partial),
+            showing: Showing::new(&task.options),
             outline: Outline::default(),
             watches: Default::default(),
             cursors: Vec::new(),

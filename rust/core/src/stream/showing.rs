@@ -3,6 +3,7 @@
 use super::outline::{Draft, Tip, is_alike};
 use crate::extract::{Extractor, Front};
 use crate::fix::Kind;
+use crate::pipeline::Options;
 use crate::reading::Reading;
 use crate::source::{Halt, Source};
 use crate::tape::{NodeId, Tape, Value, View};
@@ -36,6 +37,7 @@ pub(super) enum Change {
 pub(super) struct Showing {
     pub(super) extractor: Extractor,
     partial: Partial,
+    latex: bool,
     shown: Shown,
     /// Where the shown value starts in the text, which tells it from every other.
     origin: Option<usize>,
@@ -52,9 +54,10 @@ pub(super) struct Showing {
 }
 
 impl Showing {
-    pub(super) fn new(partial: Partial) -> Self {
-        let mut showing = Self { partial, ..Self::default() };
-        showing.extractor.reset(partial, true, false);
+    pub(super) fn new(options: &Options) -> Self {
+        let mut showing =
+            Self { partial: options.partial, latex: options.latex, ..Self::default() };
+        showing.extractor.reset(options, true, false);
         showing
     }
 
@@ -135,7 +138,7 @@ impl Showing {
             _ => return false,
         };
         if self.shown != Shown::Preview || self.origin != Some(start) {
-            self.preview.reset(self.partial, true);
+            self.preview.reset(self.partial, self.latex, true);
             self.preview.begin(start);
         }
         !matches!(self.preview.run(&Source::new(text, false)), Err(Halt::Limit(_)))

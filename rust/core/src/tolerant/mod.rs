@@ -113,6 +113,8 @@ pub struct Reader {
     /// The value so far.
     pub reading: Reading,
     partial: Partial,
+    /// Whether the caller says that the text has LaTeX with its backslashes unescaped.
+    latex: bool,
     locate: bool,
     pos: usize,
     state: State,
@@ -136,8 +138,8 @@ pub struct Reader {
 
 impl Reader {
     /// Prepares for a new text. With `locate`, [`Reading::node_spans`] is filled.
-    pub fn reset(&mut self, partial: Partial, locate: bool) {
-        (self.partial, self.locate, self.reread) = (partial, locate, 0);
+    pub fn reset(&mut self, partial: Partial, latex: bool, locate: bool) {
+        (self.partial, self.latex, self.locate, self.reread) = (partial, latex, locate, 0);
     }
 
     /// Prepares to read the value that starts at `start`.

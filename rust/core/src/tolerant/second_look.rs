@@ -35,7 +35,7 @@ impl Reader {
             return Ok(());
         }
         let mut wary = Self::default();
-        wary.reset(self.partial, self.locate);
+        wary.reset(self.partial, self.latex, self.locate);
         wary.reread = self.reread;
         if self.is_headless {
             wary.begin_headless(self.frames[0].container, first.start)?;

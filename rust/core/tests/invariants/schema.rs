@@ -3,6 +3,7 @@
 //! The input is a schema and a value, on a line each. Both are repaired first, so that fewer of
 //! the fuzzer's changes are wasted.
 
+use jsonladder_core::fix::Kinds;
 use jsonladder_core::pipeline::{Cause, Options, Pipeline, Task};
 use jsonladder_core::schema::Schema;
 use jsonladder_core::strict;
@@ -27,7 +28,7 @@ pub fn check(input: &str) {
     }
 
     check_short_cut(text, &Task { schema: Some(&schema), ..task_for(text) });
-    let options = Options { coerce: true, ..Options::DEFAULT };
+    let options = Options { coerce: Kinds::COERCIONS, ..Options::DEFAULT };
     let task = Task { options, schema: Some(&schema), ..task_for(text) };
     let report = Pipeline::default().report(text.as_bytes(), &task);
     report.feedback(text.as_bytes());

@@ -11,6 +11,7 @@ use foldhash::HashSet;
 
 use super::node::NodeIndex;
 use super::{Schema, run};
+use crate::fix::{Kind, Kinds};
 use crate::limits::Limit;
 use crate::tape::{NodeId, Tape};
 
@@ -34,6 +35,20 @@ pub enum CoercionKind {
     Wrapper,
 }
 
+impl CoercionKind {
+    /// The fix that records it.
+    pub fn fix_kind(self) -> Kind {
+        match self {
+            Self::Number => Kind::CoercedNumber,
+            Self::Boolean => Kind::CoercedBoolean,
+            Self::EnumCase => Kind::CoercedCase,
+            Self::EncodedJson => Kind::CoercedJson,
+            Self::LoneItem => Kind::CoercedArray,
+            Self::Wrapper => Kind::CoercedWrapper,
+        }
+    }
+}
+
 /// One conversion.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Coercion {
@@ -55,9 +70,9 @@ pub struct Coerced {
 }
 
 impl Schema {
-    /// The document with the conversions that are not in doubt; `None` if there are none.
-    pub fn coerce(&self, given: &Tape) -> Result<Option<Coerced>, Limit> {
-        self.coerce_for(self.root, given)
+    /// The document with the conversions of `kinds` that are not in doubt, if there are any.
+    pub fn coerce(&self, given: &Tape, kinds: Kinds) -> Result<Option<Coerced>, Limit> {
+        self.coerce_for(self.root, given, kinds)
     }
 
     /// As [`Schema::coerce`], for one subschema.
@@ -65,6 +80,7 @@ impl Schema {
         &self,
         index: NodeIndex,
         given: &Tape,
+        kinds: Kinds,
     ) -> Result<Option<Coerced>, Limit> {
         let mut latest: Option<rewrite::Rewritten> = None;
         let mut changes: Vec<Coercion> = Vec::new();
@@ -72,7 +88,9 @@ impl Schema {
             let root = latest.as_ref().map_or(given, |latest| &latest.tape).root();
             let mut edits = run::evaluate(self, root, |run| plan::edits(run, index, root))?;
             let done: HashSet<_> = changes.iter().map(|done| (done.node, done.kind)).collect();
-            edits.retain(|&node, edit| !done.contains(&(node, edit.kind)));
+            edits.retain(|&node, edit| {
+                kinds.contains(edit.kind.fix_kind()) && !done.contains(&(node, edit.kind))
+            });
             if edits.is_empty() {
                 break;
             }

@@ -71,12 +71,12 @@ impl<'a> Look<'a> {
     /// The violations of a finished value. One that passes a limit is left to the final verdict.
     pub(super) fn judge(self, index: NodeIndex, value: Value<'_>) -> Vec<Violation> {
         let found = self.explain(index, value);
-        if found.is_empty() || !self.coerce {
+        if found.is_empty() || self.coerce.is_empty() {
             return found;
         }
         let mut alone = Tape::default();
         let _ = value.replay(&mut alone);
-        match self.schema.coerce_for(index, &alone) {
+        match self.schema.coerce_for(index, &alone, self.coerce) {
             Ok(Some(coerced)) => self.explain(index, coerced.tape.root()),
             Ok(None) => found,
             Err(_) => Vec::new(),

@@ -73,7 +73,7 @@ pub struct Look<'a> {
     /// The schema, which must be the same at every look.
     pub schema: &'a Schema,
     /// Whether what a conversion could mend is to be let pass.
-    pub coerce: bool,
+    pub coerce: crate::fix::Kinds,
     /// The value so far.
     pub tape: &'a Tape,
 }
@@ -148,7 +148,8 @@ impl Level {
             let node = look.schema.node(tally.index);
             node.object.is_some() || node.array.is_some()
         };
-        let parts_are_certain = !look.coerce || self.tallies.iter().filter(has_parts).count() < 2;
+        let parts_are_certain =
+            look.coerce.is_empty() || self.tallies.iter().filter(has_parts).count() < 2;
         for tally in &mut self.tallies {
             let mut found = look.judge_unfinished(tally.index, value, self.counted.1);
             if parts_are_certain && look.schema.node(tally.index).types.meets(look.kinds(value)) {

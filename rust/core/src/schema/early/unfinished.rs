@@ -76,12 +76,15 @@ impl Look<'_> {
             let fold = |text| as_text(text).to_lowercase().replace('ς', "σ");
             text.len() <= 4 * name.len() && fold(name).starts_with(&fold(text))
         };
-        choices.strings.iter().any(|name| name.starts_with(text) || self.coerce && is_recased(name))
+        choices
+            .strings
+            .iter()
+            .any(|name| name.starts_with(text) || !self.coerce.is_empty() && is_recased(name))
     }
 
     /// Whether a conversion may yet make another value of `value`, which the node then judges.
     pub(super) fn may_be_converted(self, index: NodeIndex, value: Unfinished<'_>) -> bool {
-        if !self.coerce {
+        if self.coerce.is_empty() {
             return false;
         }
         let (admits, kinds) = (self.schema.node(index).admits, self.kinds(value));
