@@ -15,6 +15,9 @@ class DecodeError(JSONDecodeError):
 
     __module__ = "jsonladder"
 
+    _command_message: str | None = None
+    """`msg`, with its remedy spelled in the command's flags."""
+
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.msg, self.doc, self.pos), self.__dict__
 
@@ -64,6 +67,9 @@ class SchemaError(ValueError):
 
     path: tuple[str | int, ...] = ()
     """The keys and indexes that lead to the fault in the schema."""
+
+    _command_message: str | None = None
+    """The message, with a remedy that suits the command."""
 
 
 class NotASchemaError(SchemaError, TypeError):

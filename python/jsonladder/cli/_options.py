@@ -76,7 +76,9 @@ def schema(name: str | None) -> Schema[Any] | None:
         return None
     try:
         return Schema(_imported(name) if _is_type(name) else json.loads(Path(name).read_bytes()))
-    except (SchemaError, ImportError) as error:
+    except SchemaError as error:
+        raise CannotRun(f"--schema {name}: {error._command_message or error}") from None
+    except ImportError as error:
         raise CannotRun(f"--schema {name}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise CannotRun(f"--schema {name} is not JSON: {error}") from None

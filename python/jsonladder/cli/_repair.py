@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from jsonladder import DecodeError, ValidationError, parse, repair
-from jsonladder._native import _as_flags, _inert_json
+from jsonladder._native import _inert_json
 from jsonladder.cli import _explain, _inputs, _options
 from jsonladder.cli._messages import CannotRun, say, write
 from jsonladder.cli._outputs import write_stdout
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
         write(sys.stderr, "\n".join(f"  {line}" for line in str(error).split("\n")))
         return 1
     except DecodeError as error:
-        words = re.sub(r"(?<=\()[^()]*(?=\)$)", lambda remedy: _as_flags(remedy[0]), error.msg)
+        words = error._command_message or error.msg
         say(f"{name}:{error.lineno}:{error.colno}: {words}")
         return 1
     if arguments.indent is not None:

@@ -2,6 +2,7 @@
 
 use jsonladder_core::limits::Limit;
 use jsonladder_core::pipeline::{Cause, Report};
+use jsonladder_core::remedy::Syntax;
 use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
@@ -36,7 +37,7 @@ pub fn for_report<'py>(
     let Some(rejection) = with_units!(input.units()?, |text| report.rejection(text)) else {
         return Ok(None);
     };
-    let (class, message) = (class_for(py, report)?, rejection.message());
+    let (class, message) = (class_for(py, report)?, rejection.message(Syntax::Python));
     if report.verdict.cause == Some(Cause::Schema) {
         return class.call1((message, violations)).map(Some);
     }
@@ -50,7 +51,9 @@ pub fn for_report<'py>(
         error.call_method1("add_note", (message,))?;
         return Ok(Some(error));
     }
-    class.call1((message, text, input.str_index(rejection.offset))).map(Some)
+    let error = class.call1((message, text, input.str_index(rejection.offset)))?;
+    error.setattr("_command_message", rejection.message(Syntax::Command))?;
+    Ok(Some(error))
 }
 
 /// What `json.loads` finds wrong with the text. It alone knows its words in this Python.

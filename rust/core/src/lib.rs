@@ -9,6 +9,7 @@ mod locator;
 pub mod path;
 pub mod pipeline;
 pub mod reading;
+pub mod remedy;
 pub mod scan;
 pub mod schema;
 pub mod sink;

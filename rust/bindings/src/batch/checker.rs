@@ -25,7 +25,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(_count_lines, module)?)?;
     module.add_function(wrap_pyfunction!(_field_steps, module)?)?;
     module.add_function(wrap_pyfunction!(_json_at, module)?)?;
-    module.add_function(wrap_pyfunction!(_as_flags, module)?)?;
     module.add_function(wrap_pyfunction!(_inert_json, module)?)?;
     module.add_function(wrap_pyfunction!(_printable, module)?)
 }
@@ -47,11 +46,6 @@ fn _json_at<'py>(py: Python<'py>, line: &[u8], field: &str) -> Option<Bound<'py,
     strict::parse(line, &mut row).ok()?;
     Field::new(field).find(row.root())?.write_json(&mut json);
     Some(PyBytes::new(py, &json))
-}
-
-#[pyfunction]
-fn _as_flags(remedy: &str) -> String {
-    check::as_flags(remedy)
 }
 
 #[pyfunction]

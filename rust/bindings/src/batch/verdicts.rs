@@ -6,6 +6,7 @@ use std::ops::Range;
 use jsonladder_core::batch::{Examiner, Explanation, Outcome, Place, Reject, Tally, workers};
 use jsonladder_core::fix::Grade;
 use jsonladder_core::pipeline::{Cause, Stop};
+use jsonladder_core::remedy::Syntax;
 use jsonladder_core::schema::Violations;
 use pyo3::exceptions::PyIndexError;
 use pyo3::prelude::*;
@@ -251,7 +252,7 @@ impl Verdicts {
         let message = |examiner: &mut Examiner<'_>, row: usize| match self.outcomes[row].reject {
             None | Some(Reject::Text(Cause::Limit)) => None,
             reject if has_words_of_json && reject != BREAKS_SCHEMA => None,
-            _ => self.explain(examiner, row).map(|explanation| explanation.message()),
+            _ => self.explain(examiner, row).map(|explanation| explanation.message(Syntax::Python)),
         };
         let pieces = self.spread(py, |examiner, piece| {
             piece.map(|row| message(examiner, row)).collect::<Vec<_>>()

@@ -80,7 +80,8 @@ impl Fault {
             Self::Python(error) => return error,
         };
         let document = uri.map(|uri| Step::Key(uri.as_bytes().into()));
-        errors::schema(py, SchemaError { place: document.into_iter().chain(at).collect(), message })
+        let path = document.into_iter().chain(at).collect();
+        errors::schema(py, SchemaError { path, problem: message, remedy: None })
     }
 }
 

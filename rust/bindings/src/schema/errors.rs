@@ -1,6 +1,7 @@
 //! The exceptions that schemas raise. Their classes are written in Python.
 
 use jsonladder_core::limits::Limit;
+use jsonladder_core::remedy::Syntax;
 use jsonladder_core::schema::SchemaError;
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
@@ -16,9 +17,12 @@ pub fn raised<'py>(py: Python<'py>, class: &str, arguments: impl PyCallArgs<'py>
 
 #[cold]
 pub fn schema(py: Python<'_>, cause: SchemaError) -> PyErr {
-    let error = raised(py, "SchemaError", (cause.to_string(),));
-    let placed = path_to_tuple(py, &cause.place).and_then(|at| error.value(py).setattr("path", at));
-    placed.err().unwrap_or(error)
+    let error = raised(py, "SchemaError", (cause.message(Syntax::Python),));
+    let describe = || {
+        error.value(py).setattr("path", path_to_tuple(py, &cause.path)?)?;
+        error.value(py).setattr("_command_message", cause.message(Syntax::Command))
+    };
+    describe().err().unwrap_or(error)
 }
 
 #[cold]

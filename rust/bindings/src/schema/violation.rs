@@ -15,12 +15,15 @@ use crate::units::{Units, with_units};
 pub struct PyViolation(pub Violation);
 
 /// A path as a tuple of keys and indexes.
-pub fn path_to_tuple<'py>(py: Python<'py>, path: &[Step]) -> PyResult<Bound<'py, PyTuple>> {
+pub fn path_to_tuple<'py, 'p>(
+    py: Python<'py>,
+    path: impl IntoIterator<Item = &'p Step>,
+) -> PyResult<Bound<'py, PyTuple>> {
     let step = |step: &Step| match step {
         Step::Key(key) => Ok(objects::string(py, key)?.into_any()),
         Step::Index(index) => Ok(index.into_pyobject(py)?.into_any()),
     };
-    PyTuple::new(py, path.iter().map(step).collect::<PyResult<Vec<_>>>()?)
+    PyTuple::new(py, path.into_iter().map(step).collect::<PyResult<Vec<_>>>()?)
 }
 
 /// A `str` in the tape's encoding.
@@ -48,9 +51,9 @@ impl PyViolation {
         message: &Bound<'_, PyString>,
     ) -> PyResult<Self> {
         Ok(Self(Violation {
-            path: path_from(&path)?,
+            path: path_from(&path)?.into(),
             keyword: keyword.into(),
-            schema_path: path_from(&schema_path)?,
+            schema_path: path_from(&schema_path)?.into(),
             message: jsonladder_core::path::printable(&encoded(message)?),
         }))
     }
@@ -58,7 +61,7 @@ impl PyViolation {
     /// The keys and indexes that lead to the value at fault.
     #[getter]
     fn path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        path_to_tuple(py, &self.0.path)
+        path_to_tuple(py, self.0.path.steps())
     }
 
     /// The keyword that is broken, such as "required".
@@ -70,7 +73,7 @@ impl PyViolation {
     /// The keys and indexes that lead to that keyword in the schema.
     #[getter]
     fn schema_path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        path_to_tuple(py, &self.0.schema_path)
+        path_to_tuple(py, self.0.schema_path.steps())
     }
 
     /// What is wrong, without the path.

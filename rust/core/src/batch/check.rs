@@ -9,6 +9,7 @@ use super::{Examiner, Explanation, Field, NO_TEXT, Outcome, Place, Reject, Rules
 use crate::fix::Kinds;
 use crate::path;
 use crate::pipeline::{Cause, Stop};
+use crate::remedy::Syntax;
 use crate::schema::Violations;
 use crate::strict::{self, ErrorKind};
 use crate::tape::{Tape, Value, View};
@@ -76,13 +77,6 @@ pub fn lines(block: &[u8], first: usize) -> impl Iterator<Item = (usize, &[u8])>
 /// The line endings in a block.
 pub fn count_lines(block: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', block).count()
-}
-
-/// A remedy in the words of the command line: `--allow guessed` for `allow="guessed"`.
-pub fn as_flags(remedy: &str) -> String {
-    let flags = [("allow=", "--allow "), ("partial=", "--partial "), ("deny has", "--deny has")];
-    let remedy = remedy.split("; Result.").next().unwrap_or(remedy).replace('"', "");
-    flags.iter().fold(remedy, |remedy, (option, flag)| remedy.replace(option, flag))
 }
 
 /// Sorts the rows of one input. [`Sorter::begin`] a row, then end it in exactly one way.
@@ -295,11 +289,14 @@ impl<'s> Sorter<'s> {
         // Any other position is just the start or the end, and could be taken for the row's line.
         let has_place = matches!(reject, Reject::Text(Cause::RepairRefused | Cause::Limit));
         explanation.position = explanation.position.filter(|_| has_place);
-        explanation.rejection.remedy = explanation.rejection.remedy.as_deref().map(as_flags);
         let id = self.layout.has_ids.then_some(&*self.id);
         let mut record = Record::begin(&mut self.sorted.rejected, self.file, self.place.row, id);
         record.string("cause", reject.name().as_bytes(), &mut self.scratch);
-        record.string("message", explanation.message().as_bytes(), &mut self.scratch);
+        record.string(
+            "message",
+            explanation.message(Syntax::Command).as_bytes(),
+            &mut self.scratch,
+        );
         record.string("text", text, &mut self.scratch);
         record.end();
     }

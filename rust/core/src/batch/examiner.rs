@@ -3,6 +3,7 @@
 use super::{Outcome, Reject};
 use crate::fix::Grade;
 use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task};
+use crate::remedy::Syntax;
 use crate::scan;
 use crate::schema::Violations;
 use crate::tape::{Value, View};
@@ -31,7 +32,7 @@ pub struct Explanation {
 impl Explanation {
     /// For a problem with no place and no remedy.
     pub fn plain(problem: impl Into<String>) -> Self {
-        let rejection = Rejection { problem: problem.into(), remedy: None, offset: 0 };
+        let rejection = Rejection { problem: problem.into(), kind: None, remedy: None, offset: 0 };
         Self { rejection, position: None, violations: Violations::default() }
     }
 
@@ -42,8 +43,8 @@ impl Explanation {
     }
 
     /// As the exception for the same text reads.
-    pub fn message(&self) -> String {
-        let message = self.rejection.message();
+    pub fn message(&self, syntax: Syntax) -> String {
+        let message = self.rejection.message(syntax);
         match self.position {
             Some([line, column, at]) => {
                 format!("{message}: line {line} column {column} (char {at})")

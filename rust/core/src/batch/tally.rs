@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 
 use super::{Outcome, Reject};
 use crate::fix::{Grade, Kind};
-use crate::path;
 use crate::schema::{Violation, Violations};
 
 /// The different faults that are counted. Keys that a model makes up could go on without end.
@@ -54,7 +53,7 @@ pub struct Fault {
 impl From<&Violation> for Fault {
     fn from(Violation { path, keyword, message, .. }: &Violation) -> Self {
         let detail = if ABOUT_A_PROPERTY.contains(&&**keyword) { message } else { "" };
-        let path = path::display_folded(path).to_string();
+        let path = path.folded();
         Self { path, keyword: keyword.clone(), detail: detail.into() }
     }
 }

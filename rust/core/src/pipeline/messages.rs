@@ -5,6 +5,7 @@ use std::fmt::Write;
 use super::{Cause, Report, Stop};
 use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::path::{self, push_printable};
+use crate::remedy::{Remedy, Syntax};
 use crate::scan;
 use crate::schema::Violation;
 use crate::source::Source;
@@ -20,17 +21,20 @@ const SHOWN_AROUND: usize = 24;
 pub struct Rejection {
     /// What is wrong.
     pub problem: String,
-    /// The option that would accept it, if one would.
-    pub remedy: Option<String>,
+    /// The kind of the refused fix or warning that `problem` describes.
+    pub kind: Option<Kind>,
+    /// What the caller can do about it.
+    pub remedy: Option<Remedy>,
     /// Where in the text.
     pub offset: usize,
 }
 
 impl Rejection {
     /// The problem and its remedy, in one sentence.
-    pub fn message(&self) -> String {
-        match &self.remedy {
-            Some(remedy) => format!("{} ({remedy})", self.problem),
+    pub fn message(&self, syntax: Syntax) -> String {
+        let kind = self.kind.map(|kind| format!("{}; ", kind.name())).unwrap_or_default();
+        match self.remedy {
+            Some(remedy) => format!("{} ({kind}{})", self.problem, remedy.spelled(syntax)),
             None => self.problem.clone(),
         }
     }
@@ -39,7 +43,7 @@ impl Rejection {
 impl Report {
     /// Why `text` was not accepted, if it was not.
     pub fn rejection<U: Unit>(&self, text: &[U]) -> Option<Rejection> {
-        let end = text.len();
+        let (end, mut kind) = (text.len(), None);
         let (problem, remedy, offset) = match self.verdict.cause? {
             Cause::Limit | Cause::Encoding => {
                 let (limit, offset) = self.found.limit?;
@@ -50,15 +54,13 @@ impl Report {
             Cause::Failed => ("The reply failed, or ended for no known reason".into(), None, end),
             Cause::NoJson => (format!("No JSON found{}", self.why_no_json(text)), None, 0),
             Cause::Truncated if self.stop == Stop::Truncated => {
-                let remedy = self
-                    .value()
-                    .map(|_| "no option accepts that; Result.data has what arrived".into());
+                let remedy = self.value().map(|_| Remedy::ReadPartialData);
                 (format!("The model was cut off{}", self.where_cut()), remedy, end)
             }
             Cause::Truncated => {
                 let remedy = match self.value() {
                     Some(_) => self.remedy(),
-                    None => "allow=\"truncated\" with partial=\"all\" would accept it".into(),
+                    None => Remedy::KeepCutScalar,
                 };
                 (format!("The text is cut off{}", self.where_cut()), Some(remedy), end)
             }
@@ -69,25 +71,19 @@ impl Report {
                 if refused.len() > 1 {
                     let _ = write!(problem, ", and {} more to repair", refused.len() - 1);
                 }
-                (
-                    problem,
-                    Some(format!("{}; {}", first.kind.name(), self.remedy())),
-                    first.span().start,
-                )
+                kind = Some(first.kind);
+                (problem, Some(self.remedy()), first.span().start)
             }
             Cause::Schema => (self.violations.to_string(), None, self.span().start),
         };
-        Some(Rejection { problem, remedy, offset })
+        Some(Rejection { problem, kind, remedy, offset })
     }
 
-    fn remedy(&self) -> String {
+    fn remedy(&self) -> Remedy {
         let refused = self.options.refused(self.verdict.kinds);
         match (refused & self.options.deny).iter().next() {
-            Some(denied) => format!("deny has \"{}\"", denied.name()),
-            None => format!(
-                "allow=\"{}\" would accept it",
-                (self.verdict.kinds - Kinds::COERCIONS).grade().name()
-            ),
+            Some(denied) => Remedy::StopDenying(denied),
+            None => Remedy::Allow((self.verdict.kinds - Kinds::COERCIONS).grade()),
         }
     }
 
@@ -133,9 +129,8 @@ impl Report {
         };
         // What a cut left open is not the model's mistake.
         let cut = self.cut().filter(|_| cause != Cause::Schema).map(|cut| self.path(cut));
-        let is_own_fault = |violation: &&Violation| {
-            cut.as_ref().is_none_or(|cut| !cut.starts_with(&violation.path))
-        };
+        let is_own_fault =
+            |violation: &&Violation| cut.as_ref().is_none_or(|cut| !violation.path.leads_to(cut));
         for (index, violation) in self.violations.listed.iter().filter(is_own_fault).enumerate() {
             if index == 0 && cause != Cause::Schema {
                 out.push_str("\nIt also does not match the schema:");

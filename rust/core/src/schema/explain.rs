@@ -63,9 +63,9 @@ impl<'s> Explainer<'_, 's> {
         let mut schema_path = self.run.schema.documents.path(node.place);
         schema_path.extend((keyword != "false").then(|| Step::Key(keyword.as_bytes().into())));
         self.found.listed.push(Violation {
-            path: self.path.clone(),
+            path: self.path.clone().into(),
             keyword: keyword.into(),
-            schema_path,
+            schema_path: schema_path.into(),
             message,
         });
     }

@@ -9,6 +9,7 @@ mod coerce;
 mod compile;
 pub mod early;
 mod equality;
+mod error;
 mod explain;
 mod fit;
 mod formats;
@@ -23,21 +24,22 @@ mod screen;
 mod suggest;
 mod unevaluated;
 mod verdict;
+mod violation;
 mod wording;
 
-use std::borrow::Cow;
 use std::fmt;
 use std::sync::OnceLock;
 
 pub use coerce::{Coerced, Coercion, CoercionKind};
 pub use equality::{canonical, fingerprint};
+pub use error::SchemaError;
 pub use fit::Fit;
 pub use likeness::Likeness;
+pub use violation::{Violation, Violations};
 
 use self::compile::Documents;
 use self::node::{Kinds, Node, NodeIndex};
 use crate::limits::{LIMITS, Limit};
-use crate::path::{self, Path};
 use crate::tape::{Tape, Value};
 
 /// A compiled schema.
@@ -53,54 +55,6 @@ pub struct Schema {
 impl fmt::Display for Schema {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.write_str(&wording::shown(self.source().root()))
-    }
-}
-
-/// Why a schema cannot be compiled.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("invalid schema at {}: {message}", path::display(.place))]
-pub struct SchemaError {
-    /// Where in the schema. In a document of the registry, the first step is its URI.
-    pub place: Path,
-    /// What is wrong there.
-    pub message: String,
-}
-
-/// One way in which a value breaks its schema.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Violation {
-    /// Where in the value.
-    pub path: Path,
-    /// The keyword that is broken; `false` for the schema that allows nothing.
-    pub keyword: Cow<'static, str>,
-    /// Where that keyword stands in the schema. In another document, the first step is its URI.
-    pub schema_path: Path,
-    /// What is wrong, in words that a model can act on.
-    pub message: String,
-}
-
-impl fmt::Display for Violation {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "{}: {}", path::display(&self.path), self.message)
-    }
-}
-
-/// The violations of a value.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Violations {
-    /// The first ones; empty only when the value is valid.
-    pub listed: Vec<Violation>,
-    /// How many more there are.
-    pub more: usize,
-}
-
-/// One on each line.
-impl fmt::Display for Violations {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (index, violation) in self.listed.iter().enumerate() {
-            write!(out, "{}{violation}", if index == 0 { "" } else { "\n" })?;
-        }
-        if self.more > 0 { write!(out, "\nand {} more", self.more) } else { Ok(()) }
     }
 }
 

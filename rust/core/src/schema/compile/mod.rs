@@ -21,6 +21,7 @@ use super::node::{Node, NodeIndex, Place};
 use super::pattern::Pattern;
 use super::wording::shown;
 use crate::limits::LIMITS;
+use crate::remedy::Remedy;
 use crate::tape::{Value, View};
 
 /// The dynamic anchors in force: the outermost of each name.
@@ -102,7 +103,7 @@ impl<'d> Compiler<'d> {
     /// An error at `value`, which stands in the subschema being read.
     fn error(&self, context: Context, value: Value<'_>, message: String) -> SchemaError {
         let place = Place { node: value.id(), ..context.site.place };
-        SchemaError { place: self.documents.path(place), message }
+        SchemaError { path: self.documents.path(place), problem: message, remedy: None }
     }
 
     fn expected(&self, context: Context, value: Value<'_>, what: &str) -> SchemaError {
@@ -185,12 +186,9 @@ impl<'d> Compiler<'d> {
             reference.as_string().ok_or_else(|| self.expected(context, reference, "a URI"))?;
         let (address, fragment) = split_fragment(text);
         let Some(site) = self.resolver.resolve(context.site.resource, text) else {
-            let advice = match address {
-                b"" => "",
-                _ => "; nothing is fetched, so pass other documents as registry={uri: schema}",
-            };
-            let message = format!("the reference {} leads nowhere{advice}", shown(reference));
-            return Err(self.error(context, reference, message));
+            let message = format!("the reference {} leads nowhere", shown(reference));
+            let remedy = (!address.is_empty()).then_some(Remedy::SupplyDocument);
+            return Err(SchemaError { remedy, ..self.error(context, reference, message) });
         };
         let name = match keyword {
             b"$dynamicRef" => fragment,

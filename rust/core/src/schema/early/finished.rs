@@ -137,8 +137,8 @@ impl<'a> Look<'a> {
                     found.push(self.violation(index, "items", message));
                 }
                 _ => found.extend(judge(part).into_iter().map(|mut one| {
-                    one.path
-                        .insert(0, key.map_or(Step::Index(position), |key| Step::Key(key.into())));
+                    let step = key.map_or(Step::Index(position), |key| Step::Key(key.into()));
+                    one.path = [vec![step], one.path.to_vec()].concat().into();
                     one
                 })),
             }

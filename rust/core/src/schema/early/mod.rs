@@ -230,7 +230,8 @@ impl Combiner<'_, '_> {
             .filter(|_| fitting.len() > 1 && fitting.iter().all(|one| tag_of(one) == tag))
         {
             Some(path) => {
-                let message = format!("the value is not one of {}", look.listed(union, &path));
+                let message =
+                    format!("the value is not one of {}", look.listed(union, &path.to_vec()));
                 vec![Violation { path, ..look.violation(index, union.keyword(), message) }]
             }
             None => closest.clone(),
@@ -272,7 +273,12 @@ impl Look<'_> {
     fn violation(self, index: NodeIndex, keyword: &'static str, message: String) -> Violation {
         let mut schema_path = self.schema.documents.path(self.schema.node(index).place);
         schema_path.extend((keyword != "false").then(|| Step::Key(keyword.as_bytes().into())));
-        Violation { path: Vec::new(), keyword: keyword.into(), schema_path, message }
+        Violation {
+            path: Default::default(),
+            keyword: keyword.into(),
+            schema_path: schema_path.into(),
+            message,
+        }
     }
 
     /// The kinds that `value` may turn out to have.

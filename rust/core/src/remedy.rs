@@ -1,0 +1,56 @@
+//! What a caller can change to get past an error, and how each kind of caller would write that.
+
+use crate::fix::{Grade, Kind};
+
+/// The way in which a caller gives options.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Syntax {
+    /// Keyword arguments: `allow="guessed"`.
+    Python,
+    /// Flags: `--allow guessed`.
+    Command,
+}
+
+/// What would get a text or a schema accepted.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Remedy {
+    /// Allowing this grade.
+    Allow(Grade),
+    /// Allowing a cut text, and keeping the scalar that the cut went through.
+    KeepCutScalar,
+    /// No longer denying this kind.
+    StopDenying(Kind),
+    /// Nothing, since the provider reported a cut. The partial value can still be read.
+    ReadPartialData,
+    /// Supplying the document that a reference leads to.
+    SupplyDocument,
+}
+
+impl Remedy {
+    /// The remedy as a clause of a message.
+    pub fn spelled(self, syntax: Syntax) -> String {
+        let option = |name, value| match syntax {
+            Syntax::Python => format!("{name}=\"{value}\""),
+            Syntax::Command => format!("--{name} {value}"),
+        };
+        match (self, syntax) {
+            (Self::Allow(grade), _) => format!("{} would accept it", option("allow", grade.name())),
+            (Self::KeepCutScalar, _) => {
+                let [allow, partial] = [option("allow", "truncated"), option("partial", "all")];
+                format!("{allow} with {partial} would accept it")
+            }
+            (Self::StopDenying(kind), Syntax::Python) => format!("deny has \"{}\"", kind.name()),
+            (Self::StopDenying(kind), Syntax::Command) => format!("--deny has {}", kind.name()),
+            (Self::ReadPartialData, Syntax::Python) => {
+                "no option accepts that; Result.data has what arrived".into()
+            }
+            (Self::ReadPartialData, Syntax::Command) => "no option accepts that".into(),
+            (Self::SupplyDocument, Syntax::Python) => {
+                "nothing is fetched, so pass other documents as registry={uri: schema}".into()
+            }
+            (Self::SupplyDocument, Syntax::Command) => {
+                "nothing is fetched, so put the other document under $defs, with its $id".into()
+            }
+        }
+    }
+}
