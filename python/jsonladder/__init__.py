@@ -49,6 +49,7 @@ _LAZY = {
     "Reply": "_agents.reply",
     "Summary": "_batches.summary",
     "ToolCall": "_agents.reply",
+    "ToolOutput": "_agents.toolbox",
     "Toolbox": "_agents.toolbox",
     "aask": "_agents.ask",
     "ask": "_agents.ask",
@@ -61,7 +62,7 @@ if TYPE_CHECKING:
     from jsonladder._agents.ask import Answer, aask, ask
     from jsonladder._agents.guard import guard
     from jsonladder._agents.reply import Reply, ToolCall
-    from jsonladder._agents.toolbox import CheckedCall, Toolbox
+    from jsonladder._agents.toolbox import CheckedCall, Toolbox, ToolOutput
     from jsonladder._batches.batch import Batch, validate_batch
     from jsonladder._batches.summary import Summary
     from jsonladder._reading.stream import astream, stream
@@ -100,6 +101,7 @@ __all__ = [
     "Stream",
     "Summary",
     "ToolCall",
+    "ToolOutput",
     "Toolbox",
     "TruncatedError",
     "ValidationError",

@@ -1,17 +1,22 @@
-"""Named tools, against which every call of a reply is checked."""
+"""Named tools: every call of a reply is checked against them, and only approved calls run."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import inspect
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
 from jsonladder._agents.guard import guard, rejection
 from jsonladder._agents.reply import Reply, Stop, ToolCall
-from jsonladder._errors import SchemaError, ValidationError
+from jsonladder._agents.tools import Tool, aliases_of, as_definition, named_tool, tool_from
+from jsonladder._errors import ValidationError
 from jsonladder._native import Result, Schema
 from jsonladder._reading.results import with_error
+
+Catch = type[Exception] | tuple[type[Exception], ...]
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,19 +44,78 @@ class CheckedCall:
         return None if self.ok else rejection(self.result)
 
 
+@dataclass(frozen=True, slots=True)
+class ToolOutput:
+    """The answer to one call, for an adapter's `follow_up`.
+
+    `output` is what the tool returned or, unless `ok`, the message for the model. `result` is the
+    verdict on the arguments, and `error` the tool's exception, if it was caught.
+    """
+
+    call: ToolCall
+    output: Any
+    result: Result[Any]
+    error: Exception | None = None
+
+    @property
+    def ok(self) -> bool:
+        """Whether the call was approved, and the tool returned."""
+        return self.result.ok and self.error is None
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+
 class Toolbox:
-    """The schema of each tool, by name. A tool in a namespace is named "namespace.name"."""
+    """The tools that a model may call. A tool in a namespace is named "namespace.name".
+
+    `schemas` is a list of functions, classes, tool definitions and other toolboxes. Or it maps
+    names to functions, types and schemas, and namespaces to toolboxes.
+
+    `call(name, arguments)` runs the tools that are not functions, as an MCP client's `call_tool`.
+    """
 
     def __init__(
-        self, schemas: Mapping[str, Any], *, descriptions: Mapping[str, str] | None = None
+        self,
+        schemas: Mapping[str, Any] | Iterable[Any],
+        *,
+        descriptions: Mapping[str, str] | None = None,
+        call: Callable[[str, Any], Any] | None = None,
     ) -> None:
-        self._schemas = {name: _compiled(name, schema) for name, schema in schemas.items()}
-        self._descriptions = dict(descriptions or {})
-        if strays := self._descriptions.keys() - self._schemas.keys():
-            raise ValueError(f"{min(strays)!r} has a description but no schema")
+        self._tools: dict[str, Tool] = {}
+        self._namespaces: dict[str, str] = {}
+        for name, tool in self._collect(schemas):
+            if name in self._tools:
+                raise ValueError(f"two tools are named {name!r}")
+            if call is not None and tool.call is None:
+                tool = replace(tool, call=partial(call, name))
+            self._tools[name] = tool
+        for name, description in (descriptions or {}).items():
+            if name in self._tools:
+                self._tools[name] = replace(self._tools[name], description=description)
+            elif name in self._namespaces:
+                self._namespaces[name] = description
+            else:
+                raise ValueError(f"{name!r} has a description but no schema")
+        self._index()
+
+    def _index(self) -> None:
+        self._schemas = {name: tool.schema for name, tool in self._tools.items()}
+        self._descriptions = {n: t.description for n, t in self._tools.items() if t.description}
+        self._aliases = aliases_of(self._tools)
+        self._names = {alias: name for name, alias in self._aliases.items()}
 
     def __repr__(self) -> str:
-        return f"<Toolbox of {list(self._schemas)}>"
+        return f"<Toolbox of {list(self._tools)}>"
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_schemas", "_descriptions")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_tools" not in state:  # Stored by version 0.1.
+            state = vars(Toolbox(state["_schemas"], descriptions=state["_descriptions"]))
+        vars(self).update(state)
+        self._index()
 
     @property
     def schemas(self) -> Mapping[str, Schema[Any]]:
@@ -61,28 +125,144 @@ class Toolbox:
     def descriptions(self) -> Mapping[str, str]:
         return MappingProxyType(self._descriptions)
 
+    @property
+    def namespaces(self) -> Mapping[str, str]:
+        """The description of each namespace, which may be empty."""
+        return MappingProxyType(self._namespaces)
+
+    @property
+    def aliases(self) -> Mapping[str, str]:
+        """The name under which each tool goes to an API that forbids its own."""
+        return MappingProxyType(self._aliases)
+
+    def resolve(self, name: str, namespace: str | None = None) -> str | None:
+        """The tool that a call means by this name or alias, or None."""
+        spellings = [f"{namespace}.{name}"] if namespace else []
+        # OpenAI gives a deferred function its own name as a namespace.
+        if not namespace or namespace == name:
+            spellings.append(name)
+        for spelling in spellings:
+            if (meant := self._names.get(spelling, spelling)) in self._tools:
+                return meant
+        return None
+
     def check(self, reply: Reply) -> list[CheckedCall]:
         """A verdict on each call of `reply`, in order. The API wants an answer to every one."""
         if not hasattr(reply, "tool_calls") or not hasattr(reply, "stop"):
             raise TypeError(
-                f"check takes a Reply, not {type(reply).__name__}; "
+                f"a Toolbox takes a Reply, not {type(reply).__name__}; "
                 "get one from an adapter's read or Accumulator"
             )
         return [CheckedCall(call, self._verdict(call, reply.stop)) for call in reply.tool_calls]
 
+    def run(self, reply: Reply, *, catch: Catch = ()) -> list[ToolOutput]:
+        """Run the approved calls of `reply` in order, and answer every call.
+
+        A tool's exception reaches the caller, unless it is one to `catch`: then the model is told.
+        """
+        outputs = []
+        for checked, tool in self._plan(reply, catch, can_await=False):
+            if tool is None:
+                outputs.append(_not_run(checked))
+                continue
+            try:
+                output = tool.run(checked.arguments)
+            except catch as error:
+                outputs.append(_failed(checked, error))
+                continue
+            if inspect.iscoroutine(output):
+                output.close()
+                raise _needs_arun(checked.call)
+            outputs.append(ToolOutput(checked.call, output, checked.result))
+        return outputs
+
+    async def arun(self, reply: Reply, *, catch: Catch = ()) -> list[ToolOutput]:
+        """`run`, for tools that may be asynchronous. The others run in a thread."""
+        outputs = []
+        for checked, tool in self._plan(reply, catch, can_await=True):
+            if tool is None:
+                outputs.append(_not_run(checked))
+                continue
+            try:
+                output = await tool.arun(checked.arguments)
+            except catch as error:
+                outputs.append(_failed(checked, error))
+                continue
+            outputs.append(ToolOutput(checked.call, output, checked.result))
+        return outputs
+
+    def _collect(self, source: Mapping[str, Any] | Iterable[Any]) -> Iterator[tuple[str, Tool]]:
+        if isinstance(source, Mapping):
+            for name, entry in source.items():
+                if isinstance(entry, Toolbox):
+                    yield from self._in_namespace(name, "", entry)
+                else:
+                    yield name, tool_from(name, entry)
+            return
+        if isinstance(source, str) or not isinstance(source, Iterable) or as_definition(source):
+            raise TypeError(f"Toolbox takes a list or a dict of tools, not {type(source).__name__}")
+        for entry in source:
+            definition = as_definition(entry) or {}
+            if isinstance(entry, Toolbox):
+                self._namespaces |= entry._namespaces
+                yield from entry._tools.items()
+            elif definition.get("type") == "namespace" and "name" in definition:
+                members = Toolbox(definition.get("tools", ()))
+                description = definition.get("description", "")
+                yield from self._in_namespace(definition["name"], description, members)
+            else:
+                yield named_tool(entry)
+
+    def _in_namespace(
+        self, namespace: str, description: str, members: Toolbox
+    ) -> Iterator[tuple[str, Tool]]:
+        self._namespaces[namespace] = description
+        return ((f"{namespace}.{name}", tool) for name, tool in members._tools.items())
+
     def _verdict(self, call: ToolCall, stop: Stop) -> Result[Any]:
-        name = f"{call.namespace}.{call.name}" if call.namespace else call.name
-        result = guard(call.arguments, self._schemas.get(name, True), stop=stop)
+        name = self.resolve(call.name, call.namespace)
+        result = guard(call.arguments, True if name is None else self._schemas[name], stop=stop)
         # In a cut reply the name may be cut too, and the cut is what the model must hear of.
-        if name in self._schemas or stop != "complete":
+        if name is not None or stop != "complete":
             return result
-        known = ", ".join(self._schemas) or "none"
-        error = ValidationError(f"There is no tool named {name[:200]!r}. The tools are: {known}.")
-        return with_error(result, error, "unknown_tool")
+        return with_error(result, ValidationError(self._no_such_tool(call)), "unknown_tool")
+
+    def _no_such_tool(self, call: ToolCall) -> str:
+        name = f"{call.namespace}.{call.name}" if call.namespace else call.name
+        # A model that writes no dot has been given the aliases.
+        known = ", ".join(self._tools if "." in name else self._names) or "none"
+        return f"There is no tool named {name[:200]!r}. The tools are: {known}."
+
+    def _plan(
+        self, reply: Reply, catch: Catch, *, can_await: bool
+    ) -> list[tuple[CheckedCall, Tool | None]]:
+        """Each call, with its tool if it is approved. A caller's mistake raises before any runs."""
+        kinds = catch if isinstance(catch, tuple) else (catch,)
+        if not all(isinstance(kind, type) and issubclass(kind, Exception) for kind in kinds):
+            raise TypeError(f"catch takes an exception class or a tuple of them, not {catch!r}")
+        plan = []
+        for checked in self.check(reply):
+            name = self.resolve(checked.call.name, checked.call.namespace)
+            tool = self._tools[name] if checked.ok and name is not None else None
+            if tool is not None and not tool.can_run:
+                raise TypeError(
+                    f"tool {name!r} has a schema but no function; "
+                    "pass call= to the Toolbox, or use check in place of run"
+                )
+            if tool is not None and tool.is_async and not can_await:
+                raise _needs_arun(checked.call)
+            plan.append((checked, tool))
+        return plan
 
 
-def _compiled(name: str, schema: Any) -> Schema[Any]:
-    try:
-        return Schema(schema)
-    except SchemaError as error:
-        raise SchemaError(f"tool {name!r}: {error}") from None
+def _not_run(checked: CheckedCall) -> ToolOutput:
+    return ToolOutput(checked.call, checked.message, checked.result)
+
+
+def _failed(checked: CheckedCall, error: Exception) -> ToolOutput:
+    message = f"The tool failed. {type(error).__name__}: {error}".removesuffix(": ")
+    return ToolOutput(checked.call, message, checked.result, error)
+
+
+def _needs_arun(call: ToolCall) -> TypeError:
+    return TypeError(f"tool {call.name!r} is asynchronous; use `await toolbox.arun(reply)`")

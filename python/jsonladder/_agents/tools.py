@@ -1,0 +1,144 @@
+"""One form for a tool, from each of the ways in which people write one."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import unicodedata
+import zlib
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, get_origin
+
+from jsonladder._agents.functions import Function, without_partials
+from jsonladder._errors import SchemaError
+from jsonladder._native import Schema
+
+# Where the APIs keep a definition: OpenAI Chat and Ollama, then Bedrock.
+_ENVELOPES = ("function", "toolSpec")
+# Where a definition keeps its schema: OpenAI, Anthropic, MCP and Bedrock, then Gemini.
+_SCHEMA_KEYS = (
+    "parameters",
+    "input_schema",
+    "inputSchema",
+    "parametersJsonSchema",
+    "parameters_json_schema",
+)
+_HEADING_KEYS = {"type", "name", "description", "strict"}
+_NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
+_LONGEST_NAME = 64
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    """`source` is a Function or a Schema. `call` takes the arguments that a Schema approved."""
+
+    source: Function | Schema[Any]
+    description: str = ""
+    call: Callable[[Any], Any] | None = None
+    is_class: bool = False
+
+    @property
+    def schema(self) -> Schema[Any]:
+        return self.source.schema if isinstance(self.source, Function) else self.source
+
+    @property
+    def can_run(self) -> bool:
+        return isinstance(self.source, Function) or self.call is not None or self.is_class
+
+    @property
+    def is_async(self) -> bool:
+        if isinstance(self.source, Function):
+            return self.source.is_async
+        return inspect.iscoroutinefunction(self.call)
+
+    def run(self, arguments: Any) -> Any:
+        """What the tool returns. A class with nothing to call gives its instance."""
+        if isinstance(self.source, Function):
+            return self.source(arguments)
+        return arguments if self.call is None else self.call(arguments)
+
+    async def arun(self, arguments: Any) -> Any:
+        from asyncio import to_thread  # Slow to import, and loaded by now.
+
+        output = self.run(arguments) if self.is_async else await to_thread(self.run, arguments)
+        return await output if inspect.isawaitable(output) else output
+
+
+def tool_from(name: str, source: Any) -> Tool:
+    """From a function, a type or a schema."""
+    try:
+        if not _is_function(source):
+            return Tool(Schema(source), is_class=isinstance(source, type))
+        function = Function(source)
+    except SchemaError as error:
+        raise SchemaError(f"tool {name!r}: {error}") from None
+    return Tool(function, function.description)
+
+
+def named_tool(entry: Any) -> tuple[str, Tool]:
+    """From a function, a class or a definition, each of which knows its name."""
+    if (definition := as_definition(entry)) is not None:
+        return _defined(definition)
+    if not _is_function(entry) and not isinstance(entry, type):
+        raise TypeError(
+            f"a tool is a function, a class or a tool definition, not {type(entry).__name__}"
+        )
+    name = getattr(without_partials(entry)[0], "__name__", "<lambda>")
+    if name == "<lambda>":
+        raise TypeError(f"{entry!r} has no name; give it one with Toolbox({{'name': tool}})")
+    tool = tool_from(name, entry)
+    if isinstance(entry, type):
+        tool = replace(tool, description=tool.schema.json_schema.get("description", ""))
+    return name, tool
+
+
+def as_definition(entry: Any) -> Mapping[str, Any] | None:
+    """A dict, or an SDK's object as one."""
+    if hasattr(entry, "model_dump") and not callable(entry):
+        entry = entry.model_dump(by_alias=True, exclude_none=True)
+    return entry if isinstance(entry, Mapping) else None
+
+
+def _is_function(source: Any) -> bool:
+    is_type = isinstance(source, type) or type(source).__module__ in ("typing", "typing_extensions")
+    return callable(source) and not is_type and get_origin(source) is None
+
+
+def _defined(definition: Mapping[str, Any]) -> tuple[str, Tool]:
+    body = next((definition[key] for key in _ENVELOPES if key in definition), definition)
+    name = body.get("name") if isinstance(body, Mapping) else None
+    if not isinstance(name, str):
+        raise SchemaError(f"a tool definition needs a name; this one has {list(definition)}")
+    schema = next((body[key] for key in _SCHEMA_KEYS if body.get(key) is not None), None)
+    if schema is None:
+        given = {key for key, value in body.items() if value is not None}
+        if body.get("type", "function") != "function" or not given <= _HEADING_KEYS:
+            raise SchemaError(
+                f"tool {name!r} has no schema under {', '.join(_SCHEMA_KEYS[:3])}; "
+                "a provider's built-in tool goes into the request beside the toolbox's"
+            )
+        schema = _NO_PARAMETERS
+    if isinstance(schema, Mapping) and schema.keys() == {"json"}:  # Bedrock
+        schema = schema["json"]
+    return name, Tool(tool_from(name, schema).schema, body.get("description") or "")
+
+
+def aliases_of(names: Collection[str]) -> dict[str, str]:
+    """For each name, one that every API takes. They do not depend on the order of the names."""
+    aliases = {name: _respelled(name) for name in names}
+    claims = Counter(aliases.values())
+    for name, alias in aliases.items():
+        if len(alias) > _LONGEST_NAME or (alias != name and claims[alias] > 1):
+            digest = zlib.crc32(name.encode(errors="surrogatepass"))
+            aliases[name] = f"{alias[: _LONGEST_NAME - 9]}_{digest:08x}"
+    if len(set(aliases.values())) < len(aliases):
+        shared = Counter(aliases.values()).most_common(1)[0][0]
+        raise ValueError(f"two tools would be sent as {shared!r}; rename one")
+    return aliases
+
+
+def _respelled(name: str) -> str:
+    letters = "".join(c for c in unicodedata.normalize("NFD", name) if not unicodedata.combining(c))
+    return re.sub(r"^(?![A-Za-z_])", "_", re.sub(r"[^A-Za-z0-9_-]", "_", letters))
