@@ -10,6 +10,8 @@ pub mod path;
 pub mod pipeline;
 pub mod reading;
 pub mod remedy;
+#[allow(dead_code)]
+mod reply;
 pub mod scan;
 pub mod schema;
 pub mod sink;
