@@ -176,7 +176,7 @@ def test_the_summary_shows_a_models_text_as_text():
         ([jl.Reply("{}", stop="complete")], {}, TypeError, "stops="),
         (["{}"], {"stops": []}, ValueError, "1 texts but 0 stops"),
         (["{}"], {"stops": "complete"}, TypeError, "stops must be"),
-        (["{}"], {"stops": ["length"]}, ValueError, r"stops\[0\].*truncated.*not 'length'"),
+        (["{}"], {"stops": ["finished"]}, ValueError, r"stops\[0\].*truncated.*not 'finished'"),
         (["{}"], {"workers": 0}, ValueError, "at least 1"),
         (["{}"], {"workers": "2"}, TypeError, "workers must be"),
         (["{}"], {"allow": "all"}, ValueError, "allow takes"),

@@ -42,3 +42,34 @@ def test_a_wrong_option_is_named(name):
     with pytest.raises(ValueError, match=r"coerce takes .*coerced_number.*, not 'fence'"):
         read("{}", coerce={"fence"})
     assert read('</think>{"n": 1}', thinking=True, latex=True) == {"n": 1}
+
+
+@pytest.mark.parametrize(
+    ("stop", "words"),
+    [
+        ("complete", "stop tool_calls end_turn tool_use STOP completed eos eos_token"),
+        ("truncated", "length max_tokens MAX_TOKENS model_length incomplete:max_output_tokens"),
+        ("refused", "content_filter refusal SAFETY guardrail_intervened incomplete:content_filter"),
+        ("paused", "pause_turn in_progress"),
+        ("failed", "error abort MALFORMED_FUNCTION_CALL malformed_tool_use unload"),
+    ],
+)
+def test_a_providers_word_for_a_stop_is_taken_everywhere(stop, words):
+    for word in words.split():
+        results = [
+            jl.parse("{}", stop=word),
+            jl.parse(jl.Reply("{}", stop=word)),
+            *jl.parse_all("{}", stop=word),
+            jl.guard("", True, stop=word),
+            jl.validate_batch(["{}"], None, stops=[word])[0],
+        ]
+        stream = jl.stream("{}", stop=word)
+        list(stream)
+        verdicts = {(result.stop, result.ok) for result in [*results, stream.result]}
+        assert verdicts == {(stop, stop == "complete")}, word
+
+
+@pytest.mark.parametrize("word", ["finished", "", "incomplete:stop"])
+def test_an_unknown_stop_is_never_taken_for_complete(word):
+    with pytest.raises(ValueError, match="stop must be one of"):
+        jl.parse("{}", stop=word)

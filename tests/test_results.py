@@ -194,3 +194,41 @@ def test_bad_arguments(read):
         read("1", partial="none")
     with pytest.raises(jl.SchemaError):
         read("1", schema={"type": "text"})
+
+
+def test_a_rule_of_the_callers_rejects_a_copy():
+    result = jl.parse('{"total": 3,}')
+    rejected = result.reject("The total must be even.")
+    assert result.ok
+    assert (rejected.ok, rejected.cause) == (False, "rule")
+    assert rejected.feedback() == "The total must be even."
+    assert (rejected.data, rejected.grade) == ({"total": 3}, "normalized")
+    assert rejected.fixes == result.fixes != []
+    with pytest.raises(jl.ValidationError, match="must be even"):
+        _ = rejected.value
+    assert pickle.loads(pickle.dumps(rejected)) == rejected
+    assert result.reject("No.", cause="policy").cause == "policy"
+    with pytest.raises(TypeError, match="must be a str"):
+        result.reject(None)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "{'secret': 'secret', 'secret': NaN,}",
+        '{"secret": {"secret": "secret',
+        b'"secret \xff"',
+        "secret",
+        '{"secret": 1}',
+    ],
+)
+def test_a_result_as_a_dict_is_json_and_can_leave_the_text_out(text):
+    result = jl.parse(text, {"additionalProperties": {"type": "integer"}})
+    whole, bare = result.to_dict(), result.to_dict(values=False)
+    assert json.loads(json.dumps(whole, allow_nan=False)) == whole
+    assert "secret" in whole["text"]
+    assert "secret" not in json.dumps(bare)
+    for record in (whole, bare):
+        assert (record["ok"], record["cause"]) == (result.ok, result.cause)
+        assert [fix["kind"] for fix in record["fixes"]] == [fix.kind for fix in result.fixes]
+        assert len(record["violations"]) == len(result.violations)

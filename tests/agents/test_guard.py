@@ -87,7 +87,7 @@ def test_the_callers_mistakes_raise():
     with pytest.raises(TypeError, match="stop"):
         jl.guard("{}", SHELL)
     with pytest.raises(ValueError, match="stop must be one of"):
-        jl.guard("{}", SHELL, stop="tool_calls")
+        jl.guard("{}", SHELL, stop="finished")
     with pytest.raises(TypeError, match="must be strings"):
         jl.guard({"a": [{1: 2}]}, True, stop="complete")
     with pytest.raises(jl.SchemaError, match="tool 'f'"):

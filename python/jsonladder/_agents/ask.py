@@ -9,9 +9,8 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
 from jsonladder._agents.reply import Message, ModelTurn, Reply
-from jsonladder._errors import AttemptsExhausted, ValidationError
+from jsonladder._errors import AttemptsExhausted
 from jsonladder._native import Result, Schema, parse
-from jsonladder._reading.results import with_error
 
 T = TypeVar("T")
 Prompt = str | Iterable[Mapping[str, Any]]
@@ -170,8 +169,7 @@ class _Conversation:
         """The answer, or None once the next request is ready."""
         if objections := [message for verdict in verdicts for message in _objections(verdict)]:
             listed = "".join(f"\n- {message}" for message in objections)
-            error = ValidationError(f"The answer breaks these rules:{listed}")
-            result = with_error(result, error, "rule")
+            result = result.reject(f"The answer breaks these rules:{listed}")
         self._attempts.append(result)
         if result.ok:
             return Answer(result.value, self._attempts, self._replies)

@@ -8,7 +8,7 @@ from typing import Any
 
 from jsonladder._agents.reply import ReceivedObject, ReceivedText, Reply, Stop
 from jsonladder._errors import LimitError, ValidationError
-from jsonladder._native import Result, Schema, parse
+from jsonladder._native import Result, Schema, _stop_of, parse
 from jsonladder._reading.results import with_data, with_error
 
 
@@ -28,7 +28,7 @@ def guard(
         error = LimitError("The arguments are nested too deeply", "", 0)
         return with_error(parse("", stop=stop or "failed"), error, "limit")
     # A call that was cut off after its name looks the same as one without arguments.
-    if stop == "complete" and not text.strip(" \t\r\n"):
+    if stop and _stop_of(stop) == "complete" and not text.strip(" \t\r\n"):
         text = "{}"
     reply = Reply(text, stop="failed" if stop is None else stop, _origin=origin)
     options: dict[str, Any] = {"allow": "exact", "thinking": thinking, "latex": latex}

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any, Literal, Protocol, get_args
 
+from jsonladder._native import _stop_of
+
 Stop = Literal["complete", "truncated", "refused", "paused", "failed"]
 STOPS: tuple[Stop, ...] = get_args(Stop)
 
@@ -46,8 +48,13 @@ class Reply:
     _origin: Origin | None = field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
-        if self.stop not in STOPS:
-            raise ValueError(f"stop must be one of {', '.join(STOPS)}, not {self.stop!r}")
+        if self.stop in STOPS:
+            return
+        if not isinstance(self.stop, str) or (stop := _stop_of(self.stop)) is None:
+            wanted = f"one of {', '.join(STOPS)}, or a provider's word for one"
+            raise ValueError(f"stop must be {wanted}, not {self.stop!r}")
+        object.__setattr__(self, "reason", self.reason or self.stop)
+        object.__setattr__(self, "stop", stop)
 
 
 class ReceivedText(str):

@@ -12,9 +12,7 @@ from typing import Any
 from jsonladder._agents.guard import guard, rejection
 from jsonladder._agents.reply import Reply, Stop, ToolCall
 from jsonladder._agents.tools import Tool, aliases_of, as_definition, named_tool, tool_from
-from jsonladder._errors import ValidationError
 from jsonladder._native import Result, Schema
-from jsonladder._reading.results import with_error
 
 Catch = type[Exception] | tuple[type[Exception], ...]
 
@@ -225,7 +223,7 @@ class Toolbox:
         # In a cut reply the name may be cut too, and the cut is what the model must hear of.
         if name is not None or stop != "complete":
             return result
-        return with_error(result, ValidationError(self._no_such_tool(call)), "unknown_tool")
+        return result.reject(self._no_such_tool(call), "unknown_tool")
 
     def _no_such_tool(self, call: ToolCall) -> str:
         name = f"{call.namespace}.{call.name}" if call.namespace else call.name

@@ -10,7 +10,7 @@ use pyo3::types::{PyDict, PyList};
 use crate::input::Input;
 use crate::units::with_units;
 
-fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
+pub fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
     py.import("jsonladder._errors")?.getattr(name)
 }
 

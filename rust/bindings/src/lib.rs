@@ -26,6 +26,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read::repair, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;
+    module.add_function(wrap_pyfunction!(options::_stop_of, module)?)?;
     module.add_class::<result::ParseResult>()?;
     module.add_class::<fix::PyFix>()?;
     schema::register(module)?;

@@ -131,9 +131,19 @@ impl FromPyObject<'_, '_> for StopName {
             return Ok(Self::DEFAULT);
         }
         let name = name("stop", &given)?;
-        let wrong = || unknown("stop", "a reason", &Stop::ALL.map(Stop::name), name);
+        let wrong = || {
+            let ours = Stop::ALL.map(Stop::name).join(", ");
+            let wanted = format!("one of {ours}, or a provider's word for one");
+            PyValueError::new_err(format!("stop must be {wanted}, not {name:?}"))
+        };
         Stop::from_name(&name.to_string_lossy()).map(Self).ok_or_else(wrong)
     }
+}
+
+/// Our name for the stop that `word` stands for, or None if no provider is known to use it.
+#[pyfunction]
+pub fn _stop_of(word: &Bound<'_, PyString>) -> Option<&'static str> {
+    Stop::from_name(&word.to_string_lossy()).map(Stop::name)
 }
 
 pub fn unexpected(function: &str, name: &Bound<'_, PyAny>) -> PyErr {

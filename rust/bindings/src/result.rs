@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use jsonladder_core::fix::Fix;
 use jsonladder_core::pipeline::{Pipeline, Report, Stop};
 use jsonladder_core::schema::Violations;
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
 use pyo3::types::{PyDict, PyList, PyString, PyType};
@@ -189,6 +189,44 @@ impl ParseResult {
     /// Text for the model: the cause first, then every violation. Empty when `ok`.
     fn feedback(&self, py: Python<'_>) -> PyResult<Py<PyString>> {
         Ok(self.details(py)?.feedback.clone_ref(py))
+    }
+
+    /// The same reading, refused by a rule of yours. `message` is the feedback for the model, and
+    /// the text of a ValidationError; an exception in its place is the `error` itself.
+    #[pyo3(signature = (message, cause="rule"))]
+    fn reject(&self, message: &Bound<'_, PyAny>, cause: &str) -> PyResult<Self> {
+        let py = message.py();
+        let error = if message.is_instance_of::<PyString>() {
+            errors::class(py, "ValidationError")?.call1((message,))?
+        } else if message.is_instance_of::<PyException>() {
+            message.clone()
+        } else {
+            let class = message.get_type().name()?;
+            return Err(PyTypeError::new_err(format!("the message must be a str, not {class}")));
+        };
+        if cause.is_empty() {
+            return Err(PyValueError::new_err("the cause must be a short name, not empty"));
+        }
+        let Details { fixes, warnings, violations, .. } = self.details(py)?;
+        let [fixes, warnings, violations] =
+            [fixes, warnings, violations].map(|one| one.clone_ref(py));
+        let (feedback, error) = (error.str()?.unbind(), Some(error.unbind()));
+        Ok(Self {
+            text: self.text.clone_ref(py),
+            stop: self.stop,
+            grade: self.grade.clone(),
+            cause: Some(cause.to_owned().into()),
+            data: self.data.clone_ref(py),
+            instance: None,
+            pending: None,
+            details: Details { fixes, warnings, violations, error, feedback }.into(),
+        })
+    }
+
+    /// The result as JSON data, for a log. With `values=False` it holds nothing of the text.
+    #[pyo3(signature = (values=true))]
+    fn to_dict<'py>(this: &Bound<'py, Self>, values: bool) -> PyResult<Bound<'py, PyAny>> {
+        this.py().import("jsonladder._reading.records")?.call_method1("of_result", (this, values))
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

@@ -9,11 +9,13 @@ mod messages;
 mod options;
 mod report;
 mod rows;
+mod stop;
 
 pub use direct::accept_directly;
 pub use messages::Rejection;
-pub use options::{Cause, Options, Stop, Task};
+pub use options::{Cause, Options, Task};
 pub use report::Report;
+pub use stop::Stop;
 
 use std::mem;
 

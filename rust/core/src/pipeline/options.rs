@@ -1,5 +1,6 @@
 //! What the caller asks for, and what a reading can be turned down for.
 
+use super::Stop;
 use crate::fix::{Grade, Kinds};
 use crate::schema::Schema;
 use crate::tolerant::Partial;
@@ -42,50 +43,6 @@ impl Options {
     #[inline]
     pub fn refused(&self, kinds: Kinds) -> Kinds {
         (kinds - self.allow - Kinds::WARNINGS - Kinds::COERCIONS) | (kinds & self.deny)
-    }
-}
-
-/// Why the model stopped writing.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Stop {
-    /// It had finished.
-    #[default]
-    Complete,
-    /// It ran out of tokens.
-    Truncated,
-    /// It declined, or was blocked.
-    Refused,
-    /// It means to go on in another turn.
-    Paused,
-    /// The request failed, or the reason is unknown.
-    Failed,
-}
-
-impl Stop {
-    /// Every stop.
-    pub const ALL: [Self; 5] =
-        [Self::Complete, Self::Truncated, Self::Refused, Self::Paused, Self::Failed];
-
-    /// The public name.
-    pub const fn name(self) -> &'static str {
-        ["complete", "truncated", "refused", "paused", "failed"][self as usize]
-    }
-
-    /// The stop with this public name.
-    pub fn from_name(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|stop| stop.name() == name)
-    }
-
-    /// The cause that it gives, whatever the text is.
-    #[inline]
-    pub const fn cause(self) -> Option<Cause> {
-        match self {
-            Self::Complete => None,
-            Self::Truncated => Some(Cause::Truncated),
-            Self::Refused => Some(Cause::Refused),
-            Self::Paused => Some(Cause::Paused),
-            Self::Failed => Some(Cause::Failed),
-        }
     }
 }
 
