@@ -51,6 +51,7 @@ _LAZY = {
     "ToolCall": "_agents.reply",
     "ToolOutput": "_agents.toolbox",
     "Toolbox": "_agents.toolbox",
+    "Usage": "_agents.reply",
     "aask": "_agents.ask",
     "ask": "_agents.ask",
     "guard": "_agents.guard",
@@ -61,7 +62,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from jsonladder._agents.ask import Answer, aask, ask
     from jsonladder._agents.guard import guard
-    from jsonladder._agents.reply import Reply, ToolCall
+    from jsonladder._agents.reply import Reply, ToolCall, Usage
     from jsonladder._agents.toolbox import CheckedCall, Toolbox, ToolOutput
     from jsonladder._batches.batch import Batch, validate_batch
     from jsonladder._batches.summary import Summary
@@ -104,6 +105,7 @@ __all__ = [
     "ToolOutput",
     "Toolbox",
     "TruncatedError",
+    "Usage",
     "ValidationError",
     "Violation",
     "__version__",

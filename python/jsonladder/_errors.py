@@ -6,7 +6,7 @@ from json import JSONDecodeError
 
 TYPE_CHECKING = False  # Importing `typing` would double the time that `import jsonladder` takes.
 if TYPE_CHECKING:
-    from collections.abc import Iterable
+    from collections.abc import Iterable, Sequence
     from typing import Any
 
 
@@ -80,6 +80,11 @@ class AttemptsExhausted(Exception):
     """`ask` got no acceptable answer. `attempts` has the Result of each reply."""
 
     __module__ = "jsonladder"
+
+    replies: Sequence[Any] = ()
+    """The Reply of each attempt."""
+    usage: Any = None
+    """The Usage of all the replies together, or None if none of them has one."""
 
     def __init__(self, message: str, attempts: Iterable[Any] = ()) -> None:
         super().__init__(message)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import inspect
 import json
+import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar, overload
 
-from jsonladder._agents.reply import Message, ModelTurn, Reply
+from jsonladder._agents.reply import Message, ModelTurn, Reply, Usage, total_usage
 from jsonladder._errors import AttemptsExhausted
 from jsonladder._native import Result, Schema, parse
 
@@ -19,15 +20,22 @@ Rule = Callable[[T], Objections]
 AsyncRule = Callable[[T], Objections | Awaitable[Objections]]
 Model = Callable[[list[Message]], str | Reply]
 AsyncModel = Callable[[list[Message]], str | Reply | Awaitable[str | Reply]]
+OnAttempt = Callable[[Result[T]], object] | Callable[[Result[T], Reply], object]
 
-_DENIED_BY_DEFAULT = ("duplicate_key", "suspicious_escape", "schema_echo")
+_DENIED_BY_DEFAULT = ("duplicate_key", "suspicious_escape", "schema_echo", "elision")
+# The reasons of a reply that ran out of room, and was not merely dropped on the way.
+_OUT_OF_TOKENS = re.compile("length|token|context|budget|^incomplete$", re.IGNORECASE)
+_OUT_OF_CONTEXT = re.compile("context|model_length", re.IGNORECASE)
 
 
 class Prepared(NamedTuple):
     """What `_prepare_for_ask` gives for one of our own models: the model, bound to a schema."""
 
     model: Callable[[list[Message]], Any]
-    schema_in_prompt: bool
+    instruction: str | None
+    """What the prompt must add for the model to know the schema."""
+    token_limit: tuple[str, int | None] | None = None
+    """The setting that limits every reply's tokens, and its value if it was given."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +46,11 @@ class Answer(Generic[T]):
     attempts: list[Result[T]] = field(repr=False)
     replies: list[Reply] = field(repr=False)
 
+    @property
+    def usage(self) -> Usage | None:
+        """What all the attempts cost, or None if no reply says."""
+        return total_usage(self.replies)
+
 
 @overload
 def ask(
@@ -47,6 +60,7 @@ def ask(
     *,
     max_attempts: int = 3,
     rules: Iterable[Rule[T]] = (),
+    on_attempt: OnAttempt[T] | None = None,
     **options: Any,
 ) -> Answer[T]: ...
 @overload
@@ -57,6 +71,7 @@ def ask(
     *,
     max_attempts: int = 3,
     rules: Iterable[Rule[Any]] = (),
+    on_attempt: OnAttempt[Any] | None = None,
     **options: Any,
 ) -> Answer[Any]: ...
 def ask(
@@ -66,17 +81,22 @@ def ask(
     *,
     max_attempts: int = 3,
     rules: Iterable[Rule[Any]] = (),
+    on_attempt: OnAttempt[Any] | None = None,
     **options: Any,
 ) -> Answer[Any]:
     """Call `model` until its answer meets `schema` and `rules`, or raise AttemptsExhausted.
 
-    A rule takes the value and returns None, a message or several. `options` are those of `parse`.
+    A rule takes the value and returns None, a message or several. `on_attempt` gets the Result
+    of each attempt, and its Reply if it takes two arguments. `options` are those of `parse`.
     """
-    talk = _Conversation(model, prompt, schema, max_attempts, rules, options, is_async=False)
+    talk = _Conversation(
+        model, prompt, schema, max_attempts, rules, on_attempt, options, is_async=False
+    )
     while True:
         result = talk.read(_immediate(talk.call(), "model"))
         verdicts = [_immediate(rule(result.value), "rule") for rule in talk.rules if result.ok]
-        if answer := talk.conclude(result, verdicts):
+        _immediate(talk.record(result, verdicts), "on_attempt function")
+        if answer := talk.conclude():
             return answer
 
 
@@ -88,6 +108,7 @@ async def aask(
     *,
     max_attempts: int = 3,
     rules: Iterable[AsyncRule[T]] = (),
+    on_attempt: OnAttempt[T] | None = None,
     **options: Any,
 ) -> Answer[T]: ...
 @overload
@@ -98,6 +119,7 @@ async def aask(
     *,
     max_attempts: int = 3,
     rules: Iterable[AsyncRule[Any]] = (),
+    on_attempt: OnAttempt[Any] | None = None,
     **options: Any,
 ) -> Answer[Any]: ...
 async def aask(
@@ -107,14 +129,18 @@ async def aask(
     *,
     max_attempts: int = 3,
     rules: Iterable[AsyncRule[Any]] = (),
+    on_attempt: OnAttempt[Any] | None = None,
     **options: Any,
 ) -> Answer[Any]:
-    """`ask`, for a model and rules that may be asynchronous."""
-    talk = _Conversation(model, prompt, schema, max_attempts, rules, options, is_async=True)
+    """`ask`, for a model, rules and `on_attempt` that may be asynchronous."""
+    talk = _Conversation(
+        model, prompt, schema, max_attempts, rules, on_attempt, options, is_async=True
+    )
     while True:
-        result = talk.read(await _awaited(talk.call()))
-        verdicts = [await _awaited(rule(result.value)) for rule in talk.rules if result.ok]
-        if answer := talk.conclude(result, verdicts):
+        result = talk.read(await awaited(talk.call()))
+        verdicts = [await awaited(rule(result.value)) for rule in talk.rules if result.ok]
+        await awaited(talk.record(result, verdicts))
+        if answer := talk.conclude():
             return answer
 
 
@@ -128,6 +154,7 @@ class _Conversation:
         schema: Any,
         max_attempts: int,
         rules: Iterable[Callable[[Any], Any]],
+        on_attempt: Callable[..., Any] | None,
         options: dict[str, Any],
         *,
         is_async: bool,
@@ -143,16 +170,18 @@ class _Conversation:
         self.rules = [rules] if callable(rules) else list(rules)
         if not all(map(callable, self.rules)):
             raise TypeError("each rule must be a function of the value")
+        self._on_attempt = _observer(on_attempt)
         self._options: dict[str, Any] = {"deny": _DENIED_BY_DEFAULT} | options
         parse("null", None, stop="complete", **self._options)
         self._schema = Schema(schema)
         self._messages = _messages(prompt)
-        prepared = Prepared(model, schema_in_prompt=True)
         if hasattr(type(model), "_prepare_for_ask"):
             prepared = model._prepare_for_ask(self._schema, is_async=is_async)
-        if prepared.schema_in_prompt:
-            _add_instruction(self._messages, self._schema)
-        self._model = prepared.model
+        else:
+            prepared = Prepared(model, schema_instruction(self._schema.json_schema))
+        self._model, instruction, self._token_limit = prepared
+        if instruction:
+            _add_instruction(self._messages, instruction)
         self._max_attempts = max_attempts
         self._attempts: list[Result[Any]] = []
         self._replies: list[Reply] = []
@@ -165,29 +194,86 @@ class _Conversation:
         self._replies.append(reply)
         return parse(reply, self._schema, **self._options)
 
-    def conclude(self, result: Result[Any], verdicts: list[Any]) -> Answer[Any] | None:
-        """The answer, or None once the next request is ready."""
+    def record(self, result: Result[Any], verdicts: list[Any]) -> Any:
+        """Add the attempt, as the rules judged it. Returns what `on_attempt` does."""
         if objections := [message for verdict in verdicts for message in _objections(verdict)]:
             listed = "".join(f"\n- {message}" for message in objections)
             result = result.reject(f"The answer breaks these rules:{listed}")
         self._attempts.append(result)
+        return self._on_attempt(result, self._replies[-1])
+
+    def conclude(self) -> Answer[Any] | None:
+        """The answer, or None once the next request is ready."""
+        result, reply = self._attempts[-1], self._replies[-1]
         if result.ok:
             return Answer(result.value, self._attempts, self._replies)
-        reply = self._replies[-1]
-        if reply.stop == "refused" or len(self._attempts) == self._max_attempts:
-            raise AttemptsExhausted(self._failure(), self._attempts) from result.error
-        # A failed reply is the server's fault: there is nothing to tell, and it is not to be kept.
-        if reply.stop != "failed":
-            self._messages += [ModelTurn(reply), {"role": "user", "content": result.feedback()}]
+        if failure := self._failure():
+            error = AttemptsExhausted(failure, self._attempts)
+            error.replies, error.usage = self._replies, total_usage(self._replies)
+            raise error from result.error
+        # Any other failed reply is the server's fault: there is nothing to tell, or to keep.
+        if reply.stop != "failed" or reply.objection:
+            told = {"role": "user", "content": feedback_on(reply, result)}
+            self._messages += [ModelTurn(reply), told]
         return None
 
-    def _failure(self) -> str:
+    def _failure(self) -> str | None:
+        """Why there will be no further attempt, if there will be none."""
         reply, count = self._replies[-1], len(self._attempts)
         reason = f" ({reply.reason!r})" if reply.reason and reply.stop != "complete" else ""
+        attempts = "1 attempt" if count == 1 else f"{count} attempts"
         if reply.stop == "refused":
             return f"the model refused to answer{reason}"
-        attempts = "1 attempt" if count == 1 else f"{count} attempts"
-        return f"no acceptable answer in {attempts}; the last{reason}: {self._attempts[-1].error}"
+        if count > 1 and self._is_cut_again(*self._replies[-2:]):
+            problem = f"the reply was cut off twice at the same token limit{reason}"
+            return f"no acceptable answer in {attempts}; {problem}: {self._remedy(reply)}"
+        if count < self._max_attempts:
+            return None
+        remedy = f" To make room, {self._remedy(reply)}" if _ran_out(reply) else ""
+        error = self._attempts[-1].error
+        return f"no acceptable answer in {attempts}; the last{reason}: {error}{remedy}"
+
+    def _is_cut_again(self, before: Reply, reply: Reply) -> bool:
+        if not (_ran_out(before) and _ran_out(reply)):
+            return False
+        if self._token_limit is not None:
+            return True
+        # A function of the caller's may have raised its limit, which shows in a longer reply.
+        if before.usage and reply.usage:
+            return reply.usage.output_tokens <= before.usage.output_tokens * 1.05
+        return len(reply.text) <= len(before.text) * 1.5 + 40
+
+    def _remedy(self, reply: Reply) -> str:
+        if _OUT_OF_CONTEXT.search(reply.reason or ""):
+            return "shorten the prompt, or use a model with a larger context window"
+        setting, value = self._token_limit or ("the model's max_tokens", None)
+        value = value or (reply.usage and reply.usage.output_tokens)
+        return f"raise {setting}{f' above {value}' if value else ''}, or ask for less"
+
+
+def _ran_out(reply: Reply) -> bool:
+    return reply.stop == "truncated" and bool(_OUT_OF_TOKENS.search(reply.reason or "length"))
+
+
+def feedback_on(reply: Reply, result: Result[Any]) -> str:
+    """What to tell the model about a reply that was not accepted."""
+    if reply.objection:
+        return f"The server rejected your reply: {reply.objection}\nCorrect it, and answer again."
+    return result.feedback()
+
+
+def _observer(on_attempt: Callable[..., Any] | None) -> Callable[[Result[Any], Reply], Any]:
+    if on_attempt is None:
+        return lambda result, reply: None
+    if not callable(on_attempt):
+        raise TypeError("on_attempt must be a function of an attempt's Result")
+    try:
+        inspect.signature(on_attempt).bind(None)
+    except TypeError:
+        return on_attempt
+    except ValueError:
+        pass  # A built-in without a signature, such as `print`.
+    return lambda result, reply: on_attempt(result)
 
 
 def _messages(prompt: Any) -> list[Message]:
@@ -199,10 +285,13 @@ def _messages(prompt: Any) -> list[Message]:
     return [dict(message) for message in messages]
 
 
-def _add_instruction(messages: list[Message], schema: Schema[Any]) -> None:
+def schema_instruction(json_schema: Any) -> str:
+    spelled = json.dumps(json_schema, ensure_ascii=False)
+    return f"Answer with only a JSON value that meets this JSON Schema:\n{spelled}"
+
+
+def _add_instruction(messages: list[Message], instruction: str) -> None:
     """Add to the user's last message, since many chat templates want the roles to alternate."""
-    spelled = json.dumps(schema.json_schema, ensure_ascii=False)
-    instruction = f"Answer with only a JSON value that meets this JSON Schema:\n{spelled}"
     last = messages[-1]
     if last.get("role") == "user" and isinstance(last.get("content"), str):
         last["content"] += f"\n\n{instruction}"
@@ -241,5 +330,5 @@ def _immediate(value: Any, what: str) -> Any:
     return value
 
 
-async def _awaited(value: Any) -> Any:
+async def awaited(value: Any) -> Any:
     return await value if inspect.isawaitable(value) else value

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass, field
+from collections.abc import Iterable
+from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Literal, Protocol, get_args
 
 from jsonladder._native import _stop_of
@@ -29,7 +30,30 @@ class ToolCall:
     arguments: Any
     _: KW_ONLY
     namespace: str | None = None
-    kind: Literal["function", "custom", "legacy"] = "function"
+    kind: Literal["function", "custom", "legacy", "builtin"] = "function"
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """Tokens, counted alike for every provider. Two of these add up with `+`."""
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    _: KW_ONLY
+    cached_tokens: int = 0
+    """The part of `input_tokens` that was read from a cache."""
+    reasoning_tokens: int = 0
+    """The part of `output_tokens` that went into reasoning, where the API says."""
+
+    @property
+    def total_tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    def __add__(self, other: Usage) -> Usage:
+        if not isinstance(other, Usage):
+            return NotImplemented
+        names = [each.name for each in fields(self)]
+        return Usage(**{name: getattr(self, name) + getattr(other, name) for name in names})
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +61,7 @@ class Reply:
     """One turn of a model. Only the stop "complete" says that the model finished it.
 
     `reason` is the provider's own word for the stop, or the text of its refusal or error.
+    `objection` is set on a failed reply when the server refused what the model wrote, and says why.
     """
 
     text: str = ""
@@ -46,6 +71,10 @@ class Reply:
     reason: str | None = None
     raw: Any = field(default=None, repr=False, compare=False)
     _origin: Origin | None = field(default=None, repr=False, compare=False)
+    # Pickles hold the fields in order, so new ones go at the end, each with a plain default.
+    usage: Usage | None = field(default=None, compare=False)
+    reasoning: str = field(default="", repr=False)
+    objection: str | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
         if self.stop in STOPS:
@@ -55,6 +84,23 @@ class Reply:
             raise ValueError(f"stop must be {wanted}, not {self.stop!r}")
         object.__setattr__(self, "reason", self.reason or self.stop)
         object.__setattr__(self, "stop", stop)
+
+
+def _set_state(reply: Reply, state: list[Any]) -> None:
+    """A pickle of an earlier release lacks the last fields."""
+    for position, each in enumerate(fields(reply)):
+        value = state[position] if position < len(state) else each.default
+        object.__setattr__(reply, each.name, value)
+
+
+# Before Python 3.11.4, `dataclass` would replace a method of this name.
+Reply.__setstate__ = _set_state  # type: ignore[attr-defined]
+
+
+def total_usage(replies: Iterable[Reply]) -> Usage | None:
+    """None unless a reply has reported any."""
+    reported = [reply.usage for reply in replies if reply.usage is not None]
+    return sum(reported, Usage()) if reported else None
 
 
 class ReceivedText(str):

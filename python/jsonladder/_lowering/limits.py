@@ -43,13 +43,21 @@ def check(lowered: Lowered, dialect: Dialect) -> None:
         _check_totals(totals, dialect, lowered.place(node))
 
 
-def check_request(tools: list[Node], dialect: Dialect) -> None:
+class RequestBudget:
     """Anthropic's limits hold for all the strict tools of a request together."""
-    if "strict tools" in dialect.limits:
-        totals = Counter({"strict tools": len(tools)})
-        for node in (node for tool in tools for node in all_nodes(tool)):
-            totals.update(_sizes(node))
-        _check_totals(totals, dialect, "the tools together")
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._totals: Counter[str] = Counter()
+
+    def spend(self, tool: Node) -> None:
+        """Count one more strict tool, or raise SchemaError and count nothing."""
+        if "strict tools" in self._dialect.limits:
+            totals = self._totals + Counter({"strict tools": 1})
+            for node in all_nodes(tool):
+                totals.update(_sizes(node))
+            _check_totals(totals, self._dialect, "the tools together")
+            self._totals = totals
 
 
 def _sizes(node: Node) -> dict[str, int]:

@@ -267,10 +267,11 @@ class Lowerer:
                 raise Impossible(f"{place}: {low} is above {high}")
         node: Node = {"type": kind}
         said: tuple[str, ...] = ()
-        if values is not None and (kind == "null" or kind in self._dialect.enum_types):
+        choices = [value for value in values or () if is_among(type_of(value), [kind])]
+        if choices and (kind == "null" or self._can_list(kind, choices)):
             said = ("enum", "const")
             if kind != "null":
-                node["enum"] = [value for value in values if is_among(type_of(value), [kind])]
+                node["enum"] = choices
         elif kind == "object":
             said = self._object(node, facts, place)
         elif kind == "array":
@@ -279,11 +280,21 @@ class Lowerer:
         for fact in facts:
             if fact.keyword in said or (fact.keyword, fact.value) == ("uniqueItems", False):
                 continue
-            rule = self._dialect.keywords.get(fact.keyword)
-            value = rule(fact.value, kind) if rule else None
+            value = self._dialect.sent(fact.keyword, fact.value, kind)
             if value is None or not _tighten(node, fact.keyword, value):
                 unsent.append(fact)
+        if not self._dialect.lengths_beside_patterns and node.keys() & {"pattern", "format"}:
+            lengths = [key for key in ("minLength", "maxLength") if node.pop(key, None) is not None]
+            left_out = {fact.key for fact in unsent}
+            unsent += [f for f in facts if f.keyword in lengths and f.key not in left_out]
         return node, unsent
+
+    def _can_list(self, kind: str, choices: list[Any]) -> bool:
+        """Whether the dialect takes all of `choices` in an `enum`. Fewer would rule values out."""
+        forbidden = set(self._dialect.enum_forbids)
+        return kind in self._dialect.enum_types and (
+            kind != "string" or all(map(forbidden.isdisjoint, choices))
+        )
 
     def _object(self, node: Node, facts: list[Fact], place: str) -> tuple[str, ...]:
         """Fill in an object's shape, and return the keywords that this took care of."""
@@ -292,10 +303,14 @@ class Lowerer:
         conditional = self._conditional_properties(facts)
         names = [n for listed in values_of(facts, "properties") for n in listed]
         properties: dict[str, Any] = {}
+        listers, needed = _listers(owners), set(required)
+        # Only these say anything of a name that they do not list.
+        general = [n for n, owner in enumerate(owners) if _constrains_others(owner)]
         for name in dict.fromkeys([*names, *required, *conditional]):
-            where = next((o for o in owners if name in o.get("properties", ())), None)
+            where = owners[listers[name][0]] if name in listers else None
             at = below(self._document.place(where) if where else place, "properties", name)
-            schemas = [schema for owner in owners for schema in _schemas_for(name, owner)]
+            concerned = sorted({*listers.get(name, ()), *general})
+            schemas = [schema for n in concerned for schema in _schemas_for(name, owners[n])]
             try:
                 if where is None and len(choices := conditional.get(name, [])) > 1:
                     properties[name] = {"anyOf": [self._lower([*schemas, c], at) for c in choices]}
@@ -304,7 +319,7 @@ class Lowerer:
                         schemas + ([] if where else conditional.get(name, [])), at
                     )
             except Impossible:
-                if name in required:
+                if name in needed:
                     raise
                 properties[name] = False
         rest, said = self._other_properties(node, facts, len(properties), place)
@@ -353,11 +368,10 @@ class Lowerer:
             return False, _OBJECT_SHAPE
         said: tuple[str, ...] = _OBJECT_SHAPE
         if patterned:
-            rule = dialect.keywords.get("pattern", lambda *_: None)
             if (
                 not dialect.pattern_properties
                 or len(patterned) > 1
-                or not all(rule(p, "string") for p in patterned[0])
+                or not all(dialect.sent("pattern", p, "string") for p in patterned[0])
             ):
                 return True, ("properties", "required")
             at, said = below(place, "patternProperties"), (*said, "patternProperties")
@@ -420,6 +434,20 @@ class Lowerer:
             else:
                 properties[name] = {"anyOf": [value, {"type": "null"}]}
         node["required"] = list(properties)
+
+
+def _listers(owners: list[Node]) -> dict[str, list[int]]:
+    """For each property, the positions of the object schemas that list it."""
+    listers: dict[str, list[int]] = {}
+    for position, owner in enumerate(owners):
+        for name in owner.get("properties", ()):
+            listers.setdefault(name, []).append(position)
+    return listers
+
+
+def _constrains_others(owner: Node) -> bool:
+    is_free = owner.get("additionalProperties", True) in (True, {})
+    return not is_free or bool(owner.get("patternProperties"))
 
 
 def _schemas_for(name: str, owner: Node) -> list[Any]:

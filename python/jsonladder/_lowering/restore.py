@@ -8,7 +8,7 @@ from typing import Any
 
 from jsonladder._errors import SchemaError
 from jsonladder._lowering import lowered
-from jsonladder._lowering.dialects import DIALECTS, UNENFORCED
+from jsonladder._lowering.dialects import DIALECTS, UNENFORCED, Dialect
 from jsonladder._lowering.document import Node
 from jsonladder._lowering.facts import is_among, is_listed, type_of
 from jsonladder._lowering.lower import WRAPPER, Lowered, types_in
@@ -24,11 +24,15 @@ class Restorer:
     dropped only from an object that has every property, as one from strict mode does.
     """
 
-    dialect: str
+    dialect: Dialect | str  # Stored replies have its name.
     is_certain: bool = False
 
+    @property
+    def rules(self) -> Dialect:
+        return DIALECTS[self.dialect] if isinstance(self.dialect, str) else self.dialect
+
     def way_back(self, text: str, schema: Schema[Any]) -> WayBack | None:
-        if WRAPPER in text or ("null" in text and DIALECTS[self.dialect].all_required):
+        if WRAPPER in text or ("null" in text and self.rules.all_required):
             return _way_back(self, schema)
         return None
 
@@ -65,7 +69,7 @@ class WayBack:
 
 @lru_cache(maxsize=256)
 def _way_back(origin: Restorer, schema: Schema[Any]) -> WayBack | None:
-    for dialect in (DIALECTS[origin.dialect], UNENFORCED):
+    for dialect in (origin.rules, UNENFORCED):
         try:
             plan = lowered(schema, dialect, object_root=True)
         except SchemaError:

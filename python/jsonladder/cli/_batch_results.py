@@ -18,7 +18,7 @@ LONGEST_REASON = 500
 def stop_words() -> dict[str, str]:
     """What the words for a stop mean: our own, and those of every API."""
     adapters = [api for api in vars(providers).values() if isinstance(api, providers.Adapter)]
-    words: dict[str, str] = {word: stop for api in adapters for word, stop in api._stops.items()}
+    words: dict[str, str] = {word: stop for api in adapters for word, stop in api.stops.items()}
     return words | {stop: stop for stop in ("complete", "truncated", "refused", "paused", "failed")}
 
 

@@ -6,8 +6,8 @@ import asyncio
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from jsonladder._agents.ask import Prepared
-from jsonladder._agents.reply import Message, Reply
+from jsonladder._agents.ask import Prepared, schema_instruction
+from jsonladder._agents.reply import Message, Reply, Usage
 from jsonladder.constrain._grammar import Grammar
 from jsonladder.constrain._mask import TokenMask
 from jsonladder.constrain._processor import LogitsProcessor
@@ -43,10 +43,11 @@ class LocalModel:
         text = self._tokenizer.decode(
             tokens[:end], skip_special_tokens=True, clean_up_tokenization_spaces=False
         )
+        usage = Usage(inputs["input_ids"].shape[1], len(tokens) if end is None else end + 1)
         if end is None:
             reason = f"no end of sequence in {len(tokens)} tokens"
-            return Reply(text, stop="truncated", reason=reason, raw=output)
-        return Reply(text, stop="complete", raw=output)
+            return Reply(text, stop="truncated", reason=reason, raw=output, usage=usage)
+        return Reply(text, stop="complete", raw=output, usage=usage)
 
     def _end_tokens(self) -> tuple[int, ...]:
         config = self._settings.get("generation_config") or self._model.generation_config
@@ -60,7 +61,8 @@ class LocalModel:
             model = replace(self, _mask=mask)
         # A mask holds the model to the schema but does not show it what the fields mean.
         call: Any = (lambda messages: asyncio.to_thread(model, messages)) if is_async else model
-        return Prepared(call, schema_in_prompt=True)
+        limit = "max_new_tokens", self._settings.get("max_new_tokens")
+        return Prepared(call, schema_instruction(schema.json_schema), limit)
 
 
 def local_model(

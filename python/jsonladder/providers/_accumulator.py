@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from jsonladder._agents.reply import Reply
 from jsonladder._native import Stream
-from jsonladder.providers._wire import Json, ResponseError, as_text, error_text, optional
+from jsonladder.providers._reader import Reader, with_failure
+from jsonladder.providers._strangers import described, recognized
+from jsonladder.providers._wire import Json, ResponseError, as_object, as_text, is_blank
 
-if TYPE_CHECKING:
-    from jsonladder.providers._adapter import Adapter
+_KEEP_ALIVES = ("ping", "keepalive")
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,10 @@ class Fragment:
 
 @dataclass(slots=True)
 class Block:
-    """A part of a reply that is arriving. `pieces` has the fragments of each of its strings."""
+    """A part of a reply that is arriving. `pieces` has the fragments of each of its strings.
+
+    `call` is its number among the calls, if it is one. A call's name is `start["name"]`.
+    """
 
     start: Json
     call: int | None = None
@@ -36,39 +40,63 @@ class Block:
     pieces: dict[str, list[str]] = field(default_factory=dict)
 
     def text(self, key: str) -> str:
+        """One of its strings, as far as it has come."""
         return "".join(self.pieces.get(key, ()))
 
 
 class Accumulator(ABC):
-    """Puts a streamed reply together. Pass `max_tokens` as for `read`."""
+    """Puts a streamed reply together. The settings are those of the adapter's `read`."""
 
-    _adapter: ClassVar[Adapter]
+    adapter: ClassVar[Reader]
 
-    def __init__(self, *, max_tokens: int | None = None) -> None:
+    def __init__(self, *, max_tokens: int | None = None, assume_complete: bool = False) -> None:
+        self.blocks: dict[Any, Block] = {}
+        """The parts of the reply by their keys, in the order in which they began."""
+        self.ended = False
+        """Whether the stream has said how it ended, and has added nothing since."""
         self._max_tokens = max_tokens
-        self._blocks: dict[Any, Block] = {}
+        self._assume_complete = assume_complete
         self._calls = 0
         self._fragments: list[Fragment] = []
         self._shown: dict[int | None, list[str]] = {}
         self._streams: dict[int | None, Stream[Any]] = {}
-        self._failure: str | None = None
-        self._ended = False
+        self._failure: Reply | None = None
+        self._has_own_event = False
+        self._stranger: Json | None = None
+        self._saw_done = False
+        self._withdrawals = 0
+        self.prepare()
 
     def feed(self, event: Any) -> list[Fragment]:
         """Take one event, as a dict or the SDK's object, and return the text that it added."""
         self._fragments = []
         if isinstance(event, str) and event.strip() == "[DONE]":
+            self._saw_done = True
             return []
         try:
-            data = self._adapter._event(event)
-            if data.get("error") or "error" in (data.get("type"), data.get("event_type")):
-                self._fail(error_text(data))
-            self._take(data)
+            data = as_object(event)
+            if not is_blank(data.get("error")):
+                self._failure = self._failure or self.adapter.read_error(data["error"])
+            elif "error" in (data.get("type"), data.get("event_type")):
+                self._failure = self._failure or self.adapter.read_error(data)
+            self._check_source(data)
+            self.take(data)
         except ResponseError as error:
             # A caller that carries on has lost a piece, and what is left may still look whole.
-            self._fail(str(error))
-            raise ResponseError(f"not an event of {self._adapter._title}: {error}") from None
+            self.fail(str(error))
+            raise self._not_an_event(error) from None
         return self._fragments
+
+    def _check_source(self, data: Json) -> None:
+        if self.adapter.is_event(data):
+            self._has_own_event = True
+        elif self.adapter.is_response(data) or recognized(data):
+            raise ResponseError(described(data))
+        elif data and data.get("type") not in _KEEP_ALIVES:
+            self._stranger = self._stranger or data
+
+    def _not_an_event(self, why: object) -> ResponseError:
+        return ResponseError(f"not an event of {self.adapter.title}: {why}")
 
     def stream(self, call: int | None = None) -> Stream[Any]:
         """A Stream that follows the arguments of the call with this number, or the reply's text.
@@ -81,62 +109,91 @@ class Accumulator(ABC):
         return self._streams[call]
 
     def close(self) -> Reply:
-        """The reply so far. Unless the stream said how it ended, its stop is "truncated"."""
-        reply = self._adapter.read(self._response(), max_tokens=self._max_tokens)
+        """The reply so far. Unless the stream said how it ended, its stop is "truncated".
+
+        Raises ResponseError if there were events, and none was of this API.
+        """
+        if self._stranger and not (self._has_own_event or self._failure):
+            raise self._not_an_event(described(self._stranger))
+        reply = self.adapter.read(
+            self.response(), max_tokens=self._max_tokens, assume_complete=self._assume_complete
+        )
         if self._failure is not None:
-            return replace(reply, stop="failed", reason=self._failure)
-        if not self._ended and reply.stop != "refused":
+            return with_failure(reply, self._failure)
+        if not self.ended and reply.stop != "refused" and not self._is_assumed_whole(reply):
             return replace(reply, stop="truncated", reason="the stream ended early")
-        if reply.stop == "complete" and self._has_open_call():
+        if reply.stop == "complete" and self.has_open_call():
             return replace(reply, stop="truncated", reason="a tool call was left unfinished")
         return reply
 
-    @abstractmethod
-    def _take(self, event: Json) -> None:
-        """Apply one event. Pass over those of an unknown type."""
+    def _is_assumed_whole(self, reply: Reply) -> bool:
+        if not self._assume_complete or not self._has_own_event:
+            return False
+        # A call that was cut after its name looks like one without arguments, so it needs a sign
+        # that the stream came to its end.
+        has_sign = self._saw_done or bool(reply.usage and reply.usage.output_tokens)
+        return has_sign or all(str(call.arguments).strip() for call in reply.tool_calls)
+
+    def prepare(self) -> None:  # noqa: B027
+        """Set up the state of a subclass, before the first event."""
 
     @abstractmethod
-    def _response(self) -> Json:
+    def take(self, event: Json) -> None:
+        """Apply one event, which is a copy in plain data. Pass over those of an unknown type."""
+
+    @abstractmethod
+    def response(self) -> Json:
         """What the API would have returned without streaming, but with arguments as raw text."""
 
-    def _has_open_call(self) -> bool:
-        return any(block.is_open and block.call is not None for block in self._blocks.values())
+    def has_open_call(self) -> bool:
+        """Whether a call lacks the event that ends it, in an API that has such an event."""
+        return any(block.is_open and block.call is not None for block in self.blocks.values())
 
-    def _fail(self, reason: str) -> None:
-        self._failure = self._failure or reason
+    def fail(self, reason: str) -> None:
+        """Make the reply's stop "failed", whatever follows. The first reason stands."""
+        self._failure = self._failure or Reply(stop="failed", reason=reason)
 
-    def _begin(self, key: Any, start: Json, *, is_call: bool) -> Block:
-        if key in self._blocks:
-            self._fail(f"part {key} of the stream began twice")
-        block = self._blocks[key] = Block(start, self._calls if is_call else None)
+    def begin(self, key: Any, start: Json, *, is_call: bool = False) -> Block:
+        """Add a block under `key`. The reply fails if there is one already."""
+        if key in self.blocks:
+            self.fail(f"part {key} of the stream began twice")
+        block = self.blocks[key] = Block(start, self._calls if is_call else None)
         self._calls += is_call
         return block
 
-    def _show(self, text: Any, block: Block | None = None) -> None:
+    def continued(self, key: Any, *, needs_start: bool = True) -> Block:
+        """The block that a delta adds to. The reply fails if it `needs_start` and has not begun."""
+        if key not in self.blocks:
+            if needs_start:
+                self.fail(f"the start of part {key} of the stream is missing")
+            self.begin(key, {})
+        self.blocks[key].is_open = True
+        return self.blocks[key]
+
+    def extend(self, block: Block, key: str, text: str, *, show: bool = False) -> None:
+        """Add to one of a block's strings. `show` is for the reply's text and for arguments."""
+        block.pieces.setdefault(key, []).append(text)
+        if show:
+            self.show(text, block)
+
+    def show(self, text: Any, block: Block | None = None) -> None:
+        """Hand the caller a Fragment, of a call if `block` is one. Data is written as JSON."""
         if not text:
             return
-        call, name = (None, None) if block is None else (block.call, block.start.get("name"))
+        call = block.call if block else None
+        name = block.start.get("name") if block and call is not None else None
         self._fragments.append(fragment := Fragment(as_text(text), call, name))
         if call not in self._streams:
             self._shown.setdefault(call, []).append(fragment.text)
         elif not self._streams[call].closed:
             self._streams[call].feed(fragment.text)
 
-    def _extend(self, block: Block, key: str, text: str, *, show: bool = False) -> None:
-        block.pieces.setdefault(key, []).append(text)
-        if show:
-            self._show(text, block)
-
-    def _continued(self, event: Json, *, is_text: bool) -> Block:
-        """The block that a delta adds to, for the APIs that number their blocks."""
-        index = optional(event, "index", int)
-        if index not in self._blocks:
-            if not is_text:
-                self._fail(f"the start of part {index} of the stream is missing")
-            self._begin(index, {}, is_call=False)
-        self._blocks[index].is_open = True
-        return self._blocks[index]
-
-    def _finish(self, event: Json) -> None:
-        if block := self._blocks.get(optional(event, "index", int)):
+    def finish(self, key: Any) -> None:
+        """Mark a block as ended."""
+        if block := self.blocks.get(key):
             block.is_open = False
+
+    def withdraw(self, key: Any) -> Block | None:
+        """Remove a block that the server took back, and return it."""
+        self._withdrawals += key in self.blocks
+        return self.blocks.pop(key, None)

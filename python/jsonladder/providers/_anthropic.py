@@ -4,14 +4,21 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall
+from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter, split_system, stop_table
+from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._claude import lacks_later_system_messages
+from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
+from jsonladder.providers._messages import SYSTEM_ROLES
+from jsonladder.providers._reader import stop_table
+from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
     as_text,
     child,
     children,
+    count,
     echoed_object,
     joined_text,
     optional,
@@ -29,53 +36,68 @@ _DELTAS = {
     "signature_delta": ("signature", "signature"),
     "compaction_delta": ("content", "content"),
 }
+# What a model wrote for itself before it declined. The model that took over must not get it.
+_VOID_AFTER_FALLBACK = ("tool_use", "thinking", "redacted_thinking", "connector_text")
+_RESULT_BLOCKS = {
+    "text": "text",
+    "image": "source",
+    "document": "source",
+    "search_result": "source",
+    "tool_reference": "tool_name",
+}
 
 
 class MessageAccumulator(Accumulator):
-    def __init__(self, *, max_tokens: int | None = None) -> None:
-        super().__init__(max_tokens=max_tokens)
+    def prepare(self) -> None:
         self._message: Json = {}
+        self._left_out: list[Json] = []
 
-    def _take(self, event: Json) -> None:
+    def take(self, event: Json) -> None:
         match event.get("type"):
             case "message_start":
-                if self._message or self._blocks:
-                    self._fail("a second message began; use one Accumulator for each response")
+                if self._message or self.blocks:
+                    self.fail("a second message began; use one Accumulator for each response")
                 self._message = child(event, "message") | {"stop_reason": None}
             case "content_block_start":
                 start = child(event, "content_block")
                 is_call = start.get("type") == "tool_use"
-                block = self._begin(optional(event, "index", int), start, is_call=is_call)
-                self._show(start.get("input") if is_call else start.get("text"), block)
-                self._ended = False
+                block = self.begin(optional(event, "index", int), start, is_call=is_call)
+                self.show(start.get("input") if is_call else start.get("text"), block)
+                self.ended = False
                 if start.get("type") == "fallback":  # The calls before it are withdrawn.
-                    for earlier in self._blocks.values():
+                    self._left_out.clear()
+                    for earlier in self.blocks.values():
                         earlier.is_open = False
             case "content_block_delta":
                 self._take_delta(event, child(event, "delta"))
             case "content_block_stop":
-                self._finish(event)
+                index = optional(event, "index", int)
+                self.finish(index)
+                # The next block, which is a `fallback`, takes the index of an incomplete one.
+                if event.get("incomplete") and (left_out := self.withdraw(index)):
+                    self._left_out.append(_incomplete_block(left_out))
             case "message_delta":
                 usage = child(self._message, "usage") | sendable(child(event, "usage"))
                 self._message |= sendable(child(event, "delta")) | {"usage": usage}
-                self._ended = bool(self._message.get("stop_reason"))
+                self.ended = bool(self._message.get("stop_reason"))
 
     def _take_delta(self, event: Json, delta: Json) -> None:
-        kind = string(delta, "type")
+        kind, index = string(delta, "type"), optional(event, "index", int)
         if kind == "citations_delta":
-            start = self._continued(event, is_text=True).start
+            start = self.continued(index, needs_start=False).start
             start["citations"] = [*children(start, "citations"), child(delta, "citation")]
         elif kind in _DELTAS:
             source, key = _DELTAS[kind]
-            block = self._continued(event, is_text=key == "text")
+            block = self.continued(index, needs_start=key != "text")
             is_shown = key == "text" or block.call is not None
-            self._extend(block, key, string(delta, source), show=is_shown)
+            self.extend(block, key, string(delta, source), show=is_shown)
             if "encrypted_content" in delta:
                 block.start["encrypted_content"] = delta["encrypted_content"]
 
-    def _response(self) -> Json:
-        content = [_content_block(block) for block in self._blocks.values()]
-        return self._message | {"type": "message", "role": "assistant", "content": content}
+    def response(self) -> Json:
+        content = [_content_block(block) for block in self.blocks.values()]
+        message = self._message | {"type": "message", "role": "assistant", "content": content}
+        return message | ({"incomplete_content": self._left_out} if self._left_out else {})
 
 
 def _content_block(block: Block) -> Json:
@@ -88,33 +110,59 @@ def _content_block(block: Block) -> Json:
     return built
 
 
+def _incomplete_block(block: Block) -> Json:
+    built = _content_block(block)
+    if "input" in built:
+        built["tool_use_id"], built["partial_json"] = built.pop("id", None), built.pop("input")
+    return built | {"type": f"incomplete_{built['type']}"}
+
+
 def _standing_blocks(message: Json) -> list[Json]:
-    """The content, less the calls of a model that declined and handed over to a fallback."""
+    """The content, less what became void when a model declined and another took over."""
     blocks = children(message, "content")
     handover = max((i for i, b in enumerate(blocks) if b.get("type") == "fallback"), default=0)
-    return [b for i, b in enumerate(blocks) if i >= handover or b.get("type") != "tool_use"]
+    answered = {string(block, "tool_use_id") for block in blocks}
+
+    def stands(block: Json) -> bool:
+        kind = string(block, "type")
+        is_unanswered = kind.endswith("_tool_use") and string(block, "id") not in answered
+        return kind not in _VOID_AFTER_FALLBACK and not is_unanswered
+
+    return [*filter(stands, blocks[:handover]), *blocks[handover:]]
+
+
+def _usage(message: Json) -> Usage | None:
+    if not isinstance(usage := message.get("usage"), dict) or not usage:
+        return None
+    cached = count(usage, "cache_read_input_tokens")
+    return Usage(
+        count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens") + cached,
+        count(usage, "output_tokens"),
+        cached_tokens=cached,
+        reasoning_tokens=count(usage, "output_tokens_details", "thinking_tokens"),
+    )
 
 
 class Anthropic(Adapter):
     Accumulator = MessageAccumulator
-    _name = "anthropic"
-    _title = "Anthropic Messages"
-    _stops = stop_table(
+    name = "anthropic"
+    title = "Anthropic Messages"
+    dialect = DIALECTS["anthropic"]
+    stops = stop_table(
         complete="end_turn tool_use stop_sequence",
         truncated="max_tokens model_context_window_exceeded",
         refused="refusal",
         paused="pause_turn compaction server_timeout",
     )
-    _tool_names = "[A-Za-z0-9_-]{1,128}"
-    _output_tokens = ("usage", "output_tokens")
+    tool_names = "[A-Za-z0-9_-]{1,128}"
 
-    def _is_response(self, data: Json) -> bool:
+    def is_response(self, data: Json) -> bool:
         return "content" in data and (data.get("type") == "message" or "stop_reason" in data)
 
-    def _is_event(self, data: Json) -> bool:
+    def is_event(self, data: Json) -> bool:
         return str(data.get("type")).startswith(("message_", "content_block_"))
 
-    def _read(self, response: Json) -> Reply:
+    def read_response(self, response: Json) -> Reply:
         blocks = _standing_blocks(response)
         calls = [
             ToolCall(
@@ -127,13 +175,23 @@ class Anthropic(Adapter):
             if block.get("type") == "tool_use"
         ]
         reason = optional(response, "stop_reason", str)
-        stop = self._stop(reason)
+        stop = self.stop_of(reason)
         if reason == "stop_sequence" and calls and blocks[-1].get("type") == "tool_use":
             stop = "truncated"  # A call that the model finished ends in "tool_use".
         reason = string(child(response, "stop_details"), "explanation") or reason
-        return Reply(joined_text(blocks), stop=stop, tool_calls=calls, reason=reason)
+        left_out = children(response, "incomplete_content")
+        if left_out and stop == "complete":
+            stop, reason = "truncated", "a block was left unfinished"
+        return Reply(
+            joined_text(blocks) + joined_text(left_out, "incomplete_text"),
+            stop=stop,
+            tool_calls=calls,
+            reason=reason,
+            usage=_usage(response),
+            reasoning=joined_text(blocks, "thinking", "thinking"),
+        )
 
-    def _turn(self, response: Json) -> list[Message]:
+    def write_turn(self, response: Json) -> list[Message]:
         content = []
         for block in map(sendable, _standing_blocks(response)):
             kind = string(block, "type")
@@ -145,38 +203,88 @@ class Anthropic(Adapter):
                 content.append(block)
         return [{"role": "assistant", "content": content}] if content else []
 
-    def _output_format(self, lowered: Json) -> Json:
-        return {"type": "json_schema", "schema": lowered}
+    def write_format(self, schema: Json) -> Json:
+        return {"type": "json_schema", "schema": schema}
 
-    def _tool(self, heading: Json, lowered: Json, strict: bool) -> Json:
-        return heading | {"input_schema": lowered} | ({"strict": True} if strict else {})
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        return [
+            tool.heading | {"input_schema": tool.schema} | ({"strict": True} if tool.strict else {})
+            for tool in tools
+        ]
 
-    def _tool_result(self, call: ToolCall, output: Any, *, is_error: bool) -> Json:
-        block = {"type": "tool_result", "tool_use_id": call.id, "content": as_text(output)}
-        return block | ({"is_error": True} if is_error else {})
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
+        block = {"type": "tool_result", "tool_use_id": call.id, "content": _result(content)}
+        return sendable(
+            block | {"is_error": content.is_error or None, "toolset_name": call.namespace}
+        )
 
-    def _answers(self, answers: list[Json]) -> list[Message]:
+    def write_answers(self, answers: list[Json]) -> list[Message]:
         return [{"role": "user", "content": answers}]
 
-    def _resumes(self, reply: Reply) -> bool:
+    def resumes(self, reply: Reply) -> bool:
         return reply.stop == "paused"
 
-    def _with_format(self, request: Json, output_format: Json) -> Json:
+    def with_format(self, request: Json, output_format: Json) -> Json:
         config = {**request.get("output_config", {}), "format": output_format}
         return request | {"output_config": config}
 
-    def _with_forced_tool(self, request: Json, tool: Json, name: str) -> Json:
-        choice = {"type": "tool", "name": name}
-        return {"tool_choice": choice} | request | {"tools": [*request.get("tools", ()), tool]}
+    def with_forced_tool(self, request: Json, name: str, engine: str | None) -> Json:
+        return {"tool_choice": {"type": "tool", "name": name}} | request
 
-    def _send(self, client: Any, name: str, messages: list[Message], request: Json) -> Any:
-        system, messages = split_system(messages)
+    def send(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        system, messages = _place_system(messages, may_stay=not lacks_later_system_messages(model))
         if system:
-            sources = filter(None, (request.get("system"), *system))
-            request = request | {"system": [block for s in sources for block in _text_blocks(s)]}
+            request = request | {"system": [*_text_blocks(request.get("system") or []), *system]}
         request = {"max_tokens": _MAX_TOKENS} | request
-        return client.messages.create(model=name, messages=messages, **request)
+        return client.messages.create(model=model, messages=messages, **request)
+
+
+def _result(content: ToolContent) -> Any:
+    listed = content.data if isinstance(content.data, list) else [content.data]
+    if are_blocks(listed, _RESULT_BLOCKS):
+        return listed
+    parts = content.parts_for((*IMAGE_TYPES, "application/pdf"))
+    return content.text if all(isinstance(p, str) for p in parts) else list(map(_block, parts))
+
+
+def _block(part: str | Media) -> Json:
+    if isinstance(part, str):
+        return {"type": "text", "text": part}
+    source = {"type": "base64", "media_type": part.mime_type, "data": part.data}
+    return {"type": "image" if part.mime_type in IMAGE_TYPES else "document", "source": source}
+
+
+def _place_system(messages: list[Message], *, may_stay: bool) -> tuple[list[Json], list[Message]]:
+    """The blocks for `system`, and the messages.
+
+    A later system message stays among them, since changing `system` would void the cache and the
+    signatures of thinking. The API takes one only between the user's turn and the model's.
+    """
+    top: list[Json] = []
+    placed: list[Message] = []
+    waiting: list[Message] = []
+
+    def place_waiting() -> None:
+        if waiting and placed[-1].get("role") == "user":
+            blocks = [block for m in waiting for block in _text_blocks(m["content"])]
+            content = blocks if waiting[1:] else waiting[0]["content"]
+            placed.append(waiting[0] | {"role": "system", "content": content})
+            waiting.clear()
+
+    for message in messages:
+        if message.get("role") not in SYSTEM_ROLES:
+            if message.get("role") != "user":
+                place_waiting()
+            placed.append(message)
+        elif placed and may_stay:
+            waiting.append(message)
+        else:
+            top += _text_blocks(message["content"])
+    place_waiting()
+    return top + [block for m in waiting for block in _text_blocks(m["content"])], placed
 
 
 def _text_blocks(content: Any) -> list[Json]:
-    return [{"type": "text", "text": content}] if isinstance(content, str) else list(content)
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}] if content else []
+    return list(content)

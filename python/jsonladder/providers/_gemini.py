@@ -5,20 +5,28 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall
+from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter, split_system, stop_table
+from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._content import Media, ToolContent
+from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
 from jsonladder.providers._partial_args import ArgumentWriter
+from jsonladder.providers._reader import stop_table
+from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
     child,
     children,
+    count,
     echoed_object,
     first_choice,
     optional,
     sendable,
     string,
 )
+
+_RESULT_MEDIA = ("image/png", "image/jpeg", "image/webp", "application/pdf")
 
 
 def _camel(fields: Json) -> Json:
@@ -38,18 +46,30 @@ def _block_reason(response: Json) -> str:
     return string(_camel(child(_camel(response), "promptFeedback")), "blockReason")
 
 
+def _usage(response: Json) -> Usage | None:
+    if not isinstance(usage := _camel(response).get("usageMetadata"), dict):
+        return None
+    usage = _camel(usage)
+    thoughts = count(usage, "thoughtsTokenCount")
+    return Usage(
+        count(usage, "promptTokenCount") + count(usage, "toolUsePromptTokenCount"),
+        count(usage, "candidatesTokenCount") + thoughts,
+        cached_tokens=count(usage, "cachedContentTokenCount"),
+        reasoning_tokens=thoughts,
+    )
+
+
 def _is_partial(call: Json) -> bool:
     return bool(call.get("willContinue") or call.get("partialArgs"))
 
 
 class ContentAccumulator(Accumulator):
-    def __init__(self, *, max_tokens: int | None = None) -> None:
-        super().__init__(max_tokens=max_tokens)
+    def prepare(self) -> None:
         self._head: Json = {}
         self._ending: Json = {}
         self._writing: tuple[Block, ArgumentWriter] | None = None
 
-    def _take(self, event: Json) -> None:
+    def take(self, event: Json) -> None:
         self._head |= {k: v for k, v in _camel(event).items() if k not in ("candidates", "parsed")}
         for part in _parts(event):
             if "functionCall" in part:
@@ -58,48 +78,48 @@ class ContentAccumulator(Accumulator):
                 self._take_other(part)
         candidate = _candidate(event)
         if self._fragments:
-            self._ended = False
+            self.ended = False
         if reason := string(candidate, "finishReason"):
-            earlier = self._adapter._stop(self._ending.get("finishReason", "STOP"))
+            earlier = self.adapter.stop_of(self._ending.get("finishReason", "STOP"))
             if earlier in ("complete", "paused"):  # The SDK carries on after CONTINUATION.
                 self._ending = {
                     "finishReason": reason,
                     "finishMessage": candidate.get("finishMessage"),
                 }
-            self._ended = True
+            self.ended = True
 
     def _take_other(self, part: Json) -> None:
         text, rest = string(part, "text"), {k: v for k, v in part.items() if k != "text"}
-        block = self._blocks.get(len(self._blocks) - 1)
+        block = self.blocks.get(len(self.blocks) - 1)
         # A signed part must go back as it came, so only plain text is joined.
         if not (
             block and "text" in block.pieces and block.start == rest and rest.keys() <= {"thought"}
         ):
-            block = self._begin(len(self._blocks), rest, is_call=False)
+            block = self.begin(len(self.blocks), rest)
         if "text" in part:
-            self._extend(block, "text", text, show=not part.get("thought"))
+            self.extend(block, "text", text, show=not part.get("thought"))
 
     def _take_call(self, part: Json, call: Json) -> None:
         name = string(call, "name")
         if self._writing is None or name:
             start = {"name": name, "part": part, "call": call}
-            self._writing = self._begin(len(self._blocks), start, is_call=True), ArgumentWriter()
-            self._ended = False
+            self._writing = self.begin(len(self.blocks), start, is_call=True), ArgumentWriter()
+            self.ended = False
         block, writer = self._writing
         block.start["part"] = part | block.start["part"]
         if call.get("args"):
             block.start["call"]["args"] = call["args"]
-            self._show(call["args"], block)
+            self.show(call["args"], block)
         for entry in children(call, "partialArgs"):
-            self._extend(block, "args", writer.write(_camel(entry)), show=True)
+            self.extend(block, "args", writer.write(_camel(entry)), show=True)
         if not call.get("willContinue"):
-            self._extend(block, "args", writer.close(), show=True)
+            self.extend(block, "args", writer.close(), show=True)
             block.is_open, self._writing = writer.in_string, None
         if block.start["call"].get("args") and block.text("args"):
-            self._fail("a call had both whole and partial arguments")
+            self.fail("a call had both whole and partial arguments")
 
-    def _response(self) -> Json:
-        content = {"role": "model", "parts": [_part(block) for block in self._blocks.values()]}
+    def response(self) -> Json:
+        content = {"role": "model", "parts": [_part(block) for block in self.blocks.values()]}
         return self._head | {"candidates": [{"content": content} | self._ending]}
 
 
@@ -117,25 +137,36 @@ def _part(block: Block) -> Json:
 
 class Gemini(Adapter):
     Accumulator = ContentAccumulator
-    _name = "gemini"
-    _title = "Gemini generateContent"
-    _stops = stop_table(
+    name = "gemini"
+    title = "Gemini generateContent"
+    dialect = DIALECTS["gemini"]
+    stops = stop_table(
         complete="STOP",
         truncated="MAX_TOKENS",
         refused="SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR "
         "ESCALATION PUP_LIMITED_DISABLED IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION",
         paused="CONTINUATION",
     )
-    _tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
-    _output_tokens = ("usageMetadata", "candidatesTokenCount")
+    tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
+    token_settings = (
+        "max_output_tokens",
+        "maxOutputTokens",
+        "config.max_output_tokens",
+        "config.maxOutputTokens",
+    )
 
-    def _is_response(self, data: Json) -> bool:
-        return not _camel(data).keys().isdisjoint(("candidates", "promptFeedback", "usageMetadata"))
+    def is_response(self, data: Json) -> bool:
+        fields = _camel(data)
+        # A message of LangChain has `usage_metadata` too, with other keys.
+        has_usage = isinstance(usage := fields.get("usageMetadata"), dict) and (
+            not usage or any(key.endswith(("TokenCount", "trafficType")) for key in _camel(usage))
+        )
+        return has_usage or "candidates" in fields or "promptFeedback" in fields
 
-    def _is_event(self, data: Json) -> bool:
-        return self._is_response(data)
+    def is_event(self, data: Json) -> bool:
+        return self.is_response(data)
 
-    def _read(self, response: Json) -> Reply:
+    def read_response(self, response: Json) -> Reply:
         parts, candidate = _parts(response), _candidate(response)
         text = "".join(string(part, "text") for part in parts if not part.get("thought"))
         found = [_camel(child(part, "functionCall")) for part in parts if "functionCall" in part]
@@ -143,16 +174,23 @@ class Gemini(Adapter):
             ToolCall(optional(c, "id", str), string(c, "name"), c.get("args", {})) for c in found
         ]
         reason = optional(candidate, "finishReason", str)
-        stop = self._stop(reason)
+        stop = self.stop_of(reason)
         if blocked := _block_reason(response):
             stop, reason = "refused", blocked
         elif stop == "complete" and any(map(_is_partial, found)):
             stop, reason = "truncated", "this is one chunk of a streamed call"
         elif stop != "complete" and (message := string(candidate, "finishMessage")):
             reason = f"{reason}: {message}"
-        return Reply(text, stop=stop, tool_calls=calls, reason=reason)
+        return Reply(
+            text,
+            stop=stop,
+            tool_calls=calls,
+            reason=reason,
+            usage=_usage(response),
+            reasoning="".join(string(part, "text") for part in parts if part.get("thought")),
+        )
 
-    def _turn(self, response: Json) -> list[Message]:
+    def write_turn(self, response: Json) -> list[Message]:
         parts = [part for part in _parts(response) if part not in ({}, {"text": ""})]
         for part in parts:
             if call := _camel(child(part, "functionCall")):
@@ -160,34 +198,47 @@ class Gemini(Adapter):
                 part["functionCall"] = call | echoed
         return [{"role": "model", "parts": parts}] if parts else []
 
-    def _output_format(self, lowered: Json) -> Json:
-        return {"responseMimeType": "application/json", "responseJsonSchema": lowered}
+    def write_messages(self, messages: list[Message]) -> list[Message]:
+        return list(map(_content, messages))
 
-    def _tool(self, heading: Json, lowered: Json, strict: bool) -> Json:
-        return {"functionDeclarations": [heading | {"parametersJsonSchema": lowered}]}
+    def write_format(self, schema: Json) -> Json:
+        return {"responseMimeType": "application/json", "responseJsonSchema": schema}
 
-    def _tool_list(self, tools: list[Json]) -> list[Json]:
-        declarations = [tool["functionDeclarations"][0] for tool in tools]
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        declarations = [tool.heading | {"parametersJsonSchema": tool.schema} for tool in tools]
         return [{"functionDeclarations": declarations}] if tools else []
 
-    def _tool_result(self, call: ToolCall, output: Any, *, is_error: bool) -> Json:
-        response = {"error" if is_error else "output": output}
-        return {
-            "functionResponse": sendable({"id": call.id, "name": call.name, "response": response})
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
+        carried = content.parts_for(_RESULT_MEDIA)
+        media = [part for part in carried if isinstance(part, Media)]
+        data = content.data
+        if len(media) < sum(isinstance(part, Media) for part in content.parts):
+            data = "\n".join(part for part in carried if isinstance(part, str))
+        answer = {
+            "id": call.id,
+            "name": call.name,
+            "response": {"error" if content.is_error else "output": data},
+            "parts": [_inline(part.mime_type, part.data) for part in media] or None,
         }
+        return {"functionResponse": sendable(answer)}
 
-    def _answers(self, answers: list[Json]) -> list[Message]:
+    def write_answers(self, answers: list[Json]) -> list[Message]:
         return [{"role": "user", "parts": answers}]
 
-    def _with_format(self, request: Json, output_format: Json) -> Json:
+    def with_format(self, request: Json, output_format: Json) -> Json:
         return _settings(request) | output_format
 
-    def _with_forced_tool(self, request: Json, tool: Json, name: str) -> Json:
-        config = _settings(request)
-        choice = {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [name]}}
-        return {"toolConfig": choice} | config | {"tools": [*config.get("tools", ()), tool]}
+    def with_json_mode(self, request: Json) -> Json:
+        return self.with_format(request, {"responseMimeType": "application/json"})
 
-    def _send(self, client: Any, name: str, messages: list[Message], request: Json) -> Any:
+    def with_tool(self, request: Json, tool: Json) -> Json:
+        return super().with_tool(_settings(request), tool)
+
+    def with_forced_tool(self, request: Json, name: str, engine: str | None) -> Json:
+        choice = {"functionCallingConfig": {"mode": "ANY", "allowedFunctionNames": [name]}}
+        return {"toolConfig": choice} | request
+
+    def send(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
         config = _settings(request)
         models = client.models
         send = (
@@ -202,7 +253,10 @@ class Gemini(Adapter):
                 *(given if isinstance(given, list) else [given]),
                 *system,
             ]
-        return send(model=name, contents=[_content(m) for m in messages], config=config)
+        return send(model=model, contents=messages, config=config)
+
+    async def asend(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        return await super().asend(getattr(client, "aio", client), model, messages, request)
 
 
 def _settings(request: Json) -> Json:
@@ -212,9 +266,17 @@ def _settings(request: Json) -> Json:
 
 
 def _content(message: Message) -> Message:
-    if "content" not in message:
+    if "content" not in message or message.get("role") in SYSTEM_ROLES:
         return message
-    content = message["content"]
-    parts = [content] if isinstance(content, str) else content
     role = "model" if message.get("role") in ("assistant", "model") else "user"
-    return {"role": role, "parts": [{"text": p} if isinstance(p, str) else p for p in parts]}
+    return {"role": role, "parts": list(map(_input_part, parts_of(message["content"])))}
+
+
+def _input_part(part: Any) -> Any:
+    if isinstance(part, Media):
+        return _inline(part.mime_type, part.data)
+    return {"text": part} if isinstance(part, str) else part
+
+
+def _inline(mime_type: str, data: str) -> Json:
+    return {"inlineData": {"mimeType": mime_type, "data": data}}

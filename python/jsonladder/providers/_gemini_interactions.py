@@ -4,87 +4,120 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall
+from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter, split_system, stop_table
+from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
+from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
+from jsonladder.providers._reader import stop_table
+from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
-    as_text,
     child,
     children,
+    count,
     echoed_object,
     error_text,
     joined_text,
     optional,
     sendable,
     string,
+    whole_object,
 )
 
 _INPUT_STEPS = ("user_input", "system_input", "function_result")
+_MEDIA = ("image", "audio", "video", "document")
+_RESULT_BLOCKS = {"text": "text", "image": "mime_type"}
 
 
 class InteractionAccumulator(Accumulator):
-    def __init__(self, *, max_tokens: int | None = None) -> None:
-        super().__init__(max_tokens=max_tokens)
+    def prepare(self) -> None:
         self._interaction: Json = {}
 
-    def _take(self, event: Json) -> None:
+    def take(self, event: Json) -> None:
         match event.get("event_type"):
             case "interaction.created":
                 self._interaction = child(event, "interaction")
             case "interaction.status_update":
                 self._interaction["status"] = status = string(event, "status")
                 # More steps may follow a good status, so only the last event can end well.
-                self._ended = status != "in_progress" and self._adapter._stop(status) != "complete"
+                self.ended = status != "in_progress" and self.adapter.stop_of(status) != "complete"
             case "interaction.completed":
                 self._interaction |= {"status": None} | child(event, "interaction")
-                self._ended = True
+                self.ended = True
             case "step.start":
                 start = child(event, "step")
                 is_call = start.get("type") == "function_call"
-                block = self._begin(optional(event, "index", int), start, is_call=is_call)
-                self._ended = False
+                block = self.begin(optional(event, "index", int), start, is_call=is_call)
+                self.ended = False
                 if is_call or start.get("type") == "model_output":
-                    self._show(
+                    self.show(
                         start.get("arguments") or joined_text(children(start, "content")), block
                     )
             case "step.delta":
-                self._take_delta(event, child(event, "delta"))
+                self._take_delta(optional(event, "index", int), child(event, "delta"))
             case "step.stop":
-                self._finish(event)
+                self.finish(optional(event, "index", int))
 
-    def _take_delta(self, event: Json, delta: Json) -> None:
-        match delta.get("type"):
-            case "text":
-                block = self._continued(event, is_text=True)
-                is_shown = block.start.get("type", "model_output") == "model_output"
-                self._extend(block, "text", string(delta, "text"), show=is_shown)
-            case "arguments_delta":
-                block = self._continued(event, is_text=False)
-                self._extend(
-                    block, "arguments", string(delta, "arguments"), show=block.call is not None
-                )
-            case "thought_signature":
-                self._extend(
-                    self._continued(event, is_text=False), "signature", string(delta, "signature")
-                )
-            case "thought_summary":
-                start = self._continued(event, is_text=False).start
-                start["summary"] = [*children(start, "summary"), child(delta, "content")]
+    def _take_delta(self, index: int | None, delta: Json) -> None:
+        kind = string(delta, "type")
+        if kind == "text":
+            block = self.continued(index, needs_start=False)
+            is_shown = block.start.get("type", "model_output") == "model_output"
+            self.extend(block, "text", string(delta, "text"), show=is_shown)
+        elif kind == "arguments_delta":
+            block = self.continued(index)
+            self.extend(block, "arguments", string(delta, "arguments"), show=block.call is not None)
+        elif kind == "thought_signature":
+            self.extend(self.continued(index), "signature", string(delta, "signature"))
+        elif kind == "thought_summary":
+            _append(self.continued(index).start, "summary", [child(delta, "content")])
+        elif kind in _MEDIA:
+            block = self.continued(index, needs_start=False)
+            _append(block.start, "content", [*_streamed_text(block), delta])
+            block.pieces.pop("text", None)
+        elif kind.endswith(("_call", "_result")):
+            self._take_tool_delta(self.continued(index), delta)
 
-    def _response(self) -> Json:
-        steps = [_step(block) for block in self._blocks.values()]
+    def _take_tool_delta(self, block: Block, delta: Json) -> None:
+        """The server's own tools send whole fields of their step, and not pieces of text."""
+        for key, value in sendable(delta).items():
+            known = block.start.get(key)
+            if isinstance(known, list) and isinstance(value, list):
+                known += value
+            elif isinstance(known, dict) and isinstance(value, dict):
+                known |= value
+            elif value or key not in block.start:
+                block.start[key] = value
+        if block.call is not None:
+            self.show(delta.get("arguments"), block)
+
+    def response(self) -> Json:
+        steps = [_step(block) for block in self.blocks.values()]
         return self._interaction | {"steps": steps or self._interaction.get("steps") or []}
+
+
+def _append(step: Json, key: str, items: list[Json]) -> None:
+    if not isinstance(step.get(key), list):
+        step[key] = []
+    step[key] += items
+
+
+def _streamed_text(block: Block) -> list[Json]:
+    return [{"type": "text", "text": block.text("text")}] if "text" in block.pieces else []
 
 
 def _step(block: Block) -> Json:
     step = {"type": "model_output"} | block.start
-    if "text" in block.pieces:
-        step["content"] = [*children(step, "content"), {"type": "text", "text": block.text("text")}]
+    if text := _streamed_text(block):
+        step["content"] = children(step, "content") + text
     if "signature" in block.pieces:
         step["signature"] = block.text("signature")
     if block.call is not None:
         step["arguments"] = block.text("arguments") or step.get("arguments") or ""
+    elif arguments := whole_object(block.text("arguments")):
+        step["arguments"] = arguments
     return step
 
 
@@ -95,29 +128,42 @@ def _latest_steps(interaction: Json) -> list[Json]:
     return steps[max(inputs, default=0) :]
 
 
+def _usage(interaction: Json) -> Usage | None:
+    if not isinstance(usage := interaction.get("usage"), dict):
+        return None
+    thoughts = count(usage, "total_thought_tokens")
+    return Usage(
+        count(usage, "total_input_tokens") + count(usage, "total_tool_use_tokens"),
+        count(usage, "total_output_tokens") + thoughts,
+        cached_tokens=count(usage, "total_cached_tokens"),
+        reasoning_tokens=thoughts,
+    )
+
+
 class GeminiInteractions(Adapter):
     Accumulator = InteractionAccumulator
-    _name = "gemini_interactions"
-    _title = "Gemini Interactions"
-    _stops = stop_table(
+    name = "gemini_interactions"
+    title = "Gemini Interactions"
+    dialect = DIALECTS["gemini_interactions"]
+    stops = stop_table(
         complete="completed requires_action",
         truncated="incomplete budget_exceeded",
         paused="queued in_progress idle requires_continuation",
     )
-    _tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
-    _output_tokens = ("usage", "total_output_tokens")
+    tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
+    token_settings = ("generation_config.max_output_tokens",)
 
-    def _is_response(self, data: Json) -> bool:
+    def is_response(self, data: Json) -> bool:
         if "steps" in data or data.get("object") == "interaction":
             return True
         # One that is queued, or has failed, may have no steps yet.
         others = ("object", "type", "event_type", "output", "response", "choices", "candidates")
         return "status" in data and "id" in data and data.keys().isdisjoint(others)
 
-    def _is_event(self, data: Json) -> bool:
+    def is_event(self, data: Json) -> bool:
         return "event_type" in data
 
-    def _read(self, response: Json) -> Reply:
+    def read_response(self, response: Json) -> Reply:
         steps = _latest_steps(response)
         outputs = [step for step in steps if step.get("type") == "model_output"]
         text = "".join(joined_text(children(step, "content")) for step in outputs)
@@ -129,38 +175,58 @@ class GeminiInteractions(Adapter):
             if step.get("type") == "function_call"
         ]
         reason = optional(response, "status", str)
-        stop = self._stop(reason)
+        stop = self.stop_of(reason)
         if errors := children(response, "errors") + [s["error"] for s in outputs if s.get("error")]:
             stop = "failed" if stop == "complete" else stop
             reason = "; ".join(map(error_text, errors))
-        return Reply(text, stop=stop, tool_calls=calls, reason=reason)
+        summaries = (children(s, "summary") for s in steps if s.get("type") == "thought")
+        return Reply(
+            text,
+            stop=stop,
+            tool_calls=calls,
+            reason=reason,
+            usage=_usage(response),
+            reasoning="".join(map(joined_text, summaries)),
+        )
 
-    def _turn(self, response: Json) -> list[Message]:
+    def write_turn(self, response: Json) -> list[Message]:
         steps = [sendable(step) for step in _latest_steps(response)]
         for step in steps:
             if step.get("type") == "function_call":
                 step["arguments"] = echoed_object(step.get("arguments"))
         return steps
 
-    def _output_format(self, lowered: Json) -> Json:
-        return {"type": "text", "mime_type": "application/json", "schema": lowered}
+    def write_messages(self, messages: list[Message]) -> list[Message]:
+        return list(map(_input, messages))
 
-    def _tool(self, heading: Json, lowered: Json, strict: bool) -> Json:
-        return {"type": "function", **heading, "parameters": lowered}
+    def write_format(self, schema: Json) -> Json:
+        return {"type": "text", "mime_type": "application/json", "schema": schema}
 
-    def _tool_result(self, call: ToolCall, output: Any, *, is_error: bool) -> Json:
-        step = {"type": "function_result", "call_id": call.id, "name": call.name}
-        return step | {"result": as_text(output)} | ({"is_error": True} if is_error else {})
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        return [{"type": "function", **tool.heading, "parameters": tool.schema} for tool in tools]
 
-    def _with_format(self, request: Json, output_format: Json) -> Json:
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
+        parts = content.parts_for(IMAGE_TYPES)
+        result: Any = content.text
+        if are_blocks(content.data, _RESULT_BLOCKS):
+            result = content.data
+        elif not all(isinstance(part, str) for part in parts):
+            result = list(map(_content_part, parts))
+        step = {"type": "function_result", "call_id": call.id, "name": call.name, "result": result}
+        return step | ({"is_error": True} if content.is_error else {})
+
+    def with_format(self, request: Json, output_format: Json) -> Json:
         return request | {"response_format": output_format}
 
-    def _with_forced_tool(self, request: Json, tool: Json, name: str) -> Json:
+    def with_json_mode(self, request: Json) -> Json:
+        return self.with_format(request, {"type": "text", "mime_type": "application/json"})
+
+    def with_forced_tool(self, request: Json, name: str, engine: str | None) -> Json:
         choice = {"allowed_tools": {"mode": "any", "tools": [name]}}
         config = {"tool_choice": choice, **dict(request.get("generation_config", {}))}
-        return request | {"generation_config": config, "tools": [*request.get("tools", ()), tool]}
+        return request | {"generation_config": config}
 
-    def _stored_as(self, reply: Reply, request: Json) -> Json | None:
+    def stored_as(self, reply: Reply, request: Json) -> Json | None:
         stored = (
             reply.raw.get("id") if isinstance(reply.raw, dict) else getattr(reply.raw, "id", None)
         )
@@ -168,20 +234,25 @@ class GeminiInteractions(Adapter):
             return {"previous_interaction_id": stored}
         return None
 
-    def _send(self, client: Any, name: str, messages: list[Message], request: Json) -> Any:
+    def send(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
         system, messages = split_system(messages)
         if system:
             instructions = filter(None, (request.get("system_instruction"), *system))
             request = request | {"system_instruction": "\n\n".join(instructions)}
-        return client.interactions.create(
-            model=name, input=[_input(m) for m in messages], **request
-        )
+        return client.interactions.create(model=model, input=messages, **request)
+
+    async def asend(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        return await super().asend(getattr(client, "aio", client), model, messages, request)
 
 
 def _input(message: Message) -> Json:
-    if "role" not in message:
+    if "role" not in message or message["role"] in SYSTEM_ROLES:
         return message
-    content = message["content"]
     kind = "model_output" if message["role"] in ("assistant", "model") else "user_input"
-    parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    return {"type": kind, "content": parts}
+    return {"type": kind, "content": list(map(_content_part, parts_of(message["content"])))}
+
+
+def _content_part(part: Any) -> Any:
+    if isinstance(part, Media):
+        return {"type": "image", "mime_type": part.mime_type, "data": part.data}
+    return {"type": "text", "text": part} if isinstance(part, str) else part

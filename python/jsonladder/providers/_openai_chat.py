@@ -2,19 +2,31 @@
 
 from __future__ import annotations
 
+import json
+from dataclasses import replace
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall
+from jsonladder._agents.ask import awaited
+from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._lowering.dialects import DIALECTS, ENGINES
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter, stop_table
+from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._claude import is_claude
+from jsonladder.providers._content import ToolContent
+from jsonladder.providers._deltas import StreamedMessage
+from jsonladder.providers._reader import stop_table
+from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
     ResponseError,
     as_text,
     child,
     children,
+    count,
     echoed_text,
+    error_text,
     first_choice,
+    is_blank,
     joined_text,
     optional,
     sendable,
@@ -22,7 +34,10 @@ from jsonladder.providers._wire import (
     whole_object,
 )
 
-_STREAMED_TEXT = ("content", "refusal", "reasoning", "reasoning_content")
+# Fields of a reply that servers reject in a request.
+_NOT_SENT_BACK = ("channel", "executed_tools", "index", "logprobs", "metadata", "token_ids")
+# For a turn that is wholly empty: some servers reject one, and others the lack of a turn.
+_EMPTY_TURN = "(no reply)"
 
 
 def _content(message: Json) -> str:
@@ -31,9 +46,63 @@ def _content(message: Json) -> str:
     return string(message, "content")
 
 
+def _reasoning(message: Json) -> str:
+    """Servers that have several of these fields put the same text in each."""
+    for key in ("reasoning", "reasoning_content", "reasoning_text"):
+        if isinstance(message.get(key), str) and message[key]:
+            return string(message, key)
+    keys = ("reasoning_details", "thinking_blocks", "content")
+    lists = (message[key] for key in keys if isinstance(message.get(key), list))
+    return next(filter(None, ("".join(map(_thought, items)) for items in lists)), "")
+
+
+def _thought(item: Any) -> str:
+    if not isinstance(item, dict) or item.get("type") == "text":
+        return ""
+    thought = item.get("thinking") or item.get("text") or item.get("summary")
+    if isinstance(thought, list):
+        return joined_text(children({"thinking": thought}, "thinking"))
+    return thought if isinstance(thought, str) else ""
+
+
+def _is_unfilled(call: Any) -> bool:
+    """Not `is_blank`, since arguments that come as an object may hold nothing but zeros."""
+    return not any(call.values()) if isinstance(call, dict) else not call
+
+
+def _entries(message: Json) -> list[Json]:
+    """The tool calls of a message or delta, less the blank objects that stand in unused fields."""
+    entries = [
+        {k: v for k, v in entry.items() if k not in ("function", "custom") or not _is_unfilled(v)}
+        for entry in children(message, "tool_calls")
+    ]
+    return [e for e in entries if "function" in e or not is_blank(e | {"index": 0, "type": ""})]
+
+
+def _legacy_call(message: Json) -> Json:
+    return {} if _is_unfilled(message.get("function_call")) else child(message, "function_call")
+
+
 def _body(entry: Json) -> tuple[str, str]:
     """The keys under which an entry of `tool_calls` has its call, and the call its arguments."""
     return ("custom", "input") if entry.get("custom") else ("function", "arguments")
+
+
+def _chunk(event: Json) -> Json:
+    """The chunk itself, which OpenAI's `stream` helper and Mistral's SDK each wrap."""
+    inner = event.get("chunk") if event.get("type") == "chunk" else event.get("data")
+    return inner if isinstance(inner, dict) and "choices" not in event else event
+
+
+def _usage(response: Json) -> Usage | None:
+    if not isinstance(usage := response.get("usage"), dict):
+        return None
+    return Usage(
+        count(usage, "prompt_tokens"),
+        count(usage, "completion_tokens"),
+        cached_tokens=count(usage, "prompt_tokens_details", "cached_tokens"),
+        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens"),
+    )
 
 
 def _arguments(call: Json, key: str = "arguments") -> Any:
@@ -50,10 +119,10 @@ class ChatAccumulator(Accumulator):
     That is never inferred: a fragment may rightly begin with the text before it.
     """
 
-    def __init__(self, *, max_tokens: int | None = None, cumulative: bool = False) -> None:
-        super().__init__(max_tokens=max_tokens)
+    def __init__(self, *, cumulative: bool = False, **settings: Any) -> None:
+        super().__init__(**settings)
         self._cumulative = cumulative
-        self._message = Block({"role": "assistant"})
+        self._message = StreamedMessage()
         self._head: Json = {}
         self._finish_reason: str | None = None
         self._latest: dict[int | None, Block] = {}
@@ -61,38 +130,32 @@ class ChatAccumulator(Accumulator):
         self._possible_repeats: set[int | None] = set()
         self._legacy = False
 
-    def _take(self, event: Json) -> None:
-        if event.get("type") == "chunk":  # The SDK's `stream` helper wraps each chunk.
-            event = child(event, "chunk")
-        self._head |= {key: event[key] for key in ("id", "model", "usage") if event.get(key)}
+    def take(self, event: Json) -> None:
+        event = _chunk(event)
+        groq = child(event, "x_groq")
+        for fields in (groq, event):
+            self._head |= {
+                k: fields[k] for k in ("id", "model", "usage") if not is_blank(fields.get(k))
+            }
         choice = first_choice(children(event, "choices"))
+        for error in (choice.get("error"), groq.get("error")):
+            if not is_blank(error):
+                self.fail(error_text(error))
         delta = child(choice, "delta")
-        calls = children(delta, "tool_calls")
-        if delta.get("function_call") and not calls:
-            self._legacy, calls = True, [{"function": delta["function_call"]}]
+        calls = _entries(delta)
+        if not calls and (call := _legacy_call(delta)):
+            self._legacy, calls = True, [{"function": call}]
         known_calls = self._calls
         for entry in calls:
             self._take_call(entry)
-        self._take_message(delta)
+        self.show(_content(delta))
+        self._message.add(delta)
         if self._fragments or self._calls > known_calls:
-            self._ended = False  # An earlier finish_reason did not cover this.
+            self.ended = False  # An earlier finish_reason did not cover this.
         if reason := string(choice, "finish_reason"):
-            self._ended = True
-            if not self._finish_reason or self._adapter._stop(self._finish_reason) == "complete":
+            self.ended = True
+            if not self._finish_reason or self.adapter.stop_of(self._finish_reason) == "complete":
                 self._finish_reason = reason
-
-    def _take_message(self, delta: Json) -> None:
-        message = self._message
-        for key, value in delta.items():
-            if key in ("tool_calls", "function_call") or not value:
-                continue
-            if key in _STREAMED_TEXT:
-                text = _content(delta) if key == "content" else string(delta, key)
-                self._extend(message, key, text, show=key == "content")
-            elif isinstance(value, list) and isinstance(message.start.get(key), list):
-                message.start[key] += value
-            else:
-                message.start[key] = value
 
     def _take_call(self, entry: Json) -> None:
         body, key = _body(entry)
@@ -104,12 +167,12 @@ class ChatAccumulator(Accumulator):
         )
         text = as_text(_arguments(call, key))
         block = self._by_id.get((index, call_id)) or self._latest.get(index)
-        if block is None and index is None and not name and self._blocks:
-            block = self._blocks[self._calls - 1]
+        if block is None and index is None and not name and self.blocks:
+            block = self.blocks[self._calls - 1]
         if block is None or self._begins_another(block, index, call_id, name, text):
             if block is not None and name == block.start["name"]:
                 self._possible_repeats.add(self._calls)
-            block = self._begin(self._calls, {"name": name, "entry": {}}, is_call=True)
+            block = self.begin(self._calls, {"name": name, "entry": {}}, is_call=True)
         elif name != block.start["name"]:
             block.start["name"] += name
         self._latest[index] = block
@@ -121,10 +184,10 @@ class ChatAccumulator(Accumulator):
         if self._cumulative and text:
             so_far = block.text("arguments")
             if not text.startswith(so_far):
-                self._fail("cumulative arguments did not repeat what came before")
+                self.fail("cumulative arguments did not repeat what came before")
             text = text.removeprefix(so_far)
         if text:
-            self._extend(block, "arguments", text, show=True)
+            self.extend(block, "arguments", text, show=True)
 
     def _begins_another(
         self, block: Block, index: int | None, call_id: str, name: str, text: str
@@ -145,15 +208,13 @@ class ChatAccumulator(Accumulator):
         may_be_whole = bool(pieces) and pieces[-1].rstrip()[-1:] in "}"
         return may_be_whole and whole_object(block.text("arguments")) is not None
 
-    def _has_open_call(self) -> bool:
+    def has_open_call(self) -> bool:
         return False  # This API has no event that ends one call.
 
-    def _response(self) -> Json:
-        message = self._message.start | {
-            key: self._message.text(key) for key in self._message.pieces
-        }
+    def response(self) -> Json:
+        message = self._message.whole()
         entries = []
-        for block in self._blocks.values():
+        for block in self.blocks.values():
             if block.call in self._possible_repeats and not block.pieces:
                 continue  # Only the name again, under a changed id.
             body, key = _body(block.start["entry"])
@@ -168,20 +229,24 @@ class ChatAccumulator(Accumulator):
 
 
 class OpenAIChat(Adapter):
-    Accumulator = ChatAccumulator
-    _name = "openai_chat"
-    _title = "OpenAI Chat Completions"
-    _stops = stop_table(
-        complete="stop tool_calls function_call", truncated="length", refused="content_filter"
+    Accumulator: type[ChatAccumulator] = ChatAccumulator
+    name = "openai_chat"
+    title = "OpenAI Chat Completions"
+    dialect = DIALECTS["openai_chat"]
+    stops = stop_table(
+        complete="stop tool_calls function_call eos eos_token",
+        truncated="length model_length",
+        refused="content_filter",
     )
-    _tool_names = "[A-Za-z0-9_-]{1,64}"
-    _output_tokens = ("usage", "completion_tokens")
-    _serves_engines = True
+    engines = ENGINES
+    token_settings = ("max_tokens", "max_completion_tokens")
 
-    def _is_response(self, data: Json) -> bool:
-        return "choices" in data and not self._is_event(data)
+    def is_response(self, data: Json) -> bool:
+        is_legacy = data.get("object") == "text_completion"
+        return "choices" in data and not is_legacy and not self.is_event(data)
 
-    def _is_event(self, data: Json) -> bool:
+    def is_event(self, data: Json) -> bool:
+        data = _chunk(data)
         if data.get("object") == "chat.completion.chunk":
             return True
         choices = data.get("choices")
@@ -189,15 +254,18 @@ class OpenAIChat(Adapter):
             data.get("object") == "chat.completion" and not choices
         ):
             return False
-        return not any(isinstance(c, dict) and "message" in c and "delta" not in c for c in choices)
+        parts = [choice.keys() for choice in choices if isinstance(choice, dict)]
+        return all("delta" in keys or keys.isdisjoint(("message", "text")) for keys in parts)
 
-    def _read(self, response: Json) -> Reply:
+    def read_response(self, response: Json) -> Reply:
         choice = first_choice(children(response, "choices"))
         if not choice:
-            return Reply(stop="failed", reason="the response has no choices")
+            return Reply(
+                stop="failed", reason="the response has no choices", usage=_usage(response)
+            )
         message = child(choice, "message")
         calls = []
-        for position, entry in enumerate(children(message, "tool_calls")):
+        for position, entry in enumerate(_entries(message)):
             body, key = _body(entry)
             if not entry.get(body):
                 raise ResponseError(f"tool call {position} has no {body!r}")
@@ -210,46 +278,131 @@ class OpenAIChat(Adapter):
                     kind="custom" if body == "custom" else "function",
                 )
             )
-        if not calls and (call := child(message, "function_call")):
+        if not calls and (call := _legacy_call(message)):
             calls = [ToolCall(None, string(call, "name"), _arguments(call), kind="legacy")]
-        reason, refusal = optional(choice, "finish_reason", str), string(message, "refusal")
-        stop = "refused" if refusal else self._stop(reason)
-        return Reply(_content(message), stop=stop, tool_calls=calls, reason=refusal or reason)
+        reason = optional(choice, "finish_reason", str)
+        stop = self.stop_of(reason)
+        if not is_blank(choice.get("error")):
+            stop, reason = "failed", error_text(choice["error"])
+        elif refusal := string(message, "refusal"):
+            stop, reason = "refused", refusal
+        return Reply(
+            _content(message),
+            stop=stop,
+            tool_calls=calls,
+            reason=reason,
+            usage=_usage(response),
+            reasoning=_reasoning(message),
+        )
 
-    def _turn(self, response: Json) -> list[Message]:
-        message = sendable(child(first_choice(children(response, "choices")), "message"))
-        message = {key: value for key, value in message.items() if value != []}
-        entries = children(message, "tool_calls")
-        for position, entry in enumerate(entries):
-            entries[position] = sendable(entry) | {"id": _call_id(entry, position)}
-            entries[position].pop("index", None)
-            if entry.get("function"):
-                entries[position] |= {"type": "function", "function": _echoed(entry["function"])}
-        if message.get("function_call"):
-            message["function_call"] = _echoed(message["function_call"])
-        return [{"role": "assistant", "content": None if entries else ""} | message]
+    def read_error(self, error: Any) -> Reply:
+        """Groq answers a bad tool call, or bad JSON, with an error that quotes it."""
+        body = _error_body(error)
+        failure = super().read_error(body or error)
+        if not isinstance(text := body.get("failed_generation"), str):
+            return failure
+        return replace(failure, text=text, objection=failure.reason)
 
-    def _output_format(self, lowered: Json) -> Json:
-        settings = {"name": "answer", "schema": lowered, "strict": True}
+    def write_turn(self, response: Json) -> list[Message]:
+        received = child(first_choice(children(response, "choices")), "message")
+        message = {
+            key: value
+            for key, value in sendable(received).items()
+            # DeepSeek wants its reasoning back even when that is empty.
+            if key not in _NOT_SENT_BACK and (key == "reasoning_content" or not is_blank(value))
+        }
+        message.pop("tool_calls", None)
+        if entries := _entries(received):
+            message["tool_calls"] = [_echoed_entry(entry, n) for n, entry in enumerate(entries)]
+        if call := _legacy_call(received):
+            message["function_call"] = _echoed(call)
+        if blocks := message.pop("thinking_blocks", None):
+            message |= _signed_thinking(children({"thinking_blocks": blocks}, "thinking_blocks"))
+        is_empty = not any(value for key, value in message.items() if key != "role")
+        content = None if entries else _EMPTY_TURN if is_empty else ""
+        return [{"role": "assistant", "content": content} | message]
+
+    def write_format(self, schema: Json) -> Json:
+        settings = {"name": "answer", "schema": schema, "strict": True}
         return {"type": "json_schema", "json_schema": settings}
 
-    def _tool(self, heading: Json, lowered: Json, strict: bool) -> Json:
-        return {"type": "function", "function": heading | {"parameters": lowered, "strict": strict}}
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        functions = (t.heading | {"parameters": t.schema, "strict": t.strict} for t in tools)
+        return [{"type": "function", "function": function} for function in functions]
 
-    def _tool_result(self, call: ToolCall, output: Any, *, is_error: bool) -> Json:
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
         if call.kind == "legacy":
-            return {"role": "function", "name": call.name, "content": as_text(output)}
-        return {"role": "tool", "tool_call_id": call.id, "content": as_text(output)}
+            return {"role": "function", "name": call.name, "content": content.text}
+        return {"role": "tool", "tool_call_id": call.id, "content": content.text}
 
-    def _with_format(self, request: Json, output_format: Json) -> Json:
+    def with_format(self, request: Json, output_format: Json) -> Json:
         return request | {"response_format": output_format}
 
-    def _with_forced_tool(self, request: Json, tool: Json, name: str) -> Json:
-        choice = {"type": "function", "function": {"name": name}}
-        return {"tool_choice": choice} | request | {"tools": [*request.get("tools", ()), tool]}
+    def with_json_mode(self, request: Json) -> Json:
+        return self.with_format(request, {"type": "json_object"})
 
-    def _send(self, client: Any, name: str, messages: list[Message], request: Json) -> Any:
-        return client.chat.completions.create(model=name, messages=messages, **request)
+    def with_forced_tool(self, request: Json, name: str, engine: str | None) -> Json:
+        if engine == "ollama":  # It has no such setting.
+            return request
+        if engine == "llama.cpp":  # It reads only a string here, and takes an object for "auto".
+            return {"tool_choice": "required"} | request
+        return {"tool_choice": {"type": "function", "function": {"name": name}}} | request
+
+    def can_force_tool(self, model: str, request: Json) -> bool:
+        # LiteLLM and OpenRouter turn these settings into Claude's extended thinking.
+        settings = request | (request.get("extra_body") or {})
+        effort = settings.get("reasoning_effort") or settings.get("reasoning")
+        thinks = is_claude(model) and effort not in (None, "none")
+        return not thinks and super().can_force_tool(model, request)
+
+    def send(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        return _create(client, request, is_async=False)(model=model, messages=messages, **request)
+
+    async def asend(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        create = _create(client, request, is_async=True)
+        return await awaited(create(model=model, messages=messages, **request))
+
+
+def _create(client: Any, request: Json, *, is_async: bool) -> Any:
+    """The function that makes a request, in OpenAI's SDK and its copies, LiteLLM or Mistral's."""
+    if hasattr(client, "acompletion"):  # The module, or a Router.
+        return client.acompletion if is_async else client.completion
+    if not hasattr(client, "chat") and callable(client):
+        return client
+    if hasattr(client.chat, "completions"):
+        return client.chat.completions.create
+    method = "stream" if request.get("stream") else "complete"
+    return getattr(client.chat, f"{method}_async" if is_async else method)
+
+
+def _error_body(error: Any) -> Json:
+    """The innermost error object of a body or an exception. LiteLLM has it only in its message."""
+    body = getattr(error, "body", error)
+    if isinstance(error, Exception) and "failed_generation" not in str(body or ""):
+        body = str(error)
+    if isinstance(body, Exception | str):
+        text = str(body)
+        try:
+            body = json.JSONDecoder().raw_decode(text, max(text.find("{"), 0))[0]
+        except (ValueError, RecursionError):
+            return {}
+    while isinstance(body, dict) and isinstance(body.get("error"), dict):
+        body = body["error"]
+    return body if isinstance(body, dict) else {}
+
+
+def _signed_thinking(blocks: list[Json]) -> Json:
+    """Anthropic, to which LiteLLM passes these on, rejects a block that lacks its signature."""
+    signed = [b for b in blocks if b.get("signature") or b.get("type") != "thinking"]
+    whole = [{key: value for key, value in b.items() if key != "index"} for b in signed]
+    return {"thinking_blocks": whole} if whole else {}
+
+
+def _echoed_entry(entry: Json, position: int) -> Json:
+    fields = {k: v for k, v in sendable(entry).items() if k != "index"}
+    body, _ = _body(entry)
+    call = _echoed(child(entry, body)) if body == "function" else entry[body]
+    return fields | {"id": _call_id(entry, position), "type": body, body: call}
 
 
 def _echoed(call: Json) -> Json:

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall
+from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter, stop_table
+from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._builtin_calls import builtin_output, waiting_calls
+from jsonladder.providers._content import IMAGE_TYPES, ToolContent, are_blocks
+from jsonladder.providers._reader import stop_table
+from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
     as_text,
     child,
     children,
+    count,
     echoed_text,
     joined_text,
     optional,
@@ -29,6 +35,7 @@ _STREAMED = {
     "response.function_call_arguments": "arguments",
     "response.custom_tool_call_input": "input",
 }
+_RESULT_BLOCKS = {"input_text": "text", "input_image": "type", "input_file": "type"}
 _PART_TYPES = {"text": "output_text", "refusal": "refusal"}
 _ENDS = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
 
@@ -38,17 +45,16 @@ def _arguments_key(item: Json) -> str | None:
 
 
 class ResponsesAccumulator(Accumulator):
-    def __init__(self, *, max_tokens: int | None = None) -> None:
-        super().__init__(max_tokens=max_tokens)
+    def prepare(self) -> None:
         self._last: Json = {}
         self._keys: dict[str, Any] = {}
 
-    def _take(self, event: Json) -> None:
+    def take(self, event: Json) -> None:
         kind = string(event, "type")
         stream, _, phase = kind.rpartition(".")
         if stream == "response" and event.get("response"):
             self._last = child(event, "response")
-            self._ended = kind in _ENDS
+            self.ended = kind in _ENDS
             if kind != "response.completed" and self._last.get("status") in (None, "completed"):
                 self._last["status"] = phase
             for index, item in enumerate(children(self._last, "output")):
@@ -65,7 +71,7 @@ class ResponsesAccumulator(Accumulator):
             if key in _CALLS.values() and block.call is None:
                 block.call = -1  # Its name never came, so only a whole item can stand for it.
             elif phase == "delta":
-                self._extend(block, key, string(event, "delta"), show=self._is_shown(block, key))
+                self.extend(block, key, string(event, "delta"), show=self._is_shown(block, key))
             elif phase == "done" and (block.call is not None or not block.text(key)):
                 self._complete(block, key, string(event, key))
 
@@ -82,18 +88,18 @@ class ResponsesAccumulator(Accumulator):
 
     def _block(self, event: Json, item: Json) -> Block:
         key = self._key(event, item)
-        return self._blocks.get(key) or self._begin(key, item, is_call=bool(_arguments_key(item)))
+        return self.blocks.get(key) or self.begin(key, item, is_call=bool(_arguments_key(item)))
 
     def _complete(self, block: Block, key: str, whole: str) -> None:
         """Take a `.done` event, which repeats the whole string."""
         streamed = block.text(key)
         self._check_same(streamed, whole)
         if whole.startswith(streamed) and self._is_shown(block, key):
-            self._show(whole[len(streamed) :], block)
+            self.show(whole[len(streamed) :], block)
         block.pieces[key] = [whole]
 
     def _check_repeated(self, event: Json, item: Json) -> None:
-        block, key = self._blocks.get(self._key(event, item)), _arguments_key(item)
+        block, key = self.blocks.get(self._key(event, item)), _arguments_key(item)
         if block and key:
             self._check_same(block.text(key), as_text(item.get(key) or ""))
 
@@ -103,15 +109,15 @@ class ResponsesAccumulator(Accumulator):
             streamed
         )
         if streamed.strip() and streamed != whole and not same_value:
-            self._fail("the arguments that were streamed differ from those that were repeated")
+            self.fail("the arguments that were streamed differ from those that were repeated")
 
-    def _has_open_call(self) -> bool:
-        return not self._last.get("output") and super()._has_open_call()
+    def has_open_call(self) -> bool:
+        return not self._last.get("output") and super().has_open_call()
 
-    def _response(self) -> Json:
-        if self._ended and self._last.get("output"):
+    def response(self) -> Json:
+        if self.ended and self._last.get("output"):
             return self._last
-        output = [_item(block) for block in self._blocks.values()]
+        output = [_item(block) for block in self.blocks.values()]
         return self._last | {"object": "response", "output": output}
 
 
@@ -128,57 +134,102 @@ def _item(block: Block) -> Json:
     return block.start | {"content": parts, "status": "incomplete"}
 
 
+def _call(item: Json) -> ToolCall | None:
+    if (key := _arguments_key(item)) is None:
+        return None
+    return ToolCall(
+        optional(item, "call_id", str),
+        string(item, "name"),
+        "" if item.get(key) is None else item[key],
+        namespace=optional(item, "namespace", str),
+        kind="custom" if key == "input" else "function",
+    )
+
+
+def _thoughts(items: list[Json]) -> list[str]:
+    thoughts = [item for item in items if item.get("type") == "reasoning"]
+    parts = [p for item in thoughts for p in children(item, "content") or children(item, "summary")]
+    return [string(part, "text") for part in parts]
+
+
+def _usage(response: Json) -> Usage | None:
+    if not isinstance(usage := response.get("usage"), dict):
+        return None
+    return Usage(
+        count(usage, "input_tokens"),
+        count(usage, "output_tokens"),
+        cached_tokens=count(usage, "input_tokens_details", "cached_tokens"),
+        reasoning_tokens=count(usage, "output_tokens_details", "reasoning_tokens"),
+    )
+
+
+def _output(content: ToolContent) -> Any:
+    if are_blocks(content.data, _RESULT_BLOCKS):
+        return content.data
+    parts = content.parts_for(IMAGE_TYPES)
+    if all(isinstance(part, str) for part in parts):
+        return content.text
+    return [
+        {"type": "input_text", "text": part}
+        if isinstance(part, str)
+        else {"type": "input_image", "image_url": part.url}
+        for part in parts
+    ]
+
+
 class OpenAIResponses(Adapter):
     Accumulator = ResponsesAccumulator
-    _name = "openai_responses"
-    _title = "OpenAI Responses"
-    _stops = stop_table(
+    name = "openai_responses"
+    title = "OpenAI Responses"
+    dialect = DIALECTS["openai_responses"]
+    stops = stop_table(
         complete="completed",
         truncated="incomplete incomplete:max_output_tokens incomplete:max_messages "
         "incomplete:reasoning_deadline_exceeded",
         refused="incomplete:content_filter",
         paused="queued in_progress incomplete:steered",
     )
-    _tool_names = "[A-Za-z0-9_-]{1,64}"
-    _output_tokens = ("usage", "output_tokens")
+    has_namespaces = True
+    token_settings = ("max_output_tokens",)
 
-    def _is_response(self, data: Json) -> bool:
-        return data.get("object") == "response" or isinstance(data.get("output"), list)
+    def is_response(self, data: Json) -> bool:
+        return data.get("object") == "response" or (
+            isinstance(output := data.get("output"), list)
+            and all(isinstance(item, dict) and "type" in item for item in output)
+        )
 
-    def _is_event(self, data: Json) -> bool:
+    def is_event(self, data: Json) -> bool:
         return str(data.get("type")).startswith("response.")
 
-    def _read(self, response: Json) -> Reply:
+    def read_response(self, response: Json) -> Reply:
         items = children(response, "output")
         messages = [item for item in items if item.get("type") == "message"]
         answers = [item for item in messages if item.get("phase") != "commentary"]
         text = "".join(joined_text(children(item, "content"), "output_text") for item in answers)
         parts = [part for item in messages for part in children(item, "content")]
-        calls = [
-            ToolCall(
-                optional(item, "call_id", str),
-                string(item, "name"),
-                "" if item.get(key) is None else item[key],
-                namespace=optional(item, "namespace", str),
-                kind="custom" if key == "input" else "function",
-            )
-            for item in items
-            if (key := _arguments_key(item))
-        ]
+        waiting = waiting_calls(items)
+        calls = [call for n, item in enumerate(items) if (call := waiting.get(n) or _call(item))]
         reason = optional(response, "status", str)
         if detail := string(child(response, "incomplete_details"), "reason"):
             reason = f"{reason}:{detail}"
-        stop = self._stop(reason)
+        stop = self.stop_of(reason)
         if any(part.get("type") == "refusal" for part in parts):
             stop, reason = "refused", joined_text(parts, "refusal", "refusal")
         elif stop == "complete" and any(
             item.get("status") not in (None, "completed")
-            for item in (*answers, *filter(_arguments_key, items))
+            for item in (*answers, *filter(_arguments_key, items), *(items[n] for n in waiting))
         ):
             stop, reason = "truncated", "an output item was left unfinished"
-        return Reply(text, stop=stop, tool_calls=calls, reason=reason)
+        return Reply(
+            text,
+            stop=stop,
+            tool_calls=calls,
+            reason=reason,
+            usage=_usage(response),
+            reasoning="\n\n".join(_thoughts(items)),
+        )
 
-    def _turn(self, response: Json) -> list[Message]:
+    def write_turn(self, response: Json) -> list[Message]:
         items = [sendable(item) for item in children(response, "output")]
         for item in items:
             if item.get("type") == "function_call":
@@ -190,22 +241,35 @@ class OpenAIResponses(Adapter):
             items.pop()
         return items
 
-    def _output_format(self, lowered: Json) -> Json:
-        return {"type": "json_schema", "name": "answer", "schema": lowered, "strict": True}
+    def write_format(self, schema: Json) -> Json:
+        return {"type": "json_schema", "name": "answer", "schema": schema, "strict": True}
 
-    def _tool(self, heading: Json, lowered: Json, strict: bool) -> Json:
-        return {"type": "function", **heading, "parameters": lowered, "strict": strict}
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        entries: list[Json] = []
+        groups: dict[str | None, list[Json]] = {None: entries}
+        for tool in tools:
+            if tool.namespace not in groups:
+                heading = {"name": tool.namespace, "description": tool.namespace_description}
+                members = groups[tool.namespace] = []
+                entries.append({"type": "namespace", **heading, "tools": members})
+            settings = {"parameters": tool.schema, "strict": tool.strict}
+            groups[tool.namespace].append({"type": "function", **tool.heading, **settings})
+        return entries
 
-    def _tool_result(self, call: ToolCall, output: Any, *, is_error: bool) -> Json:
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
+        if call.kind == "builtin":
+            return builtin_output(call, content)
         kind = "custom_tool_call_output" if call.kind == "custom" else "function_call_output"
-        return {"type": kind, "call_id": call.id, "output": as_text(output)}
+        return {"type": kind, "call_id": call.id, "output": _output(content)}
 
-    def _with_format(self, request: Json, output_format: Json) -> Json:
+    def with_format(self, request: Json, output_format: Json) -> Json:
         return request | {"text": {**request.get("text", {}), "format": output_format}}
 
-    def _with_forced_tool(self, request: Json, tool: Json, name: str) -> Json:
-        choice = {"type": "function", "name": name}
-        return {"tool_choice": choice} | request | {"tools": [*request.get("tools", ()), tool]}
+    def with_json_mode(self, request: Json) -> Json:
+        return self.with_format(request, {"type": "json_object"})
 
-    def _send(self, client: Any, name: str, messages: list[Message], request: Json) -> Any:
-        return client.responses.create(model=name, input=messages, **request)
+    def with_forced_tool(self, request: Json, name: str, engine: str | None) -> Json:
+        return {"tool_choice": {"type": "function", "name": name}} | request
+
+    def send(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        return client.responses.create(model=model, input=messages, **request)

@@ -40,6 +40,7 @@ def plain(value: Any) -> Any:
 
 
 def optional(parent: Json, key: str, kind: type[T]) -> T | None:
+    """The value of `key`, or None. Raises ResponseError if it is not of type `kind`."""
     value = parent.get(key)
     if value is None or isinstance(value, kind):
         return value
@@ -47,14 +48,17 @@ def optional(parent: Json, key: str, kind: type[T]) -> T | None:
 
 
 def string(parent: Json, key: str) -> str:
+    """The string under `key`; empty if there is none."""
     return optional(parent, key, str) or ""
 
 
 def child(parent: Json, key: str) -> Json:
+    """The object under `key`; empty if there is none."""
     return optional(parent, key, dict) or {}
 
 
 def children(parent: Json, key: str) -> list[Json]:
+    """The list of objects under `key`; empty if there is none."""
     items = optional(parent, key, list) or []
     if not all(isinstance(item, dict) for item in items):
         raise ResponseError(f"{key!r} should hold only objects")
@@ -71,7 +75,9 @@ def joined_text(parts: list[Json], kind: str = "text", key: str = "text") -> str
 
 
 def error_text(error: Any) -> str:
-    while isinstance(error, dict) and isinstance(error.get("error"), dict):
+    while isinstance(error, dict) and isinstance(error.get("error"), dict | str):
+        if not error["error"] or (isinstance(error["error"], str) and error.get("message")):
+            break
         error = error["error"]
     return str(error.get("message") or error) if isinstance(error, dict) else str(error)
 
@@ -104,3 +110,28 @@ def echoed_text(arguments: Any) -> str:
     if isinstance(arguments, str) and whole_object(arguments) is not None:
         return str(arguments)
     return json.dumps(echoed_object(arguments))
+
+
+def count(parent: Json, *path: str) -> int:
+    """The number of tokens at `path`, or 0. An odd count is no reason to lose a reply."""
+    value: Any = parent
+    for key in path:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value if type(value) is int else 0
+
+
+def is_blank(value: Any) -> bool:
+    """Whether `value` holds nothing, like the objects that some servers put in unused fields."""
+    if isinstance(value, dict | list):
+        return all(map(is_blank, value.values() if isinstance(value, dict) else value))
+    return not value
+
+
+def as_object(value: Any) -> Json:
+    if not isinstance(value, Mapping) and not hasattr(value, "model_dump"):
+        raise ResponseError(f"expected a dict or the SDK's object, not {type(value).__name__}")
+    try:
+        data: Json = plain(value)
+    except RecursionError:
+        raise ResponseError("it is nested too deeply") from None
+    return data

@@ -1,0 +1,160 @@
+"""What a tool returned, in one form from which each API's tool result is written."""
+
+from __future__ import annotations
+
+import dataclasses
+import datetime
+import json
+from base64 import b64encode
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from enum import Enum
+from pathlib import PurePath
+from typing import Any
+from uuid import UUID
+
+from jsonladder.providers._wire import Json
+
+# The types of MCP's content blocks, each with a key that it must have.
+_MCP_BLOCKS = {
+    "text": "text",
+    "image": "mimeType",
+    "audio": "mimeType",
+    "resource": "resource",
+    "resource_link": "uri",
+}
+_MCP_RESULT_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta"}
+# An object with other keys than these is a record that happens to have a `type` and a `text`.
+_TEXT_BLOCK_KEYS = {"type", "text", "annotations", "_meta", "cache_control", "citations"}
+
+
+@dataclass(frozen=True, slots=True)
+class Media:
+    """An image or another file in a tool's output. `data` is in base64."""
+
+    mime_type: str
+    data: str
+
+    @property
+    def url(self) -> str:
+        """As a `data:` URL."""
+        return f"data:{self.mime_type};base64,{self.data}"
+
+    @property
+    def note(self) -> str:
+        """What stands for it where the API cannot carry it."""
+        return f"[The tool also returned {self.mime_type}, which cannot be shown here.]"
+
+
+@dataclass(frozen=True, slots=True)
+class ToolContent:
+    """A tool's output: as JSON `data`, and as the `parts` of text and media that a model reads."""
+
+    data: Any
+    parts: tuple[str | Media, ...]
+    is_error: bool = False
+
+    @property
+    def text(self) -> str:
+        """All the parts, with a note in place of each that is not text."""
+        return "\n".join(part if isinstance(part, str) else part.note for part in self.parts)
+
+    def parts_for(self, mime_types: Collection[str]) -> list[str | Media]:
+        """The parts that are not blank, with a note in place of media of any other type."""
+        parts = (
+            p if isinstance(p, str) or p.mime_type in mime_types else p.note for p in self.parts
+        )
+        return [part for part in parts if isinstance(part, Media) or part.strip()]
+
+
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
+    try:
+        data = json_data(output)
+    except RecursionError:
+        raise ValueError("the tool's output holds itself, or is nested too deeply") from None
+    blocks, structured = None, None
+    if isinstance(data, dict) and data.keys() <= _MCP_RESULT_KEYS:
+        structured = data.get("structuredContent")
+        is_marked = "isError" in data or structured is not None
+        if are_blocks(data.get("content"), _MCP_BLOCKS) or (is_marked and not data.get("content")):
+            blocks, is_error = data.get("content") or [], is_error or data.get("isError") is True
+    elif are_blocks(listed := data if isinstance(data, list) else [data], _MCP_BLOCKS):
+        blocks = listed
+    if blocks is None:
+        return ToolContent(data, (_spelled(data),), is_error)
+    parts = tuple(map(_mcp_part, blocks))
+    if structured is None:
+        structured = "\n".join(part for part in parts if isinstance(part, str))
+    elif not any(isinstance(part, str) for part in parts):
+        parts = (_spelled(structured), *parts)
+    return ToolContent(structured, parts, is_error)
+
+
+def are_blocks(data: Any, kinds: Mapping[str, str]) -> bool:
+    """Whether `data` is a list of content blocks. `kinds` has a key that each type must have."""
+
+    def is_block(block: Any) -> bool:
+        if not isinstance(block, dict) or kinds.get(str(block.get("type"))) not in block:
+            return False
+        is_text = kinds[block["type"]] == "text"
+        return not is_text or (isinstance(block["text"], str) and block.keys() <= _TEXT_BLOCK_KEYS)
+
+    return isinstance(data, list) and bool(data) and all(map(is_block, data))
+
+
+def _mcp_part(block: Json) -> str | Media:
+    source = block["resource"] if isinstance(block.get("resource"), dict) else block
+    if isinstance(text := source.get("text"), str):
+        return text
+    if isinstance(data := source.get("data") or source.get("blob"), str):
+        return Media(source.get("mimeType") or "application/octet-stream", data)
+    return _spelled(block)
+
+
+def _spelled(data: Any) -> str:
+    return data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
+
+
+def json_data(value: Any) -> Any:
+    """`value` as JSON data. Raises TypeError for an object that has no plain spelling."""
+    if isinstance(value, Enum):
+        return json_data(value.value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    if isinstance(value, Mapping):
+        return {_spelled(json_data(key)): json_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_data(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(json_data, value), key=_spelled)
+    if isinstance(value, datetime.date | datetime.time):
+        return value.isoformat()
+    if isinstance(value, datetime.timedelta | Decimal | PurePath | UUID):
+        return str(value)
+    if isinstance(value, bytes | bytearray):
+        return b64encode(value).decode()
+    if not isinstance(value, type) and (fields := _fields_of(value)) is not _NO_FIELDS:
+        return json_data(fields)
+    raise TypeError(
+        f"a tool's output cannot hold {type(value).__name__}; return text, JSON data, "
+        "a Pydantic model or a dataclass"
+    )
+
+
+_NO_FIELDS = object()
+
+
+def _fields_of(value: Any) -> Any:
+    if hasattr(value, "model_dump"):
+        # MCP's objects are known by their names on the wire, where unused fields are absent.
+        is_mcp = any(c.__module__.split(".")[0] in ("mcp", "mcp_types") for c in type(value).mro())
+        return value.model_dump(mode="json", by_alias=True, exclude_none=is_mcp)
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    if hasattr(value, "__struct_fields__"):  # msgspec
+        return {name: getattr(value, name) for name in value.__struct_fields__}
+    return value.tolist() if hasattr(value, "tolist") else _NO_FIELDS  # NumPy

@@ -1,0 +1,168 @@
+"""Ollama's own chat API."""
+
+from __future__ import annotations
+
+import json
+import re
+from typing import Any, ClassVar
+
+from jsonladder.providers.base import (
+    Accumulator,
+    Adapter,
+    Media,
+    Reply,
+    Tool,
+    ToolCall,
+    ToolContent,
+    Usage,
+    child,
+    children,
+    count,
+    dialect_of,
+    echoed_object,
+    optional,
+    parts_of,
+    string,
+)
+
+Json = dict[str, Any]
+
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp")
+# All that the Python client passes on of a parameter's schema.
+_PARAMETER_KEYWORDS = ("type", "items", "description", "enum")
+_BAD_CALL = re.compile(r"error parsing tool call: raw='(.*)', err=(.*)", re.DOTALL)
+
+
+def _message(response: Json) -> Json:
+    """/api/generate has the text and the thinking at the top, and no calls."""
+    if "message" in response:
+        return child(response, "message")
+    return {"content": response.get("response"), "thinking": response.get("thinking")}
+
+
+class OllamaAccumulator(Accumulator):
+    def prepare(self) -> None:
+        self._text = self.begin("message", {})
+        self._last: Json = {"done": False}
+
+    def take(self, event: Json) -> None:
+        if "done" not in event:
+            return
+        if self.ended:
+            self.fail("a second message began; use one Accumulator for each response")
+        message = _message(event)
+        self.extend(self._text, "content", string(message, "content"), show=True)
+        self.extend(self._text, "thinking", string(message, "thinking"))
+        for entry in children(message, "tool_calls"):  # A call comes whole.
+            key, function = len(self.blocks), child(entry, "function")
+            block = self.begin(key, {"name": function.get("name"), "entry": entry}, is_call=True)
+            self.show(function.get("arguments"), block)
+            self.finish(key)
+        self._last, self.ended = event, event["done"] is True
+
+    def response(self) -> Json:
+        message: Json = {key: self._text.text(key) for key in ("content", "thinking")}
+        message["tool_calls"] = [b.start["entry"] for b in self.blocks.values() if b.start]
+        return self._last | {"message": {"role": "assistant"} | message}
+
+
+class Ollama(Adapter):
+    Accumulator = OllamaAccumulator
+    name = "ollama"
+    title = "Ollama"
+    dialect = dialect_of("ollama")
+    stops: ClassVar = {"stop": "complete", "length": "truncated"}
+    token_settings = ("options.num_predict",)
+
+    def is_response(self, data: Json) -> bool:
+        return "done" in data and ("message" in data or "response" in data)
+
+    def is_event(self, data: Json) -> bool:
+        return self.is_response(data)
+
+    def read_response(self, response: Json) -> Reply:
+        message = _message(response)
+        calls = []
+        for entry in children(message, "tool_calls"):
+            function = child(entry, "function")
+            arguments = {} if function.get("arguments") is None else function["arguments"]
+            calls.append(ToolCall(optional(entry, "id", str), string(function, "name"), arguments))
+        reason = optional(response, "done_reason", str)
+        stop = self.stop_of(reason)
+        if response["done"] is not True:
+            stop, reason = "truncated", "this is one chunk of a stream"
+        usage = Usage(count(response, "prompt_eval_count"), count(response, "eval_count"))
+        return Reply(
+            string(message, "content"),
+            stop=stop,
+            tool_calls=calls,
+            reason=reason,
+            usage=usage if usage.total_tokens else None,
+            reasoning=string(message, "thinking"),
+        )
+
+    def read_error(self, error: Any) -> Reply:
+        """The server answers a call that it cannot parse with an error that quotes the call."""
+        failure = super().read_error(getattr(error, "error", error))
+        if bad := _BAD_CALL.match(failure.reason or ""):
+            return Reply(bad[1], stop="failed", reason=failure.reason, objection=bad[2])
+        return failure
+
+    def write_turn(self, response: Json) -> list[Json]:
+        message = {key: value for key, value in _message(response).items() if value}
+        for entry in children(message, "tool_calls"):
+            function = child(entry, "function")
+            entry["function"] = function | {"arguments": echoed_object(function.get("arguments"))}
+        return [{"role": "assistant", "content": ""} | message]
+
+    def write_messages(self, messages: list[Json]) -> list[Json]:
+        return [
+            m | _flat(parts_of(m["content"])) if isinstance(m.get("content"), list) else m
+            for m in messages
+        ]
+
+    def write_format(self, schema: Json) -> Json:
+        return schema
+
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        functions = (tool.heading | {"parameters": _parameters(tool.schema)} for tool in tools)
+        return [{"type": "function", "function": function} for function in functions]
+
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
+        heading = {"role": "tool", "tool_name": call.name}
+        heading |= {"tool_call_id": call.id} if call.id else {}
+        return heading | _flat(content.parts_for(_IMAGE_TYPES))
+
+    def with_format(self, request: Json, output_format: Json) -> Json:
+        return request | {"format": output_format}
+
+    def with_json_mode(self, request: Json) -> Json:
+        return request | {"format": "json"}
+
+    def send(self, client: Any, model: str, messages: list[Json], request: Json) -> Any:
+        return client.chat(model=model, messages=messages, **request)
+
+
+def _flat(parts: list[Any]) -> Json:
+    """A message has one text, and its images beside it."""
+    if strays := [part for part in parts if not isinstance(part, str | Media)]:
+        raise ValueError(f"Ollama takes text and images in data: URLs, not {strays[0]!r:.80}")
+    text = {"content": "\n".join(part for part in parts if isinstance(part, str))}
+    images = [part.data for part in parts if isinstance(part, Media)]
+    return text | ({"images": images} if images else {})
+
+
+def _parameters(schema: Json) -> Json:
+    """`schema` with what the client would drop of each parameter spelled out in its description."""
+    definitions = schema.get("$defs", {})
+    properties = {}
+    for name, node in schema.get("properties", {}).items():
+        if node is False:
+            continue
+        if "$ref" in node:
+            node = definitions[node["$ref"].rpartition("/")[2]]
+        if lost := {k: v for k, v in node.items() if k not in (*_PARAMETER_KEYWORDS, "title")}:
+            note = f"JSON Schema: {json.dumps(lost, ensure_ascii=False)}"
+            node = node | {"description": f"{node.get('description', '')} {note}".lstrip()}
+        properties[name] = node
+    return schema | {"properties": properties}

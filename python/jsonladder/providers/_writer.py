@@ -1,0 +1,226 @@
+"""The half of an adapter that writes requests: schemas, tools, their results and the history."""
+
+from __future__ import annotations
+
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from jsonladder._agents.ask import awaited
+from jsonladder._agents.guard import rejection
+from jsonladder._agents.reply import Message, Reply, ToolCall
+from jsonladder._agents.toolbox import Toolbox, ToolOutput
+from jsonladder._errors import SchemaError
+from jsonladder._lowering import lower
+from jsonladder._lowering.dialects import Dialect
+from jsonladder._native import Result
+from jsonladder.providers._claude import rejects_forced_tools
+from jsonladder.providers._content import ToolContent, content_of
+from jsonladder.providers._reader import Reader
+from jsonladder.providers._tools import Strict, Tool, ToolLowerer
+from jsonladder.providers._wire import Json, as_object
+
+
+class Writer(Reader):
+    """What goes to an SDK is typed `Any`: each SDK has types of its own, and none is imported."""
+
+    engines: ClassVar[Mapping[str, Dialect]] = {}
+    """The dialects that `engine=` can name."""
+    tool_names: ClassVar[str] = "[A-Za-z0-9_-]{1,64}"
+    """A regular expression for the names that the API takes."""
+    has_namespaces: ClassVar[bool] = False
+    """Whether the API groups tools. If not, a tool in a namespace is sent under an alias."""
+    token_settings: ClassVar[tuple[str, ...]] = ("max_tokens",)
+    """Where a request may limit a reply's tokens, as dotted paths; the usual place first."""
+
+    def lower(self, schema: Any, *, engine: str | None = None) -> Json:
+        """The part of `schema` that the API enforces, with the rest moved into descriptions.
+
+        Raises SchemaError, with the place, for a shape that the API cannot express.
+        """
+        dialect = self.dialect_for(engine)
+        return lower(schema, dialect, object_root=dialect.object_root)
+
+    def dialect_for(self, engine: str | None) -> Dialect:
+        """The dialect of a served engine or, for None, of the API itself."""
+        if engine is None:
+            return self.dialect
+        if not self.engines:
+            raise ValueError("engine= is for servers that are reached through openai_chat")
+        if engine not in self.engines:
+            raise ValueError(f"engine must be one of {', '.join(self.engines)}, not {engine!r}")
+        return self.engines[engine]
+
+    def output_format(self, schema: Any, *, engine: str | None = None) -> Any:
+        """The request's setting that holds the reply's text to `schema`."""
+        return self.write_format(self.lower(schema, engine=engine))
+
+    def tool(
+        self,
+        name: str,
+        schema: Any,
+        description: str = "",
+        *,
+        strict: Strict = True,
+        engine: str | None = None,
+    ) -> Any:
+        """An entry for the request's `tools`. Without `strict`, any shape can be sent."""
+        lowerer = ToolLowerer(self.dialect_for(engine), strict)
+        return self.write_tools([lowerer.tool(self._checked_name(name), schema, description)])[0]
+
+    def tools(
+        self, toolbox: Toolbox, *, strict: Strict = True, engine: str | None = None
+    ) -> list[Any]:
+        """The request's `tools`, checked against the limits that hold for them together.
+
+        With `strict="auto"`, each tool is strict if the API can take it so.
+        """
+        lowerer = ToolLowerer(self.dialect_for(engine), strict)
+        return self.write_tools(
+            [
+                self._named(lowerer.tool(name, schema, toolbox.descriptions.get(name, "")), toolbox)
+                for name, schema in toolbox.schemas.items()
+            ]
+        )
+
+    def _named(self, tool: Tool, toolbox: Toolbox) -> Tool:
+        """`tool` under a name that the API takes, and that `toolbox` maps back."""
+        namespace, _, own = tool.name.partition(".")
+        if self.has_namespaces and self._takes(namespace) and self._takes(own):
+            about = toolbox.namespaces.get(namespace) or f"The tools of {namespace}."
+            return replace(tool, name=own, namespace=namespace, namespace_description=about)
+        if self._takes(tool.name):
+            return tool
+        return replace(tool, name=self._checked_name(toolbox.aliases[tool.name]))
+
+    def _takes(self, name: str) -> bool:
+        return bool(re.fullmatch(self.tool_names, name))
+
+    def _checked_name(self, name: str) -> str:
+        if not self._takes(name):
+            raise SchemaError(
+                f"{self.title} takes tool names of the form {self.tool_names}, not {name!r}"
+            )
+        return name
+
+    def tool_result(self, call: ToolCall, output: Any) -> Any:
+        """The answer to a call that ran.
+
+        `output` is text, an MCP result, the API's own content blocks, or data, which may hold
+        Pydantic models, dataclasses and dates.
+        """
+        return self.write_result(call, content_of(output))
+
+    def tool_error(self, call: ToolCall, result: Result[Any] | str) -> Any:
+        """The answer to a call that `guard` refused, or that failed with the given message."""
+        message = result if isinstance(result, str) else rejection(result)
+        return self.write_result(call, content_of(message, is_error=True))
+
+    def follow_up(self, reply: Reply, answers: Iterable[Any] = ()) -> list[Any]:
+        """What to append to the history: the model's whole turn, then an answer to each call.
+
+        An answer is a ToolOutput, or comes from `tool_result` or `tool_error`.
+        """
+        written = [self._written(a) if isinstance(a, ToolOutput) else a for a in answers]
+        if len(written) != len(reply.tool_calls):
+            raise ValueError(
+                f"the reply has {len(reply.tool_calls)} tool calls but {len(written)} answers "
+                "were given; answer each call with tool_result or tool_error"
+            )
+        return self._turn(reply) + (self.write_answers(written) if written else [])
+
+    def _written(self, answer: ToolOutput) -> Any:
+        write = self.tool_result if answer.ok else self.tool_error
+        return write(answer.call, answer.output)
+
+    def _turn(self, reply: Reply) -> list[Message]:
+        if reply.objection:  # The server kept nothing of it but the text.
+            turn = [{"role": "assistant", "content": reply.text}] if reply.text.strip() else []
+            return self.write_messages(turn)
+        if reply.raw is None:
+            raise ValueError(f"follow_up needs a Reply from {self!r}.read or its Accumulator")
+        self.read(reply.raw)  # Raises for the reply of another API.
+        return self.write_turn(as_object(reply.raw))
+
+    def retry_messages(self, reply: Reply, feedback: str) -> list[Any]:
+        """What `ask` appends to the history to have the model answer again.
+
+        That is nothing for a reply that failed through no fault of the model's.
+        """
+        if reply.stop == "failed" and not reply.objection:
+            return []
+        return self._turn(reply) + self._feedback(reply, feedback)
+
+    def _feedback(self, reply: Reply, feedback: str) -> list[Message]:
+        if reply.tool_calls:
+            return self.write_answers([self.tool_error(c, feedback) for c in reply.tool_calls])
+        if self.resumes(reply):
+            return []
+        return self.write_messages([{"role": "user", "content": feedback}])
+
+    @abstractmethod
+    def write_turn(self, response: Json) -> list[Message]:
+        """The model's turn in `response` as history, with its reasoning and signatures."""
+
+    def write_messages(self, messages: list[Message]) -> list[Message]:
+        """`{"role", "content"}` messages in the API's form. One in that form stays as it is."""
+        return messages
+
+    def write_format(self, schema: Json) -> Any:
+        """What `output_format` gives, from the lowered schema."""
+        raise self._lacks("structured output")
+
+    def write_tools(self, tools: list[Tool]) -> list[Json]:
+        """What `tools` gives."""
+        raise self._lacks("tools")
+
+    def write_result(self, call: ToolCall, content: ToolContent) -> Json:
+        """What `tool_result` and `tool_error` give."""
+        raise self._lacks("tools")
+
+    def write_answers(self, answers: list[Json]) -> list[Message]:
+        """The messages that carry the results of one turn's calls."""
+        return answers
+
+    def with_format(self, request: Json, output_format: Any) -> Json:
+        """A copy of `request` with the setting that `output_format` gave."""
+        raise self._lacks("structured output")
+
+    def with_json_mode(self, request: Json) -> Json:
+        """A copy of `request` that asks for JSON of any shape."""
+        raise self._lacks("JSON mode")
+
+    def with_tool(self, request: Json, tool: Json) -> Json:
+        """A copy of `request` with one more entry in its tools."""
+        return request | {"tools": [*(request.get("tools") or ()), tool]}
+
+    def with_forced_tool(self, request: Json, name: str, engine: str | None) -> Json:
+        """A copy of `request` that makes the model call `name`, unless it has a choice already."""
+        return request
+
+    def can_force_tool(self, model: str, request: Json) -> bool:
+        """Whether the API takes a forced tool from this request. If not, the prompt asks for it."""
+        thinking = request.get("thinking") or (request.get("extra_body") or {}).get("thinking")
+        thinks = isinstance(thinking, Mapping) and thinking.get("type") != "disabled"
+        return not thinks and not rejects_forced_tools(model)
+
+    def resumes(self, reply: Reply) -> bool:
+        """Whether sending the turn back, and nothing else, makes the model carry on."""
+        return False
+
+    def stored_as(self, reply: Reply, request: Json) -> Json | None:
+        """The setting that stands for the history up to `reply`, where the server keeps it."""
+        return None
+
+    def send(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        """Call the SDK, and return its response or, for `stream=True`, its events."""
+        raise NotImplementedError(f"{self!r} has no send method, so it makes no model")
+
+    async def asend(self, client: Any, model: str, messages: list[Message], request: Json) -> Any:
+        """`send`, for `aask`."""
+        return await awaited(self.send(client, model, messages, request))
+
+    def _lacks(self, feature: str) -> ValueError:
+        return ValueError(f"{self.title} has no {feature}; via='prompt' works without")
