@@ -89,6 +89,10 @@ class Document:
     def place(self, node: Node) -> str:
         return self._located[id(node)][0]
 
+    def base(self, node: Node) -> str:
+        """The address against which the references in `node` are resolved."""
+        return self._located[id(node)][1]
+
     def target(self, node: Node) -> Any:
         """The schema that the `$ref` of `node` names."""
         place, base = self._located[id(node)]

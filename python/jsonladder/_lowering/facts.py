@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -120,11 +120,24 @@ def listed_values(facts: list[Fact]) -> list[Any] | None:
         return None
     kinds = declared_types(facts)
     typed = (v for v in lists[0] if kinds is None or is_among(type_of(v), kinds))
-    return [value for value in typed if all(is_listed(value, other) for other in lists[1:])]
+    others = [set(map(_identity, other)) for other in lists[1:]]
+    return [value for value in typed if all(_identity(value) in other for other in others)]
+
+
+def _identity(value: Any) -> Hashable:
+    """Equal for equal JSON values: 1.0 is 1, and true is not."""
+    if isinstance(value, dict):
+        return "object", frozenset((key, _identity(item)) for key, item in value.items())
+    return type_of(value), tuple(map(_identity, value)) if isinstance(value, list) else value
 
 
 def are_disjoint(document: Document, branches: list[list[Fact]]) -> bool:
     """Whether it is plain that no value meets two of the branches."""
+    listed = [listed_values(branch) for branch in branches]
+    if None not in listed:
+        sets = [set(map(_identity, values or ())) for values in listed]
+        if sum(map(len, sets)) == len(set().union(*sets)):
+            return True
     return all(_differ(document, a, b, look_inside=True) for a, b in combinations(branches, 2))
 
 

@@ -31,6 +31,7 @@ from jsonladder._lowering.facts import (
     type_of,
     values_of,
 )
+from jsonladder._lowering.members import Members
 
 # The one property of the object that stands in for a root of another type.
 WRAPPER = "wrapped_value"
@@ -303,14 +304,11 @@ class Lowerer:
         conditional = self._conditional_properties(facts)
         names = [n for listed in values_of(facts, "properties") for n in listed]
         properties: dict[str, Any] = {}
-        listers, needed = _listers(owners), set(required)
-        # Only these say anything of a name that they do not list.
-        general = [n for n, owner in enumerate(owners) if _constrains_others(owner)]
+        members, needed = Members(self._document, owners), set(required)
         for name in dict.fromkeys([*names, *required, *conditional]):
-            where = owners[listers[name][0]] if name in listers else None
+            where = members.lister(name)
             at = below(self._document.place(where) if where else place, "properties", name)
-            concerned = sorted({*listers.get(name, ()), *general})
-            schemas = [schema for n in concerned for schema in _schemas_for(name, owners[n])]
+            schemas = members.schemas_for(name)
             try:
                 if where is None and len(choices := conditional.get(name, [])) > 1:
                     properties[name] = {"anyOf": [self._lower([*schemas, c], at) for c in choices]}
@@ -434,31 +432,6 @@ class Lowerer:
             else:
                 properties[name] = {"anyOf": [value, {"type": "null"}]}
         node["required"] = list(properties)
-
-
-def _listers(owners: list[Node]) -> dict[str, list[int]]:
-    """For each property, the positions of the object schemas that list it."""
-    listers: dict[str, list[int]] = {}
-    for position, owner in enumerate(owners):
-        for name in owner.get("properties", ()):
-            listers.setdefault(name, []).append(position)
-    return listers
-
-
-def _constrains_others(owner: Node) -> bool:
-    is_free = owner.get("additionalProperties", True) in (True, {})
-    return not is_free or bool(owner.get("patternProperties"))
-
-
-def _schemas_for(name: str, owner: Node) -> list[Any]:
-    """The schemas that one object schema holds a property to."""
-    schemas = [owner["properties"][name]] if name in owner.get("properties", ()) else []
-    for pattern, schema in owner.get("patternProperties", {}).items():
-        try:
-            schemas += [schema] if re.search(pattern, name, re.ASCII) else []
-        except re.error:
-            return schemas  # Python cannot read the pattern, so validation has the last word.
-    return schemas or [owner.get("additionalProperties", True)]
 
 
 def _tighten(node: Node, keyword: str, value: Any) -> bool:

@@ -52,14 +52,33 @@ def _of_backend(backend: Any, size: int, ends: tuple[int, ...]) -> LLTokenizer:
 def _converted(description: str | bytes, ends: tuple[int, ...]) -> LLTokenizer:
     """Takes most of a second."""
     try:
-        unpadded = {**json.loads(description), "padding": None, "truncation": None}
-        vocabulary = LLTokenizer(json.dumps(unpadded), eos_token=list(ends))
+        fields = {**json.loads(description), "padding": None, "truncation": None}
+        vocabulary = LLTokenizer(json.dumps(_with_known_decoder(fields)), eos_token=list(ends))
     except (OverflowError, TypeError, ValueError) as error:
+        takes = "a tokenizer.json of version 1.0, as models are published with"
+        if "decoder type" in str(error):
+            takes = "only byte-level and SentencePiece tokenizers, whose tokens spell any text"
         raise ValueError(
             f"llguidance cannot use this tokenizer with eos_token_id {list(ends)}: {error}. "
-            "It reads a tokenizer.json of version 1.0, as models are published with"
+            f"It reads {takes}"
         ) from None
     if max(ends) >= vocabulary.vocab_size:
         size = vocabulary.vocab_size
         raise ValueError(f"eos_token_id {list(ends)} is outside the tokenizer's {size} tokens")
     return vocabulary
+
+
+def _with_known_decoder(fields: dict[str, Any]) -> dict[str, Any]:
+    """llguidance learns which character is the space from a Replace step, never from Metaspace."""
+    source = fields.get("decoder") or fields.get("pre_tokenizer")
+    if not isinstance(source, dict):
+        return fields
+    for step in source.get("decoders") or source.get("pretokenizers") or [source]:
+        if isinstance(step, dict) and step.get("type") == "Metaspace":
+            space = {"String": step.get("replacement", "▁")}
+            steps = [
+                {"type": "Replace", "pattern": space, "content": " "},
+                {"type": "ByteFallback"},
+            ]
+            return fields | {"decoder": {"type": "Sequence", "decoders": steps}}
+    return fields
