@@ -93,8 +93,10 @@ def test_the_models_exception_passes_through(ask):
     assert caught.value is error
 
 
-@pytest.mark.parametrize("text", ['{"n": 1, "n": 2}', r'{"n": 2, "s": "\frac{1}{2}"}'])
-def test_two_warnings_are_denied_unless_the_caller_says_otherwise(ask, text):
+@pytest.mark.parametrize(
+    "text", ['{"n": 1, "n": 2}', r'{"n": 2, "s": "\frac{1}{2}"}', '{"n": 2, "more": [1, ...]}']
+)
+def test_warnings_are_denied_unless_the_caller_says_otherwise(ask, text):
     assert ask(Script(text, '{"n": 3}'), "Count.", SCHEMA).value == {"n": 3}
     assert ask(Script(text), "Count.", SCHEMA, deny=()).value["n"] == 2
 
@@ -145,6 +147,7 @@ def test_wrong_return_types_are_named(ask):
         ({"allow": "anything"}, "anything"),
         ({"alow": "exact"}, "alow"),
         ({"rules": ["even"]}, "rule"),
+        ({"on_attempt": "log"}, "on_attempt"),
         ({"prompt": []}, "prompt"),
         ({"schema": {"type": "text"}}, "text"),
     ],
@@ -172,3 +175,63 @@ def test_an_echo_of_a_schema_that_requires_nothing_is_asked_again(ask):
     answer = ask(Script(json.dumps(lax), '{"n": 1}'), "Count.", lax)
     assert answer.value == {"n": 1}
     assert "the schema itself" in answer.attempts[0].feedback()
+
+
+def spent(text, tokens, stop="complete", **fields):
+    return jl.Reply(text, stop=stop, usage=jl.Usage(10, tokens, cached_tokens=1), **fields)
+
+
+def test_usage_adds_up_over_the_attempts(ask):
+    answer = ask(Script(spent("no", 2), "no", spent('{"n": 1}', 5)), "Count.", SCHEMA)
+    assert answer.usage == jl.Usage(20, 7, cached_tokens=2)
+    assert answer.usage.total_tokens == 27
+    assert ask(Script('{"n": 1}'), "Count.", SCHEMA).usage is None
+    with pytest.raises(jl.AttemptsExhausted) as caught:
+        ask(Script(spent("no", 2), spent("nor", 3)), "Count.", SCHEMA, max_attempts=2)
+    for error in (caught.value, pickle.loads(pickle.dumps(caught.value))):
+        assert [reply.text for reply in error.replies] == ["no", "nor"]
+        assert error.usage.output_tokens == 5
+
+
+def test_on_attempt_sees_each_verdict_as_it_is_made(ask):
+    model, seen, texts = Script("no", '{"n": 0}', '{"n": 1}'), [], []
+    rules = [lambda value: None if value["n"] else "n must not be 0"]
+    answer = ask(model, "Count.", SCHEMA, rules=rules, on_attempt=seen.append)
+    assert seen == answer.attempts
+    assert [result.cause for result in seen] == ["no_json", "rule", None]
+    with pytest.raises(jl.AttemptsExhausted):
+        ask(
+            Script("no"),
+            "Count.",
+            SCHEMA,
+            max_attempts=1,
+            on_attempt=lambda _, reply: texts.append(reply.text),
+        )
+    assert texts == ["no"]
+
+
+def test_on_attempt_may_wait_only_in_aask():
+    async def note(result):
+        seen.append(result.ok)
+
+    seen = []
+    asyncio.run(jl.aask(Script("no", '{"n": 1}'), "Count.", SCHEMA, on_attempt=note))
+    assert seen == [False, True]
+    with pytest.raises(TypeError, match="use aask"):
+        jl.ask(Script("no"), "Count.", SCHEMA, on_attempt=note)
+
+
+@pytest.mark.parametrize(
+    ("reason", "remedy"),
+    [(None, "raise the model's max_tokens above 16"), ("model_length", "shorten the prompt")],
+)
+def test_a_second_cut_at_one_limit_ends_the_attempts(ask, reason, remedy):
+    cut = spent('{"n": 1', 16, "truncated", reason=reason)
+    with pytest.raises(jl.AttemptsExhausted, match=remedy) as caught:
+        ask(Script(cut, cut, '{"n": 1}'), "Count.", SCHEMA, max_attempts=9)
+    assert len(caught.value.attempts) == 2
+
+
+def test_a_model_that_raised_its_own_limit_is_asked_again(ask):
+    model = Script(spent("{", 16, "truncated"), spent("{", 32, "truncated"), '{"n": 1}')
+    assert ask(model, "Count.", SCHEMA).value == {"n": 1}

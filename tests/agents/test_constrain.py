@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from pydantic import BaseModel
-from tokenizers import Tokenizer
+from tokenizers import Tokenizer, decoders, models, pre_tokenizers
 
 import jsonladder as jl
 from agents.schemas import INTEGER, SCHEMAS, STRING, TASKS, object_of
@@ -318,6 +318,35 @@ def test_a_tokenizer_file_will_do(walker, tmp_path):
         path.write_text(text)
         with pytest.raises(ValueError, match="cannot use this tokenizer"):
             TokenMask(PAIR, path, eos_token_id=END)
+
+
+def small_tokenizer(decoder):
+    pieces = ["<unk>", "</s>", *'▁{}":,ab12', "▁{", '▁"']
+    tokenizer = Tokenizer(models.Unigram([(piece, -1.0) for piece in pieces], 0, False))
+    tokenizer.pre_tokenizer, tokenizer.decoder = pre_tokenizers.Metaspace(), decoder
+    tokenizer.add_special_tokens(pieces[:2])
+    return tokenizer
+
+
+@pytest.mark.parametrize(
+    "decoder",
+    [decoders.Metaspace(), decoders.Sequence([decoders.Metaspace(), decoders.ByteFallback()])],
+    ids=["alone", "in a sequence"],
+)
+def test_a_metaspace_tokenizer_has_spaces(decoder):
+    tokenizer = small_tokenizer(decoder)
+    mask = TokenMask(object_of(["a"], a={"const": "b b"}), tokenizer, eos_token_id=1)
+    tokens = [*map(tokenizer.token_to_id, ["{", *'"a":', '▁"', *'b▁b"}']), 1]
+    for token in tokens:
+        assert mask.allowed()[token]
+        mask.advance(token)
+    assert mask.is_finished
+    assert mask.text == tokenizer.decode(tokens) == '{"a": "b b"}'
+
+
+def test_a_tokenizer_that_cannot_spell_any_text_is_not_blamed_on_its_version():
+    with pytest.raises(ValueError, match="only byte-level and SentencePiece"):
+        TokenMask(INTEGER, small_tokenizer(decoders.WordPiece()), eos_token_id=1)
 
 
 def test_a_missing_extra_names_the_install_command():

@@ -1,6 +1,7 @@
 """What each API is sent of a schema, and the way back."""
 
 import copy
+import cProfile
 import json
 from datetime import date
 from typing import Annotated, Literal
@@ -259,3 +260,55 @@ def test_chat_never_sends_a_digit_shorthand_and_engines_keep_the_shape():
         assert openai_chat.lower(list[int], engine=engine) == {"type": "array", "items": INTEGER}
     with pytest.raises(ValueError, match="engine must be one of"):
         openai_chat.lower(schema, engine="other")
+
+
+@pytest.mark.parametrize("odd", ['a 5" nail', "two\nlines"])
+def test_an_enum_that_strict_mode_rejects_moves_into_the_description(odd):
+    schema = object_of(["a", "b"], a={"enum": ["plain", odd]}, b={"const": odd})
+    for adapter in (openai_chat, openai_responses):
+        for node in adapter.lower(schema)["properties"].values():
+            assert node.keys() == {"type", "description"}
+            assert json.dumps(odd) in node["description"]
+    assert anthropic.lower(schema)["properties"]["a"]["enum"] == ["plain", odd]
+    for value, is_ok in ((odd, True), ("other", False)):
+        reply = openai_chat.read(CHAT.response(Turn(json.dumps({"a": value, "b": odd}))))
+        assert jl.parse(reply, schema).ok == is_ok
+
+
+def test_xgrammar_gets_no_length_beside_a_pattern():
+    sized = {"type": "string", "minLength": 0, "maxLength": 9}
+    lowered = openai_chat.lower(sized | {"pattern": "^a+$"}, engine="vllm")
+    described = {"description": "(minLength: 0, maxLength: 9)"}
+    assert lowered == {"type": "string", "pattern": "^a+$"} | described
+    # A pattern that is not sent costs no length.
+    assert openai_chat.lower(sized | {"pattern": "a"}, engine="vllm").items() >= sized.items()
+
+
+@pytest.mark.parametrize("rest", [True, False, STRING])
+def test_the_work_of_merging_all_of_grows_with_its_length(rest):
+    def calls(count):
+        part = {"type": "object", "additionalProperties": rest}
+        parts = [part | {"properties": {f"p{n}": {"maxLength": n}}} for n in range(count)]
+        profile = cProfile.Profile()
+        profile.runcall(gemini.lower, {"allOf": parts})
+        return sum(entry.callcount for entry in profile.getstats())
+
+    assert calls(400) < 5 * calls(100)
+
+
+def test_each_part_of_all_of_holds_the_properties_that_it_does_not_list():
+    short = {"additionalProperties": {"maxLength": 3}}
+    parts = [object_of(a=STRING, b=STRING) | short, object_of(a=STRING) | short]
+    lowered = openai_chat.lower({"allOf": parts}, engine="vllm")["properties"]
+    assert lowered == {"a": STRING, "b": STRING | {"maxLength": 3}}
+
+
+def test_auto_is_strict_as_far_as_the_api_allows():
+    open_dict = object_of(tags={"type": "object"})
+    toolbox = jl.Toolbox({"a": numbered(13, INTEGER), "b": open_dict, "c": numbered(13, INTEGER)})
+    strict = [tool.get("strict", False) for tool in anthropic.tools(toolbox, strict="auto")]
+    assert strict == [True, False, False]
+    tools = openai_responses.tools(toolbox, strict="auto")
+    assert [tool["strict"] for tool in tools] == [True, False, True]
+    with pytest.raises(ValueError, match="strict must be"):
+        anthropic.tools(toolbox, strict="yes")

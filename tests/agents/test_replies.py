@@ -14,9 +14,11 @@ import jsonladder as jl
 from agents.wire import (
     APIS,
     CHAT,
+    CONVERSE,
     GENERATE_CONTENT,
     INTERACTIONS,
     MESSAGES,
+    OLLAMA,
     RESPONSES,
     Turn,
     accumulate,
@@ -25,6 +27,7 @@ from agents.wire import (
     calls_of,
     candidate,
     chunk,
+    without_ending,
 )
 from jsonladder.providers import ResponseError
 
@@ -61,15 +64,16 @@ def with_stop(api, value):
         status, reason = value.split(":")
         response |= {"status": status, "incomplete_details": {"reason": reason}}
     else:
-        response["stop_reason" if api is MESSAGES else "status"] = value
+        keys = {MESSAGES: "stop_reason", CONVERSE: "stopReason", OLLAMA: "done_reason"}
+        response[keys.get(api, "status")] = value
     return response
 
 
 @pytest.mark.parametrize(
     ("api", "stop", "values"),
     [
-        (CHAT, "complete", "stop tool_calls function_call"),
-        (CHAT, "truncated", "length"),
+        (CHAT, "complete", "stop tool_calls function_call eos eos_token"),
+        (CHAT, "truncated", "length model_length"),
         (CHAT, "refused", "content_filter"),
         (CHAT, "failed", "abort repetition"),
         (RESPONSES, "truncated", "incomplete incomplete:max_output_tokens incomplete:max_messages"),
@@ -90,6 +94,12 @@ def with_stop(api, value):
         (INTERACTIONS, "truncated", "incomplete budget_exceeded"),
         (INTERACTIONS, "paused", "queued in_progress idle requires_continuation"),
         (INTERACTIONS, "failed", "failed cancelled"),
+        (CONVERSE, "complete", "end_turn tool_use stop_sequence"),
+        (CONVERSE, "truncated", "max_tokens model_context_window_exceeded"),
+        (CONVERSE, "refused", "guardrail_intervened content_filtered"),
+        (CONVERSE, "failed", "malformed_model_output malformed_tool_use"),
+        (OLLAMA, "truncated", "length"),
+        (OLLAMA, "failed", "load unload"),
     ],
     ids=api_name,
 )
@@ -143,7 +153,7 @@ ARGUMENTS = st.dictionaries(
 def test_no_cut_of_a_stream_approves_an_unfinished_call(api, calls):
     turn = Turn("Hi.", [(name, json.dumps(data) if data else "") for name, data in calls])
     events = list(api.events(turn))
-    ending = len(events) - (api is MESSAGES)  # The stop reason comes before `message_stop`.
+    ending = len(without_ending(api, events)) + 1
     accumulator = api.adapter.Accumulator()
     for seen, event in enumerate(events):
         assert approved(accumulator.close()) == (calls if seen >= ending else [])
@@ -151,7 +161,7 @@ def test_no_cut_of_a_stream_approves_an_unfinished_call(api, calls):
     assert approved(accumulator.close()) == calls
 
 
-@pytest.mark.parametrize("api", [CHAT, RESPONSES, MESSAGES, INTERACTIONS], ids=api_name)
+@pytest.mark.parametrize("api", [CHAT, RESPONSES, MESSAGES, INTERACTIONS, CONVERSE], ids=api_name)
 def test_cut_arguments_under_a_clean_stop_are_refused(api):
     text = '{"ids": [1, 22], "s": "x}"}'
     for length in range(1, len(text)):
@@ -167,6 +177,10 @@ def test_an_error_event_fails_the_reply(api):
         error = {"type": "error", "code": "server_error", "message": "Busy."}
     elif api is INTERACTIONS:
         error = {"event_type": "error", "error": {"message": "Busy."}}
+    elif api is CONVERSE:
+        error = {"throttlingException": {"message": "Busy."}}
+    elif api is OLLAMA:
+        error = {"error": "Busy."}
     events = list(api.events(TURN))
     reply = accumulate(api, [*events[:3], error, *events[3:]])
     assert (reply.stop, reply.reason, approved(reply)) == ("failed", "Busy.", [])
@@ -200,7 +214,7 @@ def test_a_stream_follows_each_call_from_whenever_it_is_asked_for(api):
         snapshots.append(early.snapshot())
     assert accumulator.stream(0) is early
     assert (snapshots[0], snapshots[-1]) == (None, CALLS[0][1])
-    assert {"ids": []} in snapshots or api is GENERATE_CONTENT  # Its calls come whole.
+    assert {"ids": []} in snapshots or api in (GENERATE_CONTENT, OLLAMA)  # Their calls come whole.
     assert accumulator.stream(1).snapshot() == CALLS[1][1]
     assert accumulator.stream().snapshot() == {"text": 1}
 
@@ -344,6 +358,8 @@ def test_the_error_of_each_api():
         {"type": "tool_result", "tool_use_id": "1", "content": "No.", "is_error": True},
         {"functionResponse": {"id": "1", "name": "a", "response": {"error": "No."}}},
         {"type": "function_result", "call_id": "1", "name": "a", "result": "No.", "is_error": True},
+        {"toolResult": {"toolUseId": "1", "content": [{"text": "No."}], "status": "error"}},
+        {"role": "tool", "tool_name": "a", "tool_call_id": "1", "content": "No."},
     ]
 
 
@@ -396,4 +412,6 @@ def test_a_damaged_shape_raises_nothing_but_response_error(api):
 def test_no_sdk_is_imported():
     code = "import sys, jsonladder.providers; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"openai", "anthropic", "google.genai", "pydantic"} & set(modules)
+    assert not {"openai", "anthropic", "google.genai", "botocore", "ollama", "pydantic"} & set(
+        modules
+    )

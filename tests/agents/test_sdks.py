@@ -3,25 +3,25 @@
 import asyncio
 import json
 
-import anthropic
-import httpx2
-import openai
 import pytest
-from google import genai
 
 import jsonladder as jl
+from agents.servers import Server, holds
 from agents.wire import (
     APIS,
     CHAT,
+    CONVERSE,
     GENERATE_CONTENT,
     INTERACTIONS,
     MESSAGES,
+    OLLAMA,
     RESPONSES,
     SIGNATURE,
     Turn,
     accumulate,
     api_name,
     calls_of,
+    without_ending,
 )
 
 every_api = pytest.mark.parametrize("api", APIS, ids=api_name)
@@ -32,47 +32,6 @@ ORDER = {
     "required": ["sku"],
 }
 BAD, GOOD = '{"sku": "a", "max_count": 2}', '{"sku": "abcd", "max_count": 2}'
-
-
-class Server:
-    """Answers each request with the next Turn, list of events or HTTP status."""
-
-    def __init__(self, api, *turns):
-        self.api, self.turns, self.requests = api, list(turns), []
-
-    def __call__(self, request):
-        self.requests.append(body := json.loads(request.content))
-        turn = self.turns.pop(0)
-        if isinstance(turn, int):
-            return httpx2.Response(turn, json={"error": {"code": turn, "message": "no"}})
-        if not body.get("stream") and "stream" not in request.url.path:
-            return httpx2.Response(200, json=self.api.response(turn))
-        events = turn if isinstance(turn, list) else self.api.events(turn)
-        text = "".join(
-            (f"event: {e['type']}\n" if "type" in e else "") + f"data: {json.dumps(e)}\n\n"
-            for e in events
-        )
-        return httpx2.Response(200, text=text, headers={"content-type": "text/event-stream"})
-
-    def client(self, is_async=False):
-        transport = httpx2.MockTransport(self)
-        plain, waiting = httpx2.Client(transport=transport), httpx2.AsyncClient(transport=transport)
-        if self.api in (GENERATE_CONTENT, INTERACTIONS):
-            options = {"httpx_client": plain, "httpx_async_client": waiting}
-            return genai.Client(api_key="dummy", vertexai=False, http_options=options)
-        kinds = (openai.OpenAI, openai.AsyncOpenAI)
-        if self.api is MESSAGES:
-            kinds = (anthropic.Anthropic, anthropic.AsyncAnthropic)
-        http_client = waiting if is_async else plain
-        return kinds[is_async](api_key="dummy", max_retries=0, http_client=http_client)
-
-    def model(self, is_async=False, **request):
-        if self.api is INTERACTIONS:
-            request = {"store": False} | request
-        return self.api.adapter.model(self.client(is_async), "m", **request)
-
-    def history(self, number):
-        return self.requests[number][self.api.history]
 
 
 def sent_schema(api, request):
@@ -87,13 +46,10 @@ def sent_schema(api, request):
     if api is GENERATE_CONTENT:
         assert request["generationConfig"]["responseMimeType"] == "application/json"
         return request["generationConfig"]["responseJsonSchema"]
-    return request["response_format"]["schema"]
-
-
-def holds(whole, part):
-    """Whether `part` stands anywhere in the JSON data `whole`."""
-    inner = whole.values() if isinstance(whole, dict) else whole if isinstance(whole, list) else ()
-    return whole == part or any(holds(item, part) for item in inner)
+    if api is CONVERSE:
+        definition = request["outputConfig"]["textFormat"]["structure"]["jsonSchema"]
+        return json.loads(definition["schema"])
+    return request["format"] if api is OLLAMA else request["response_format"]["schema"]
 
 
 @every_api
@@ -109,7 +65,8 @@ def test_ask_retries_with_the_whole_turn_and_the_errors(api, stream, is_async):
     assert answer.value == json.loads(GOOD)
     assert [sent_schema(api, r) for r in server.requests] == [api.adapter.lower(ORDER)] * 2
     first, second = server.history(0), server.history(1)
-    assert holds(first, "Order it.")
+    assert "Order it." in json.dumps(first)
+    assert ("minLength" in json.dumps(first)) == (api is OLLAMA)  # Its model sees no format.
     assert second[: len(first)] == first
     assert holds(second[len(first) : -1], BAD)
     assert holds(second[len(first) : -1], SIGNATURE)
@@ -122,9 +79,10 @@ def test_ask_through_a_tool_answers_the_call(api, stream):
     server = Server(api, Turn(calls=[("answer", BAD)]), Turn(calls=[("answer", GOOD)]))
     answer = jl.ask(server.model(via="tool", stream=stream), "Order it.", ORDER)
     assert answer.value == json.loads(GOOD)
-    assert holds(server.requests[0]["tools"], api.adapter.lower(ORDER))
-    assert holds({k: v for k, v in server.requests[0].items() if k != "tools"}, "answer")
-    assert holds(server.history(1)[-1], "call_0")
+    assert api is OLLAMA or holds(server.tools(), api.adapter.lower(ORDER))
+    assert server.is_forced() == (api is not OLLAMA)
+    assert ("calling the tool `answer`" in json.dumps(server.history(0))) == (api is OLLAMA)
+    assert holds(server.history(1)[-1], "answer" if api is OLLAMA else "call_0")
     assert "$.sku" in json.dumps(server.history(1)[-1])
 
 
@@ -142,15 +100,16 @@ def test_a_system_message_goes_where_the_api_wants_it(api):
     prompt = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Order it."}]
     jl.ask(server.model(), prompt, ORDER)
     assert holds(server.requests[0], "Be brief.")
-    assert holds(server.history(0), "Be brief.") == (api in (CHAT, RESPONSES))
+    assert holds(server.history(0), "Be brief.") == (api in (CHAT, RESPONSES, OLLAMA))
 
 
 @every_api
 def test_a_transport_error_passes_through(api):
     server = Server(api, 400, Turn(GOOD))
-    with pytest.raises(Exception, match="400") as caught:
+    with pytest.raises(Exception, match="400|Bad Request") as caught:
         jl.ask(server.model(), "Order it.", ORDER)
-    assert type(caught.value).__module__.startswith(("openai", "anthropic", "google.genai"))
+    sdks = ("openai", "anthropic", "google.genai", "botocore", "ollama")
+    assert type(caught.value).__module__.startswith(sdks)
     assert len(server.requests) == 1
 
 
@@ -180,13 +139,15 @@ def test_an_agent_loop_answers_every_call(api, stream):
                 answers.append(api.adapter.tool_error(checked.call, checked.result))
         history += api.adapter.follow_up(reply, answers)
     assert (reply.text, ran) == ("Done.", [json.loads(GOOD)])
-    assert holds(server.requests[0]["tools"], api.adapter.lower(ORDER))
-    assert holds(server.requests[0]["tools"], "Place an order.")
+    assert api is OLLAMA or holds(server.tools(), api.adapter.lower(ORDER))
+    assert holds(server.tools(), "Place an order.")
     second, third = server.history(1), server.history(2)
     assert third[: len(second)] == second
     assert holds(second, SIGNATURE)
     assert json.dumps(second).count("The call was not run") == 2
-    assert json.dumps(third).count('"call_1"') == 4
+    assert json.dumps(third).count('"call_1"') == (
+        0 if api is OLLAMA else 4
+    )  # Its client drops ids.
     assert "no tool named 'nap'" in json.dumps(third)
     assert not holds(third, cut.calls[1][1]) or "invalid_json" in json.dumps(third)
 
@@ -203,8 +164,7 @@ def test_arguments_survive_the_sdks_objects(api, stream):
 
 @every_api
 def test_a_stream_that_just_ends_is_truncated(api):
-    events = list(api.events(Turn(calls=[("order", GOOD)])))
-    server = Server(api, events[: -2 if api is MESSAGES else -1])
+    server = Server(api, without_ending(api, api.events(Turn(calls=[("order", GOOD)]))))
     reply = server.model(stream=True)([{"role": "user", "content": "Go."}])
     assert reply.stop == "truncated"
     assert [checked.ok for checked in jl.Toolbox({"order": ORDER}).check(reply)] == [False]
@@ -242,3 +202,74 @@ def test_the_events_of_the_sdks_stream_helpers_are_read(api):
 def test_an_async_client_needs_aask():
     with pytest.raises(TypeError, match="use aask"):
         jl.ask(Server(CHAT).model(is_async=True), "Order it.", ORDER)
+
+
+@pytest.mark.parametrize(
+    "api", [api for api in APIS if api not in (MESSAGES, CONVERSE)], ids=api_name
+)
+def test_json_mode_sends_the_schema_in_the_prompt_and_wraps_a_list(api):
+    server = Server(api, Turn(GOOD), Turn('{"wrapped_value": [1, 2]}'))
+    model = server.model(via="json")
+    assert jl.ask(model, "Order it.", ORDER).value == json.loads(GOOD)
+    settings = {k: v for k, v in server.requests[0].items() if k != api.history}
+    assert any(holds(settings, mode) for mode in ("json_object", "application/json", "json"))
+    assert "sku" not in json.dumps(settings)
+    assert "minLength" in json.dumps(server.history(0))
+    assert jl.ask(model, "Count.", list[int]).value == [1, 2]
+    assert "wrapped_value" in json.dumps(server.history(1))
+
+
+@pytest.mark.parametrize("api", [MESSAGES, CONVERSE], ids=api_name)
+def test_an_api_without_json_mode_says_so_before_any_request(api):
+    with pytest.raises(ValueError, match="has no JSON mode; via='prompt'"):
+        jl.ask(Server(api).model(via="json"), "Order it.", ORDER)
+
+
+LIMITS = {
+    CHAT: ("max_completion_tokens", {"max_completion_tokens": 9}),
+    RESPONSES: ("max_output_tokens", {"max_output_tokens": 9}),
+    MESSAGES: ("max_tokens", {"max_tokens": 9}),
+    GENERATE_CONTENT: ("config.max_output_tokens", {"config": {"max_output_tokens": 9}}),
+    INTERACTIONS: (
+        "generation_config.max_output_tokens",
+        {"generation_config": {"max_output_tokens": 9}},
+    ),
+    CONVERSE: ("inferenceConfig.maxTokens", {"inferenceConfig": {"maxTokens": 9}}),
+    OLLAMA: ("options.num_predict", {"options": {"num_predict": 9}}),
+}
+
+
+@every_api
+@both_ways
+def test_a_reply_that_is_cut_twice_names_the_setting_to_raise(api, stream):
+    setting, request = LIMITS[api]
+    server = Server(api, Turn(GOOD[:9], is_cut=True), Turn(GOOD[:9], is_cut=True), Turn(GOOD))
+    with pytest.raises(jl.AttemptsExhausted, match=f"cut off twice.*raise {setting} above 9"):
+        jl.ask(server.model(stream=stream, **request), "Order it.", ORDER, max_attempts=5)
+    assert len(server.requests) == 2
+
+
+@every_api
+def test_a_stream_that_drops_twice_is_asked_for_again(api):
+    dropped = without_ending(api, api.events(Turn(GOOD)))
+    server = Server(api, dropped, dropped, Turn(GOOD))
+    assert len(jl.ask(server.model(stream=True), "Order it.", ORDER).attempts) == 3
+
+
+@pytest.mark.parametrize("api", [api for api in APIS if api is not RESPONSES], ids=api_name)
+def test_parts_in_chats_spelling_are_converted(api):
+    server = Server(api, Turn("Hi."))
+    parts = [{"type": "text", "text": "Look."}]
+    server.model()([{"role": "system", "content": parts}, {"role": "user", "content": parts}])
+    assert json.dumps(server.requests[0]).count('"Look."') == 2
+    assert holds(server.history(0), "text") == (api in (CHAT, MESSAGES, INTERACTIONS))
+
+
+@every_api
+def test_retry_messages_are_what_ask_appends(api):
+    for turn in (Turn(BAD), Turn(calls=[("answer", BAD)])):
+        server = Server(api, turn, Turn(GOOD), Turn(GOOD))
+        answer = jl.ask(server.model(via="tool"), "Order it.", ORDER)
+        added = api.adapter.retry_messages(answer.replies[0], answer.attempts[0].feedback())
+        server.model()([{"role": "user", "content": "Again."}, *added])
+        assert server.history(2)[1:] == server.history(1)[1:]

@@ -209,9 +209,83 @@ class Interactions:
         yield {"event_type": "interaction.completed", "interaction": self.head(turn)}
 
 
+class Converse:
+    adapter = providers.bedrock
+    history = "messages"
+
+    def stop(self, turn):
+        reason = "max_tokens" if turn.is_cut else "tool_use" if turn.calls else "end_turn"
+        return {"stopReason": reason}
+
+    def metadata(self):
+        usage = {"inputTokens": 1, "outputTokens": 1, "totalTokens": 2}
+        return {"usage": usage, "metrics": {"latencyMs": 1}}
+
+    def response(self, turn):
+        content = [{"reasoningContent": {"reasoningText": {"text": "Hm.", "signature": SIGNATURE}}}]
+        content += [{"text": turn.text}] if turn.text else []
+        for id_, name, text in turn.numbered_calls():
+            content.append({"toolUse": {"toolUseId": id_, "name": name, "input": parsed(text)}})
+        output = {"message": {"role": "assistant", "content": content}}
+        return {"output": output} | self.stop(turn) | self.metadata()
+
+    def events(self, turn):
+        yield {"messageStart": {"role": "assistant"}}
+        thought = [
+            {"reasoningContent": part} for part in ({"text": "Hm."}, {"signature": SIGNATURE})
+        ]
+        blocks = [(None, thought)]
+        if turn.text:
+            blocks.append((None, [{"text": piece} for piece in pieces(turn.text)]))
+        for id_, name, text in turn.numbered_calls():
+            deltas = [{"toolUse": {"input": piece}} for piece in pieces(text)]
+            blocks.append(({"toolUse": {"toolUseId": id_, "name": name}}, deltas))
+        for index, (start, deltas) in enumerate(blocks):
+            at = {"contentBlockIndex": index}
+            yield from [{"contentBlockStart": {"start": start} | at}] if start else []
+            yield from ({"contentBlockDelta": {"delta": delta} | at} for delta in deltas)
+            yield {"contentBlockStop": at}
+        yield {"messageStop": self.stop(turn)}
+        yield {"metadata": self.metadata()}
+
+
+class OllamaChat:
+    adapter = providers.ollama
+    history = "messages"
+
+    def part(self, ending=None, **message):
+        head = {"model": "m", "done": bool(ending)} | (ending or {})
+        return head | {"message": {"role": "assistant", "content": ""} | message}
+
+    def calls(self, turn):
+        return [
+            {"id": id_, "function": {"name": name, "arguments": parsed(text)}}
+            for id_, name, text in turn.numbered_calls()
+        ]
+
+    def ending(self, turn):
+        return {"done_reason": "length" if turn.is_cut else "stop"}
+
+    def response(self, turn):
+        calls = {"tool_calls": self.calls(turn)} if turn.calls else {}
+        return self.part(self.ending(turn), content=turn.text, thinking=SIGNATURE, **calls)
+
+    def events(self, turn):
+        yield self.part(thinking=SIGNATURE)
+        yield from (self.part(content=piece) for piece in pieces(turn.text))
+        yield from (self.part(tool_calls=[call]) for call in self.calls(turn))
+        yield self.part(self.ending(turn))
+
+
 CHAT, RESPONSES, MESSAGES = Chat(), Responses(), Messages()
 GENERATE_CONTENT, INTERACTIONS = GenerateContent(), Interactions()
-APIS = [CHAT, RESPONSES, MESSAGES, GENERATE_CONTENT, INTERACTIONS]
+CONVERSE, OLLAMA = Converse(), OllamaChat()
+APIS = [CHAT, RESPONSES, MESSAGES, GENERATE_CONTENT, INTERACTIONS, CONVERSE, OLLAMA]
+
+
+def without_ending(api, events):
+    """The events before the one that says why the reply ended. Two APIs send one more after it."""
+    return list(events)[: -2 if api in (MESSAGES, CONVERSE) else -1]
 
 
 def api_name(value):
