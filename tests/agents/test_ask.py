@@ -94,7 +94,12 @@ def test_the_models_exception_passes_through(ask):
 
 
 @pytest.mark.parametrize(
-    "text", ['{"n": 1, "n": 2}', r'{"n": 2, "s": "\frac{1}{2}"}', '{"n": 2, "more": [1, ...]}']
+    "text",
+    [
+        '{"n": 1, "n": 2}',
+        r'{"n": 2, "s": "\frac{1}{2}"}',
+        '{"n": 2, "more": [1, /* ...and more */]}',
+    ],
 )
 def test_warnings_are_denied_unless_the_caller_says_otherwise(ask, text):
     assert ask(Script(text, '{"n": 3}'), "Count.", SCHEMA).value == {"n": 3}

@@ -106,7 +106,7 @@ def test_a_system_message_goes_where_the_api_wants_it(api):
 @every_api
 def test_a_transport_error_passes_through(api):
     server = Server(api, 400, Turn(GOOD))
-    with pytest.raises(Exception, match="400|Bad Request") as caught:
+    with pytest.raises(Exception, match=r"400|Bad Request") as caught:
         jl.ask(server.model(), "Order it.", ORDER)
     sdks = ("openai", "anthropic", "google.genai", "botocore", "ollama")
     assert type(caught.value).__module__.startswith(sdks)
