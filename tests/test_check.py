@@ -225,7 +225,7 @@ def test_a_type_as_the_schema(folder):
         (TWO, ["--out", "rejected.jsonl"], "would overwrite the file of --out"),
         (TWO, ["--rejects", "absent/x"], "cannot write absent/x"),
         (TWO, ["--rejects", "."], "cannot write ."),
-        (TWO, ["--out", "x.parquet"], "the outputs are JSON"),
+        (TWO, ["--out", "x.csv"], "name the file .jsonl or .parquet"),
     ],
     ids=lambda value: str(value)[:30],
 )

@@ -9,7 +9,16 @@ from graphlib import TopologicalSorter
 
 from suites import DATA, ROOT
 
-MODULES = ["", ".compat", ".compat.json_repair", ".constrain", ".providers", ".providers.base", ".spark"]
+MODULES = [
+    "",
+    ".compat",
+    ".compat.json_repair",
+    ".constrain",
+    ".providers",
+    ".providers.base",
+    ".polars",
+    ".spark",
+]
 # The classes that users make. The library alone makes the others.
 CONSTRUCTORS = ["Grammar", "Reply", "Schema", "Stream", "TokenMask", "ToolCall", "Toolbox"]
 

@@ -272,57 +272,111 @@ class _Settings:
     @property
     def has_model(self) -> bool: ...
 
+# A message, its rows, whether those are all, and the input and the row of its example.
+_Counted: TypeAlias = tuple[str, int, bool, int, int]
+# A path, a keyword, its count, and the commonest offending values with theirs.
+_Fault: TypeAlias = tuple[str, str, _Counted, list[tuple[str, _Counted]]]
+_ByName: TypeAlias = list[tuple[str, int]]
+_Counts: TypeAlias = tuple[_ByName, _ByName, _ByName, list[_Fault]]
+
 @final
 class _Tally:
+    """Counts of rows, in all and by group."""
+
     @property
-    def ids(self) -> int: ...
+    def carried(self) -> list[int]:
+        """For each carried field, the rows that have it."""
     @property
-    def stops(self) -> int: ...
-    def take(self, later: _Tally) -> None: ...
-    def grades(self) -> list[tuple[str, int]]: ...
-    def causes(self) -> list[tuple[str, int]]: ...
-    def fixes(self) -> list[tuple[str, int]]: ...
-    def faults(self) -> list[tuple[str, str, str, int, int, int]]: ...
+    def stops(self) -> int:
+        """The lines that have the field for the stop."""
+    @property
+    def group_count(self) -> int:
+        """The number of groups."""
+    def take(self, later: _Tally) -> None:
+        """Move the counts of later rows into this one."""
+    def counts(self) -> _Counts:
+        """By grade, by cause, by fix and by fault."""
+    def groups(self) -> list[tuple[bytes, _Counts]]:
+        """The label and the counts of each group, in the order of their first rows."""
+
+@final
+class _Array:
+    """An Arrow array or record batch."""
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """Its type and its data, as the capsules of the Arrow PyCapsule interface."""
+
+@final
+class _Typing:
+    """How values become a typed column. `dump` writes an instance as JSON, or says why not."""
+
+    def __new__(
+        cls,
+        schema: Schema[Any] | None,
+        dump: Callable[[Any], bytes | str] | None,
+        *,
+        enums: bool,
+        times: bool,
+    ) -> _Typing: ...
+    @property
+    def is_open(self) -> bool:
+        """Whether a value may have members that no column holds."""
 
 @final
 class _Verdicts:
+    """What became of each text. With `typing`, the typed table is built in the same pass."""
+
     def __new__(
-        cls, texts: object, stops: object, settings: _Settings, workers: int
+        cls, texts: object, stops: object, settings: _Settings, workers: int, typing: _Typing | None
     ) -> _Verdicts: ...
     def __len__(self) -> int: ...
-    def mask(self) -> list[bool]: ...
-    def grades(self) -> list[str | None]: ...
-    def causes(self) -> list[str | None]: ...
-    def row(self, row: int) -> tuple[str | bytes | None, str]: ...
-    def result(self, row: int) -> Result[Any] | None: ...
-    def values(self, default: object) -> list[Any]: ...
-    def tally(self) -> _Tally: ...
-    def messages(self) -> list[str | None]: ...
-    def json(self) -> tuple[bytes, bytes]: ...
+    def mask(self) -> list[bool]:
+        """Whether each row was accepted."""
+    def row(self, row: int) -> tuple[str | bytes | None, str]:
+        """A row as it was given, and its stop."""
+    def result(self, row: int) -> Result[Any] | None:
+        """What `parse` gives for a row; None for a null."""
+    def values(self, default: object) -> list[Any]:
+        """The value of each accepted row, and `default` for each other."""
+    def tally(self, groups: Sequence[int] | None) -> _Tally:
+        """`groups` has a number for each row, whose little-endian bytes label its group."""
+    def table(
+        self, typing: _Typing | None, word: Callable[[int], str]
+    ) -> tuple[list[_Array], list[tuple[int, str]], int]:
+        """The record batches, the rows that do not fit, and how many have unnamed members."""
+    def violations(self) -> list[_Array]:
+        """Record batches with a row for each violation."""
 
 _Source: TypeAlias = tuple[int, bytes | None]
-_Sorted: TypeAlias = tuple[bytes, bytes, _Tally]
+# The columns line, grade, value and full_json; and each carried field, with its kinds of value.
+_Columns: TypeAlias = tuple[_Array, list[tuple[_Array, list[str]]]]
+# The accepted records or else their columns, the rejected records, and the counts.
+_Sorted: TypeAlias = tuple[bytes, _Columns | None, bytes, _Tally]
 
 @final
 class _Checker:
+    """Sorts rows for `check`. `fields` hold the reply, its stop and a provider's response."""
+
     def __new__(
         cls,
         settings: _Settings,
+        typing: _Typing | None,
         *,
         fields: tuple[str | None, str | None, str | None],
-        stop_words: dict[str, str],
+        carried: Sequence[tuple[str | None, str | None]],
         row_bytes: int,
-        has_ids: bool,
         writes: tuple[bool, bool],
     ) -> _Checker: ...
-    def lines(self, source: _Source, block: bytes, first_line: int) -> _Sorted: ...
+    def stop(self) -> None:
+        """End the work of every thread at its next row."""
+    def lines(self, source: _Source, block: bytes, first_line: int) -> _Sorted:
+        """Sort whole lines of JSON Lines."""
     def wrapped_lines(
         self, source: _Source, block: bytes, first_line: int, unwrap: Callable[[bytes], object]
-    ) -> _Sorted: ...
-    def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted: ...
-
-def _stop_of(word: str) -> Literal["complete", "truncated", "refused", "paused", "failed"] | None:
-    """Our name for a provider's word for a stop, in any letter case; None for an unknown one."""
+    ) -> _Sorted:
+        """The same, with `unwrap` to make an entry of each line that is JSON."""
+    def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted:
+        """Sort entries, each with its line."""
 
 def _count_lines(block: bytes) -> int: ...
 def _field_steps(name: str) -> list[str]: ...

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Generic, Protocol, SupportsIndex, TypeVar, overload
 
+from jsonladder._batches.columns import pyarrow_for, typing_of
 from jsonladder._batches.summary import Summary
 from jsonladder._errors import NoJSONError
-from jsonladder._native import Result, Schema, _Settings, _Verdicts, parse
+from jsonladder._native import Result, Schema, _Array, _Settings, _Typing, _Verdicts, parse
 from jsonladder._reading.results import with_error
 
 T = TypeVar("T")
@@ -41,13 +43,31 @@ def worker_count(workers: int | None) -> int:
     return operator.index(workers)
 
 
+def _labels(by: Any) -> Iterator[Any]:
+    """With None for whatever stands for a missing label."""
+    if isinstance(by, str | bytes) or hasattr(by, "columns"):
+        raise TypeError(f"by must be a column with a label for each row, not {type(by).__name__}")
+    if not isinstance(by, Iterable):
+        by = pyarrow_for("a column of this kind").chunked_array(by)
+    convert = getattr(by, "to_pylist", None) or getattr(by, "tolist", None)
+    for label in convert() if convert else by:
+        yield None if type(label).__name__ == "NAType" or label != label else label
+
+
 class Batch(Generic[T]):
     """What became of each text, in order. `batch[i]` is the Result that `parse` gives for it."""
 
     __module__ = "jsonladder"
 
-    def __init__(self, verdicts: _Verdicts, schema: Any, options: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        verdicts: _Verdicts,
+        schema: Any,
+        options: dict[str, Any],
+        typing: _Typing | None = None,
+    ) -> None:
         self._verdicts, self._schema, self._options = verdicts, schema, options
+        self._typing = typing
 
     @cached_property
     def mask(self) -> list[bool]:
@@ -62,30 +82,57 @@ class Batch(Generic[T]):
         """The value of each accepted row, and `default` for each rejected one."""
         return self._verdicts.values(default)
 
-    def summary(self) -> Summary:
-        """Counts by grade, cause and fix, and the commonest violations."""
-        return Summary._of(self._verdicts.tally())
+    def summary(self, by: Iterable[Hashable] | _ArrowArray | _ArrowStream | None = None) -> Summary:
+        """Counts by grade, cause and fix, and the commonest violations.
 
-    def to_arrow(self) -> Any:
-        """A `pyarrow.Table` with the columns ok, grade, cause, message and json."""
-        try:
-            import pyarrow as pa
-        except ImportError as error:
-            raise ImportError("to_arrow needs pyarrow: pip install pyarrow") from error
-        mask, messages = self._verdicts.mask(), self._verdicts.messages()
-        for row, is_ok in enumerate(mask):
-            if not is_ok and messages[row] is None:
-                messages[row] = str(self[row].error)
-        ok = pa.array(mask, pa.bool_())
-        buffers = [ok.buffers()[1], *map(pa.py_buffer, self._verdicts.json())]
-        columns = {
-            "ok": ok,
-            "grade": pa.array(self._verdicts.grades(), pa.string()),
-            "cause": pa.array(self._verdicts.causes(), pa.string()),
-            "message": pa.array(messages, pa.large_string()),
-            "json": pa.Array.from_buffers(pa.large_string(), len(mask), buffers),
-        }
-        return pa.table(columns)
+        `by` has a label for each row, such as its model or prompt. The summary then has `groups`,
+        and shows them side by side.
+        """
+        if by is None:
+            return Summary._of(self._verdicts.tally(None))
+        numbers: dict[Any, int] = {}
+        groups = [numbers.setdefault(label, len(numbers)) for label in _labels(by)]
+        if len(groups) != len(self):
+            raise ValueError(f"there are {len(self)} texts but {len(groups)} labels")
+        tally, labels = self._verdicts.tally(groups), list(numbers)
+        return Summary._of(tally, label=lambda key: labels[int.from_bytes(key, "little")])
+
+    def violations(self) -> Any:
+        """A `pyarrow.Table` with the columns row, path, keyword, message and value.
+
+        It has a row for each violation of each text that was rejected for its schema. `value` is
+        the offending value as JSON text, and null for a missing or surplus property.
+        """
+        pa = pyarrow_for("violations")
+        return pa.Table.from_batches(map(pa.record_batch, self._verdicts.violations()))
+
+    def to_arrow(self, *, typed: bool = False) -> Any:
+        """A `pyarrow.Table` with the columns ok, grade, cause, message and json.
+
+        `typed` adds the column value, whose type comes from the schema. A valid value that this
+        cannot hold, such as a 30-digit integer, is a reject there, with the cause "does_not_fit".
+        """
+        pa = pyarrow_for("to_arrow")
+        typing = (self._typing or typing_of(self._schema)) if typed else None
+        batches, misfits, with_unnamed = self._verdicts.table(typing, self._message)
+        if misfits:
+            row, message = misfits[0]
+            warnings.warn(
+                f"{len(misfits):,} of the accepted rows do not fit the column 'value', and have "
+                f"the cause 'does_not_fit' in the table. The first is row {row}: {message}",
+                stacklevel=2,
+            )
+        if with_unnamed:
+            warnings.warn(
+                f"{with_unnamed:,} of the accepted rows have properties that the schema does not "
+                "name. The column 'value' has no field for those; the column 'json' has them",
+                stacklevel=2,
+            )
+        return pa.Table.from_batches(map(pa.record_batch, batches))
+
+    def _message(self, row: int) -> str:
+        # A message may quote a lone surrogate, which Arrow's strings cannot hold.
+        return str(self[row].error).encode(errors="backslashreplace").decode()
 
     def __len__(self) -> int:
         return len(self._verdicts)
@@ -131,6 +178,7 @@ def validate_batch(
     *,
     stops: _Column | None = None,
     workers: int | None = None,
+    typed: bool = False,
     **options: Any,
 ) -> Batch[T]: ...
 @overload
@@ -140,6 +188,7 @@ def validate_batch(
     *,
     stops: _Column | None = None,
     workers: int | None = None,
+    typed: bool = False,
     **options: Any,
 ) -> Batch[Any]: ...
 def validate_batch(
@@ -148,13 +197,40 @@ def validate_batch(
     *,
     stops: _Column | None = None,
     workers: int | None = None,
+    typed: bool = False,
     **options: Any,
 ) -> Batch[Any]:
     """Read and validate every text as `parse` would, on `workers` threads or on all cores.
 
     `texts` is an iterable of str, bytes or None, or an Arrow, Polars or pandas column. `stops` has
-    the `stop` of each. The options are those of `parse`.
+    the `stop` of each. `typed` builds the table for `to_arrow(typed=True)` in the same pass.
+    The options are those of `parse`.
     """
     compiled = None if schema is None else Schema(schema)
-    verdicts = _Verdicts(texts, stops, _Settings(compiled, **options), worker_count(workers))
-    return Batch(verdicts, compiled, options)
+    return _judged(texts, compiled, typing_of(compiled) if typed else None, stops, workers, options)
+
+
+def _judged(
+    texts: _Column,
+    schema: Schema[Any] | None,
+    typing: _Typing | None,
+    stops: _Column | None,
+    workers: int | None,
+    options: dict[str, Any],
+) -> Batch[Any]:
+    settings = _Settings(schema, **options)
+    verdicts = _Verdicts(texts, stops, settings, worker_count(workers), typing)
+    return Batch(verdicts, schema, options, typing)
+
+
+def record_batches(
+    texts: _Column,
+    schema: Schema[Any] | None,
+    typing: _Typing | None,
+    stops: _Column | None,
+    workers: int | None,
+    options: dict[str, Any],
+) -> list[_Array]:
+    """What `to_arrow` makes its table of, for a query engine. There is at least one."""
+    batch = _judged(texts, schema, typing, stops, workers, options)
+    return batch._verdicts.table(typing, batch._message)[0]

@@ -8,37 +8,48 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import TextIO
 
 from jsonladder import __version__
-from jsonladder.cli import _check, _repair
+from jsonladder.cli import _check, _repair, _retry
 from jsonladder.cli._messages import CannotRun, say
 
 __all__ = ["main"]
 
 # As a shell reports a process that a signal ended.
-_INTERRUPTED, _PIPE_CLOSED, _TERMINATED = 130, 141, 143
+_SIGNALLED, _INTERRUPTED, _PIPE_CLOSED = 128, 130, 141
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if argv is None:
+        _exit_on_signals()
+    try:
+        return _run(_parser().parse_args(argv))
+    finally:
+        _drop_unwritable(sys.stdout)
+        _drop_unwritable(sys.stderr)
+
+
+def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="jsonladder",
         description="Turn what a language model wrote into JSON that you can trust.",
     )
     parser.add_argument("--version", action="version", version=f"jsonladder {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"check": _check, "repair": _repair}.items():
+    for name, module in {"check": _check, "repair": _repair, "retry": _retry}.items():
         about = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=about, description=about, epilog=module.EXITS)
         module.add_arguments(command)
         command.set_defaults(run=module.run)
-    arguments = parser.parse_args(argv)
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> int:
     if sys.stdout is None:
         say("standard output is closed")
         return 2
-    if argv is None:
-        # Unwinding removes the unfinished outputs.
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))
     try:
         status: int = arguments.run(arguments)
         sys.stdout.flush()
@@ -54,15 +65,24 @@ def main(argv: Sequence[str] | None = None) -> int:
     except Exception:
         # From a user's validator, say. Python's own status for it would mean "some rejected".
         sys.excepthook(*sys.exc_info())
-    finally:
-        _drop_unwritable_output()
     return 2
 
 
-def _drop_unwritable_output() -> None:
-    """Otherwise Python tries to write it again as it exits, and complains."""
+def _exit_on_signals() -> None:
+    """Unwinding removes the unfinished outputs."""
+    for name in ("SIGTERM", "SIGHUP"):
+        number = getattr(signal, name, None)
+        # Under nohup, a signal is ignored on purpose.
+        if number is not None and signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, lambda number, _: sys.exit(_SIGNALLED + number))
+
+
+def _drop_unwritable(stream: TextIO | None) -> None:
+    """Otherwise Python tries to write it again as it exits, and changes the exit status."""
+    if stream is None:
+        return
     try:
-        sys.stdout.flush()
+        stream.flush()
     except OSError:
         with suppress(OSError), open(os.devnull, "wb") as nowhere:
-            os.dup2(nowhere.fileno(), sys.stdout.fileno())
+            os.dup2(nowhere.fileno(), stream.fileno())

@@ -9,17 +9,11 @@ from typing import Any
 
 from jsonladder import Reply, Schema, ToolCall, parse, providers
 from jsonladder._native import _json_at, _printable
-from jsonladder.cli._entry import Entry, as_id, as_json
+from jsonladder.cli._entry import Entry, as_cell, as_json, batch_id
 from jsonladder.providers._wire import Json, ResponseError, child, error_text
 
 LONGEST_REASON = 500
-
-
-def stop_words() -> dict[str, str]:
-    """What the words for a stop mean: our own, and those of every API."""
-    adapters = [api for api in vars(providers).values() if isinstance(api, providers.Adapter)]
-    words: dict[str, str] = {word: stop for api in adapters for word, stop in api.stops.items()}
-    return words | {stop: stop for stop in ("complete", "truncated", "refused", "paused", "failed")}
+RESPONSE_FIELDS = {"openai": "response.body", "anthropic": "result.message", "gemini": "response"}
 
 
 def _failed(error: Any) -> Reply:
@@ -73,14 +67,13 @@ def unwrapper(
             line = json.loads(text)
             if not isinstance(line, dict):
                 raise ResponseError("it is not an object")
-            ids = (line.get(key) for key in ("custom_id", "key", "metadata"))
-            row_id = next(filter(None, map(as_id, ids)), b"")
+            row_id = as_cell(batch_id(line))
             reply = READERS[provider](line)
         except (ValueError, RecursionError) as error:
             problem = f"The line is not a batch result of {provider}: {_printable(str(error))}"
-            return Entry(None, row_id, reject=("bad_line", problem))
+            return Entry(None, [row_id], reject=("bad_line", problem))
         calls = [_as_written(call, line, text) for call in reply.tool_calls]
-        return _entry(replace(reply, tool_calls=calls), schema, options)._replace(id=row_id)
+        return _entry(replace(reply, tool_calls=calls), schema, options)._replace(cells=[row_id])
 
     return unwrap
 

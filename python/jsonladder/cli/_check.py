@@ -7,31 +7,26 @@ import codecs
 import json
 import os
 import sys
-from collections import deque
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from functools import partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING, Any
 
-from jsonladder._batches.batch import worker_count
+from jsonladder._batches import display
 from jsonladder._batches.summary import Summary
-from jsonladder._native import _Checker, _field_steps, _Settings, _Tally
-from jsonladder.cli import _inputs, _lines, _options, _tables
-from jsonladder.cli._entry import as_id
-from jsonladder.cli._messages import CannotRun, alternatives, say, write
-from jsonladder.cli._outputs import outputs
+from jsonladder._native import _Tally
+from jsonladder.cli import _inputs, _options, _parquet_input, _report
+from jsonladder.cli._entry import PROVIDERS, as_string
+from jsonladder.cli._messages import CannotRun, say, write
+from jsonladder.cli._outputs import Output, outputs
+from jsonladder.cli._sorting import Sorting
 
 if TYPE_CHECKING:
-    from collections.abc import Generator
-
-    from jsonladder._native import _Sorted, _Source
-
-    # A stretch of an input to sort, and its size.
-    Job = tuple[Callable[[], _Sorted], int]
+    from jsonladder.cli._parquet_output import ParquetOutput
 
 EXITS = "Exit status: 0 if every row was accepted, 1 if some were rejected, 2 if it could not run."
 ROW_BYTES = 16 << 20
+MOST_GROUPS = 1000
+OUTPUTS = ("--out", "--rejects", "--summary-json", "--report")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -53,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add(
         "--from",
         dest="provider",
-        choices=["openai", "anthropic", "gemini"],
+        choices=PROVIDERS,
         help="read the result files of this provider's batch API",
     )
     add("--format", choices=["jsonl", "csv", "parquet"], help="(default: by the file's name)")
@@ -67,10 +62,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="reject longer rows unread (default: 16 MiB)",
     )
     add = parser.add_argument_group("outputs; - is standard output").add_argument
-    add("--out", metavar="FILE", help="write the accepted rows, as JSON Lines")
+    add("--out", metavar="FILE", help="write the accepted rows: JSON Lines, or typed .parquet")
     add("--rejects", metavar="FILE", help="write the rejected rows, as JSON Lines")
     add("--summary-json", metavar="FILE", help="write the counts, as JSON")
-    add("--quiet", action="store_true", help="show no progress bar and no report")
+    add("--report", metavar="FILE", help="write an HTML page with the counts and some rejects")
+    add(
+        "--keep",
+        action="append",
+        metavar="FIELDS",
+        help="fields to carry into both outputs, with commas between; NAME=FIELD renames one",
+    )
+    add("--by", metavar="FIELD", help="compare the counts for each value of this field")
+    add("--quiet", action="store_true", help="show no progress bar and no summary")
     parser.add_argument(
         "--workers", type=_options.positive, metavar="N", help="threads (default: all cores)"
     )
@@ -93,35 +96,97 @@ def _encoding(name: str) -> str | None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    check = _Check(arguments)
-    named = {"--out": arguments.out, "--rejects": arguments.rejects}
-    named["--summary-json"] = arguments.summary_json
+    sorting, samples = Sorting(arguments), _report.Samples()
+    named = {flag: getattr(arguments, flag[2:].replace("-", "_")) for flag in OUTPUTS}
     named = {flag: name for flag, name in named.items() if name is not None}
-    tally = _Tally()
-    with outputs(named, [*arguments.files, _options.schema_file(arguments.schema)]) as opened:
-        with _progress(arguments) as progress, closing(check.results(progress)) as results:
-            for accepted, rejected, counts in results:
-                tally.take(counts)
-                for flag, records in {"--out": accepted, "--rejects": rejected}.items():
-                    if records:
-                        opened[flag].write(records)
-        summary = Summary._of(tally, arguments.files if len(arguments.files) > 1 else ())
-        check.refuse_wrong_names(summary, tally)
+    inputs = [*arguments.files, _options.schema_file(arguments.schema)]
+    with outputs(named, inputs, parquet="--out") as opened, ExitStack() as cleanup:
+        table = _table(sorting, opened, cleanup)
+        tally = _sort(sorting, opened, table, samples)
+        files = arguments.files if len(arguments.files) > 1 else ()
+        summary = Summary._of(tally, files, None if arguments.by is None else _Labels().of)
+        sorting.refuse_wrong_names(summary, tally)
+        if table:
+            table.close()
         if "--summary-json" in opened:
             opened["--summary-json"].write(json.dumps(summary.to_dict(), indent=2).encode() + b"\n")
+        if "--report" in opened:
+            about = [", ".join(map(_inputs.shown, arguments.files)), f"Schema: {arguments.schema}"]
+            about += [f"Groups: {arguments.by}"] * (arguments.by is not None)
+            page = _report.page(summary, samples, about, sorting.schema, sorting.options)
+            opened["--report"].write(page)
     if not arguments.quiet:
         stream = sys.stderr if any(output.is_stdout for output in opened.values()) else sys.stdout
-        has_blocks = (stream.encoding or "").lower().startswith("utf")
-        write(stream, summary._text("line", "█" if has_blocks else "#"))
-        stream.flush()
-        for hint in check.hints(summary):
+        has_blocks = (getattr(stream, "encoding", None) or "").lower().startswith("utf")
+        write(stream, display.as_text(summary, "line", "█" if has_blocks else "#"))
+        for hint in sorting.hints(summary):
             say(hint)
+        if table and table.with_unnamed:
+            say(
+                f"{table.with_unnamed:,} of the accepted rows had properties that the schema does "
+                "not name; `value` has no field for those, so `full_json` holds these rows whole"
+            )
     return 1 if summary.rejected else 0
+
+
+def _table(
+    sorting: Sorting, opened: Mapping[str, Output], cleanup: ExitStack
+) -> ParquetOutput | None:
+    if sorting.typing is None:
+        return None
+    from jsonladder.cli._parquet_output import ParquetOutput
+
+    are_parquet = set(sorting.formats) == {"parquet"}
+    types = _parquet_input.shared_types(sorting.arguments.files) if are_parquet else {}
+    return ParquetOutput(opened["--out"], cleanup, sorting.carried, types, sorting.typing.is_open)
+
+
+def _sort(
+    sorting: Sorting,
+    opened: Mapping[str, Output],
+    table: ParquetOutput | None,
+    samples: _report.Samples,
+) -> _Tally:
+    """Writes the records of every input, and gives their counts."""
+    arguments, tally = sorting.arguments, _Tally()
+    files = [as_string(os.fsencode(name)) for name in arguments.files]
+    with _progress(arguments) as progress, closing(sorting.results(progress)) as results:
+        for job, (accepted, columns, rejected, counts) in results:
+            if "--report" in opened:
+                samples.look_at(rejected, (cause for cause, _ in counts.counts()[1]))
+            tally.take(counts)
+            if tally.group_count > MOST_GROUPS:
+                raise CannotRun(
+                    f"--by {arguments.by} has more than {MOST_GROUPS:,} values; "
+                    "name a field with few, such as the model"
+                )
+            if table and columns:
+                table.write(columns, files[job.source] if len(files) > 1 else None, job.group)
+            for flag, records in {"--out": accepted, "--rejects": rejected}.items():
+                if records and flag in opened:
+                    opened[flag].write(records)
+    return tally
+
+
+class _Labels:
+    """Turns the JSON that labels each group into a key of its own."""
+
+    def __init__(self) -> None:
+        self._taken: set[Any] = set()
+
+    def of(self, text: bytes) -> Any:
+        is_plain = len(text) < 1000 and text[:1] not in b"[{NI"
+        label = json.loads(text) if is_plain else text.decode()
+        # To Python, 1, 1.0 and true are one key.
+        while label in self._taken:
+            label = f"{label} " if isinstance(label, str) else text.decode()
+        self._taken.add(label)
+        return label
 
 
 @contextmanager
 def _progress(arguments: argparse.Namespace) -> Iterator[_inputs.Progress]:
-    if arguments.quiet or not sys.stderr.isatty():
+    if arguments.quiet or not (sys.stderr and sys.stderr.isatty()):
         yield lambda size: None
         return
     from tqdm import tqdm
@@ -131,147 +196,3 @@ def _progress(arguments: argparse.Namespace) -> Iterator[_inputs.Progress]:
         total=sum(sizes) if all(sizes) else None, unit="B", unit_scale=True, leave=False
     ) as bar:
         yield bar.update
-
-
-class _Check:
-    """One run: what it was asked, and what it has seen of its inputs."""
-
-    def __init__(self, arguments: argparse.Namespace) -> None:
-        self.arguments = arguments
-        self.formats = [self._format(name) for name in arguments.files]
-        self.schema, options = _options.schema(arguments.schema), _options.options(arguments)
-        self.fields = (arguments.field, arguments.id_field, arguments.stop_field)
-        if arguments.provider and self.fields != (None, None, None):
-            raise CannotRun("--from finds the reply, its id and its stop itself; name no fields")
-        if arguments.stop_field and arguments.field is None:
-            raise CannotRun("--stop-field needs --field, for the reply")
-        self.stop_words, self.unwrap = {}, None
-        if arguments.provider or arguments.stop_field:
-            from jsonladder.cli import _batch_results
-
-            self.stop_words = _batch_results.stop_words()
-            if arguments.provider:
-                self.unwrap = _batch_results.unwrapper(arguments.provider, self.schema, options)
-        settings = _Settings(self.schema, **options)
-        # Threads would only queue for the interpreter.
-        runs_python = settings.has_model or arguments.provider
-        self.workers = 1 if runs_python else worker_count(arguments.workers)
-        self.checker = _Checker(
-            settings,
-            fields=self.fields,
-            stop_words=self.stop_words,
-            row_bytes=arguments.max_row_bytes,
-            has_ids=bool(arguments.provider) or arguments.id_field is not None,
-            writes=(arguments.out is not None, arguments.rejects is not None),
-        )
-        self.sample: dict[str, object] = {}
-
-    def _format(self, name: str) -> str:
-        arguments = self.arguments
-        if name != "-":
-            os.stat(name)  # So that a missing file fails before the others are read.
-        elif _inputs.standard_input().isatty():
-            raise CannotRun("name a file to check, or pipe one in")
-        kind: str = arguments.format or _inputs.format_of(name)
-        if kind == "parquet" and name == "-":
-            raise CannotRun("Parquet can be read only from a file, not from standard input")
-        if kind != "jsonl" and arguments.provider:
-            raise CannotRun(f"--from reads JSON Lines, which {name} is not")
-        if kind != "jsonl" and arguments.field is None:
-            raise CannotRun(
-                f"{_inputs.shown(name)} is a table; name the replies' column with --field"
-            )
-        return kind
-
-    def results(self, progress: _inputs.Progress) -> Generator[_Sorted]:
-        """What each stretch of the inputs gave, in order. Reading stays only a little ahead."""
-        jobs = (job for number in range(len(self.formats)) for job in self._jobs(number, progress))
-        if self.workers == 1:
-            yield from (work() for work, _ in jobs)
-            return
-        pending: deque[tuple[Future[_Sorted], int]] = deque()
-        with ThreadPoolExecutor(self.workers) as pool:
-            for work, size in jobs:
-                pending.append((pool.submit(work), max(size, _lines.BLOCK_BYTES)))
-                while sum(size for _, size in pending) > 3 * self.workers * _lines.BLOCK_BYTES:
-                    yield pending.popleft()[0].result()
-            yield from (future.result() for future, _ in pending)
-
-    def _jobs(self, number: int, progress: _inputs.Progress) -> Iterator[Job]:
-        arguments, kind = self.arguments, self.formats[number]
-        name = arguments.files[number]
-        source = (number, as_id(name) if len(self.formats) > 1 else None)
-        columns = _tables.Columns(*self.fields, self.stop_words)
-        if kind == "parquet":
-            yield from self._table_jobs(source, _tables.parquet_rows(name, columns, progress))
-            return
-        with _inputs.opened(name, arguments.encoding, progress) as stream:
-            name = _inputs.shown(name)
-            if kind == "csv":
-                rows = _tables.csv_rows(
-                    name, stream, columns, arguments.encoding, arguments.delimiter
-                )
-                yield from self._table_jobs(source, rows)
-                return
-            for line, block in _lines.blocks(stream, arguments.encoding, arguments.max_row_bytes):
-                if line == 1:
-                    self._look_at_start(name, block)
-                if self.unwrap:
-                    work = partial(self.checker.wrapped_lines, source, block, line, self.unwrap)
-                else:
-                    work = partial(self.checker.lines, source, block, line)
-                yield work, len(block)
-
-    def _table_jobs(self, source: _Source, rows: Iterator[_tables.Row]) -> Iterator[Job]:
-        for group in _tables.groups(rows):
-            size = sum(len(entry.text or "") for _, entry in group)
-            yield partial(self.checker.entries, source, group), size
-
-    def _look_at_start(self, name: str, block: bytes) -> None:
-        field, wanted = self.arguments.field, self.schema and self.schema.json_schema
-        if field is not None:
-            are_objects = not "".join(_field_steps(field)[:1]).lstrip("-").isdecimal()
-        else:
-            are_objects = bool(self.unwrap) or (isinstance(wanted, dict) and _is_object(wanted))
-        start = block[: 2 * _lines.BLOCK_BYTES].decode("utf-8-sig", "replace")
-        _lines.refuse_other_layouts(name, start, rows_are_objects=are_objects)
-        self.sample = self.sample or _lines.first_object(start)
-
-    def refuse_wrong_names(self, summary: Summary, tally: _Tally) -> None:
-        """A name that no row has is a mistake in the command, not in each of the rows."""
-        arguments, causes = self.arguments, summary.causes
-        unread = sum(causes.get(cause, 0) for cause in ("bad_line", "encoding", "limit"))
-        readable = summary.rows - unread
-        if readable and causes.get("missing_field") == readable:
-            raise self._no_such_field("--field", arguments.field)
-        if readable and self.sample and arguments.id_field is not None and not tally.ids:
-            raise self._no_such_field("--id-field", arguments.id_field)
-        lacks_stops = self.sample and arguments.stop_field and not tally.stops
-        if readable and lacks_stops and not summary.accepted:
-            raise self._no_such_field("--stop-field", arguments.stop_field)
-        if arguments.provider and self.sample and causes.get("bad_line") == summary.rows:
-            keys = alternatives("", self.sample, "first one's keys")
-            raise CannotRun(f"no line is a batch result of {arguments.provider}{keys}")
-
-    def _no_such_field(self, flag: str, name: str) -> CannotRun:
-        known = alternatives(name, _lines.field_names(self.sample), "first row's fields")
-        return CannotRun(f"{flag}: no row has a field {name!r}{known}")
-
-    def hints(self, summary: Summary) -> Iterator[str]:
-        """Likely mistakes in the command, which the counts point to."""
-        arguments, causes = self.arguments, summary.causes
-        if "encoding" in causes:
-            yield "some rows are not UTF-8; for a file in another encoding, give --encoding"
-        if summary.accepted or not summary.rows:
-            return
-        if causes.get("bad_line") == summary.rows and "jsonl" in self.formats:
-            yield "no line is one JSON value; add --format csv for CSV, or drop --field for replies"
-        elif arguments.stop_field and causes.get("failed"):
-            yield f"a reply counts as failed unless {arguments.stop_field!r} holds a known stop"
-        elif arguments.field is None and not arguments.provider and self.sample:
-            known = alternatives("", _lines.field_names(self.sample), "first row's fields")
-            yield f"if the reply is in a field of each line, name it with --field{known}"
-
-
-def _is_object(schema: dict[str, object]) -> bool:
-    return schema.get("type", "object" if "properties" in schema else None) == "object"

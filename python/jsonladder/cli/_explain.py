@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import re
-import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterator
 from typing import Any
 
 from jsonladder import Fix, Result
+from jsonladder._batches.display import width
 from jsonladder._native import _printable
 
 # The characters of a line that are shown before a fix, and in all.
@@ -44,16 +44,10 @@ def _note(name: str, text: str, starts: list[int], fix: Fix) -> str:
         f"{name}:{number}:{at - line_start + 1}: {fix.grade or 'warning'}: "
         f"{fix.message} [{fix.kind}]\n"
         f" {number} | {before}{marked}{after}{'...' * (end < line_end)}\n"
-        f" {margin} | {' ' * _width(before)}{'^' * max(1, _width(marked))}"
+        f" {margin} | {' ' * width(before)}{'^' * max(1, width(marked))}"
         + (f" (to line {last})" if last > number else "")
     )
 
 
 def _shown(text: str) -> str:
     return _printable(text.replace("\t", "    "))
-
-
-def _width(text: str) -> int:
-    """In the cells of a terminal."""
-    spacing = (char for char in text if not unicodedata.combining(char))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in spacing)

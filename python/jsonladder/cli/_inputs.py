@@ -6,6 +6,7 @@ import gzip
 import io
 import json
 import os
+import select
 import sys
 import zlib
 from collections.abc import Callable, Iterator
@@ -16,6 +17,7 @@ from jsonladder.cli._messages import CannotRun
 
 Progress = Callable[[int], object]
 
+WAIT_SECONDS = 0.1
 OTHER_FORMATS = {
     b"\x28\xb5\x2f\xfd": "is compressed with zstd; pipe it in from `zstd -dc`",
     b"BZh91AY": "is compressed with bzip2; pipe it in from `bzip2 -dc`",
@@ -25,15 +27,25 @@ OTHER_FORMATS = {
 }
 
 
-class _Metered(io.RawIOBase):
+class _Reader(io.RawIOBase):
+    """Reads an unbuffered stream to its true end, and lets signals in while it waits."""
+
     def __init__(self, stream: Any, progress: Progress) -> None:
-        self._stream, self._progress = stream, progress
+        self._stream, self._progress, self._has_ended = stream, progress, False
+        self._can_wait = os.name == "posix" and isinstance(stream, io.FileIO)
 
     def readable(self) -> bool:
         return True
 
     def readinto(self, buffer: Any) -> int:
-        size: int = self._stream.readinto(buffer)
+        view, size = memoryview(buffer), 0
+        while size < len(view) and not self._has_ended:
+            # A signal that comes just before a blocking read is not handled until that returns.
+            if self._can_wait and not select.select([self._stream], [], [], WAIT_SECONDS)[0]:
+                continue
+            # A stream that does not block gives None during a pause.
+            count = self._stream.readinto(view[size:])
+            self._has_ended, size = count == 0, size + (count or 0)
         self._progress(size)
         return size
 
@@ -45,7 +57,15 @@ def shown(name: str) -> str:
 def standard_input() -> IO[bytes]:
     if sys.stdin is None:
         raise CannotRun("standard input is closed; name a file")
-    return sys.stdin.buffer
+    return getattr(sys.stdin.buffer, "raw", sys.stdin.buffer)
+
+
+@contextmanager
+def as_it_is(name: str, progress: Progress = int) -> Iterator[io.BufferedReader]:
+    """The bytes of a file, or of standard input."""
+    with ExitStack() as stack:
+        file = standard_input() if name == "-" else stack.enter_context(open(name, "rb", 0))
+        yield io.BufferedReader(_Reader(file, progress))
 
 
 def format_of(name: str) -> str:
@@ -59,15 +79,19 @@ def format_of(name: str) -> str:
 
 
 @contextmanager
-def opened(name: str, encoding: str | None, progress: Progress) -> Iterator[IO[bytes]]:
+def opened(
+    name: str, encoding: str | None, progress: Progress = int, *, has_encoding_flag: bool = True
+) -> Iterator[IO[bytes]]:
     """The bytes of a text file, unpacked. Errors in reading them are given the file's name."""
     try:
-        with ExitStack() as stack:
-            file = standard_input() if name == "-" else stack.enter_context(open(name, "rb"))
-            stream: io.BufferedReader | gzip.GzipFile = io.BufferedReader(_Metered(file, progress))
+        stream: io.BufferedReader | gzip.GzipFile
+        with as_it_is(name, progress) as stream:
             if stream.peek(2).startswith(b"\x1f\x8b"):
                 stream = gzip.GzipFile(fileobj=stream)
-            _refuse_other_formats(shown(name), stream.peek(8)[:8], encoding)
+            _refuse_other_formats(shown(name), start := stream.peek(8)[:8])
+            if encoding is None and not (found := json.detect_encoding(start)).startswith("utf-8"):
+                advice = f"add --encoding {found}" if has_encoding_flag else "save it as UTF-8"
+                raise CannotRun(f"{shown(name)} is in {found.upper()}, not UTF-8; {advice}")
             yield cast("IO[bytes]", stream)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise CannotRun(f"{shown(name)} is a damaged gzip file: {error}") from None
@@ -75,11 +99,9 @@ def opened(name: str, encoding: str | None, progress: Progress) -> Iterator[IO[b
         raise CannotRun(f"{shown(name)} is not in the encoding {encoding}: {error}") from None
 
 
-def _refuse_other_formats(name: str, start: bytes, encoding: str | None) -> None:
+def _refuse_other_formats(name: str, start: bytes) -> None:
     for magic, advice in OTHER_FORMATS.items():
         if start.startswith(magic):
             raise CannotRun(f"{name} {advice}")
     if start.startswith(b"PAR1"):
         raise CannotRun(f"{name} is Parquet, which can be read only from a plain file")
-    if encoding is None and not (found := json.detect_encoding(start)).startswith("utf-8"):
-        raise CannotRun(f"{name} is in {found.upper()}, not UTF-8; add --encoding {found}")

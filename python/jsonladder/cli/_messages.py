@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import TextIO
 
@@ -16,10 +17,16 @@ class CannotRun(Exception):
     """The command cannot do its work, for a reason that the user can mend."""
 
 
-def write(stream: TextIO, text: str) -> None:
-    """Writes a text, with escapes for what the stream's encoding lacks."""
+def write(stream: TextIO | None, text: str) -> None:
+    """Writes a text, with escapes for what the stream's encoding lacks.
+
+    Standard error only comments on the work, so the exit status is the same if it takes nothing.
+    """
+    if stream is None:
+        return
     encoding = stream.encoding or "utf-8"
-    print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream)
+    with suppress(*[OSError] * (stream is sys.stderr)):
+        print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 
 def say(message: str) -> None:

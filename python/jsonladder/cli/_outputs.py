@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import gzip
 import os
+import select
 import shutil
 import stat
 import sys
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -20,6 +22,8 @@ GZIP_LEVEL = 3
 
 class Output:
     """A file that is written under another name until it is whole, or a device or a pipe."""
+
+    closed = False  # pyarrow asks.
 
     def __init__(self, name: str, cleanup: ExitStack) -> None:
         self.is_stdout = name != os.devnull and (
@@ -59,6 +63,19 @@ class Output:
             else:
                 self._streams[0].write(data)
 
+    @contextmanager
+    def taken_back(self) -> Iterator[IO[bytes]]:
+        """Lends all that has been written, and starts the file again."""
+        if self._draft is None:
+            raise CannotRun(f"cannot write {self._name} again from its start; name a plain file")
+        with self._naming_errors(), tempfile.TemporaryFile(dir=self._draft.parent) as earlier:
+            self._streams[0].flush()
+            with self._draft.open("rb") as written:
+                shutil.copyfileobj(written, earlier)
+            self._streams[0].seek(0)
+            self._streams[0].truncate()
+            yield earlier
+
     def _close(self) -> None:
         with self._naming_errors():
             for stream in self._streams:
@@ -73,21 +90,38 @@ class Output:
         for stream in self._streams:
             with suppress(OSError):
                 stream.close()
-        if self._draft and self._streams:
-            self._draft.unlink(missing_ok=True)
+        if self._draft:
+            with suppress(OSError):
+                self._draft.unlink()
+
+
+def is_parquet(name: str | None) -> bool:
+    return name is not None and name.lower().endswith(".parquet")
 
 
 def write_stdout(data: bytes) -> None:
-    # Under `python -u` the stream is a raw one, which may take only a part.
-    rest = memoryview(data)
+    sys.stdout.flush()
+    # A raw stream may take only a part; and nothing, if it is full and does not block.
+    raw, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(data)
     while rest:
-        rest = rest[sys.stdout.buffer.write(rest) or 0 :]
-    sys.stdout.buffer.flush()
+        if (size := raw.write(rest)) is None:
+            select.select([], [raw], [])
+        rest = rest[size or 0 :]
 
 
 @contextmanager
-def outputs(names: Mapping[str, str], inputs: Sequence[str]) -> Iterator[dict[str, Output]]:
-    """The outputs, by flag. They take their names only if the block ends without an error."""
+def outputs(
+    names: Mapping[str, str], inputs: Sequence[str], parquet: str | None = None
+) -> Iterator[dict[str, Output]]:
+    """The outputs, by flag. They take their names only if the block ends without an error.
+
+    `parquet` is the flag whose file may have that format.
+    """
+    for flag, name in names.items():
+        is_table = name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".parquet"))
+        if is_table and not (flag == parquet and is_parquet(name)):
+            suffixes = {parquet: ".jsonl or .parquet", "--report": ".html"}.get(flag, ".jsonl")
+            raise CannotRun(f"{flag} {name}: that format is not written; name the file {suffixes}")
     _refuse_clashes(names, inputs)
     with ExitStack() as cleanup:
         opened = {flag: Output(name, cleanup) for flag, name in names.items()}
@@ -101,8 +135,6 @@ def outputs(names: Mapping[str, str], inputs: Sequence[str]) -> Iterator[dict[st
 def _refuse_clashes(names: Mapping[str, str], inputs: Sequence[str]) -> None:
     taken = {_identity(name, sys.stdin): "an input" for name in inputs}
     for flag, name in names.items():
-        if name.endswith((".csv", ".tsv", ".parquet")):
-            raise CannotRun(f"{flag} {name}: the outputs are JSON; name the file .jsonl")
         if name != "-" and os.path.exists(name) and not os.path.isfile(name):
             continue
         identity = _identity(name, sys.stdout)

@@ -7,7 +7,6 @@ import json
 import re
 import sys
 from collections.abc import Iterator
-from pathlib import Path
 
 from jsonladder import DecodeError, ValidationError, parse, repair
 from jsonladder._native import _inert_json
@@ -37,8 +36,8 @@ def _indent(text: str) -> int:
 def run(arguments: argparse.Namespace) -> int:
     schema, options = _options.schema(arguments.schema), _options.options(arguments)
     name = _inputs.shown(arguments.file)
-    is_piped = arguments.file == "-"
-    data = _inputs.standard_input().read() if is_piped else Path(arguments.file).read_bytes()
+    with _inputs.as_it_is(arguments.file) as stream:
+        data = stream.read()
     try:
         text = data.decode(json.detect_encoding(data)).replace("\r\n", "\n")
     except UnicodeDecodeError as error:

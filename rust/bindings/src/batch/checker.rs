@@ -1,8 +1,11 @@
 //! Stretches of a file, sorted into the records of `jsonladder check`.
 
-use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use jsonladder_core::batch::check::{self, Layout, Sorted, Sorter, Validator};
+use jsonladder_core::batch::check::{
+    self, Carried, Layout, Opinion, Sorted, Sorter, TypedRows, Validator,
+};
+use jsonladder_core::batch::workers::Watch;
 use jsonladder_core::batch::{Field, NO_TEXT, Reject};
 use jsonladder_core::fix::Kind;
 use jsonladder_core::path;
@@ -15,10 +18,12 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use super::Settings;
+use super::arrow::export::{self, Array};
 use super::tally::PyTally;
+use super::typing::Typing;
 use crate::model;
 use crate::options::StopName;
-use crate::schema::encoded;
+use crate::schema::{PySchema, encoded};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Checker>()?;
@@ -60,14 +65,16 @@ fn _printable(text: &Bound<'_, PyString>) -> PyResult<String> {
     Ok(path::printable(&encoded(text)?))
 }
 
-/// The accepted records, the rejected ones, and their counts.
-type Output<'py> = (Bound<'py, PyBytes>, Bound<'py, PyBytes>, PyTally);
+/// The columns line, grade, value and full_json; and each carried field, with its kinds of value.
+type Columns = (Array, Vec<(Array, Vec<&'static str>)>);
+/// The accepted records or else their columns, the rejected records, and the counts.
+type Output<'py> = (Bound<'py, PyBytes>, Option<Columns>, Bound<'py, PyBytes>, PyTally);
 /// The number of an input, and its name as JSON if records have it.
 type Source<'a> = (usize, Option<&'a [u8]>);
 
 /// A row that Python has taken apart: a `jsonladder.cli._entry.Entry`.
 struct Entry {
-    id: Vec<u8>,
+    cells: Vec<Vec<u8>>,
     text: Option<Box<[u8]>>,
     /// Whether the text came as bytes, which may be anything.
     is_unchecked: bool,
@@ -80,18 +87,18 @@ impl Entry {
     fn new(entry: &Bound<'_, PyAny>) -> PyResult<Self> {
         type Parts<'py> = (
             Bound<'py, PyAny>,
-            Bound<'py, PyBytes>,
+            Vec<Bound<'py, PyBytes>>,
             StopName,
             Option<(String, String)>,
             Vec<String>,
         );
-        let (text, id, stop, reject, fixes): Parts<'_> = entry.extract()?;
+        let (text, cells, stop, reject, fixes): Parts<'_> = entry.extract()?;
         let named = |(name, problem): (String, String)| match Reject::from_name(&name) {
             Some(reject) => Ok((reject, problem)),
             None => Err(PyValueError::new_err(format!("{name} is no cause for a row"))),
         };
         Ok(Self {
-            id: id.as_bytes().into(),
+            cells: cells.iter().map(|cell| cell.as_bytes().into()).collect(),
             text: match text.cast::<PyString>() {
                 Ok(text) => Some(encoded(text)?),
                 Err(_) => text.extract::<Option<&[u8]>>()?.map(Into::into),
@@ -104,9 +111,8 @@ impl Entry {
     }
 
     /// `whole` stands in for a text that is not there.
-    fn sort(self, sorter: &mut Sorter<'_>, line: usize, whole: &[u8]) {
-        sorter.begin(line, &self.id);
-        sorter.carry(self.fixes.into_iter().collect());
+    fn sort(self, sorter: &mut Sorter<'_>, whole: &[u8]) {
+        sorter.supply(self.cells, self.fixes.into_iter().collect());
         let text = self.text.as_deref().unwrap_or(whole);
         if !if self.is_unchecked { sorter.admits_bytes(text) } else { sorter.admits_size(text) } {
             return;
@@ -122,71 +128,112 @@ impl Entry {
 #[pyclass(name = "_Checker", module = "jsonladder._native", frozen)]
 pub struct Checker {
     settings: Py<Settings>,
+    typing: Option<Py<Typing>>,
     layout: Layout,
+    is_stopped: AtomicBool,
 }
 
 impl Checker {
-    /// Runs `work` without the interpreter, unless Pydantic needs it for every row.
+    fn opinion(&self, py: Python<'_>, schema: &PySchema, value: Value<'_>) -> PyResult<Opinion> {
+        Ok(match (model::validate(py, schema, value)?, &self.typing) {
+            ((Some(instance), _), Some(typing)) => {
+                Opinion::Valid(typing.get().convert(instance.bind(py))?)
+            }
+            ((Some(_), _), None) => Opinion::Valid(None),
+            ((None, violations), _) => Opinion::Invalid(violations),
+        })
+    }
+
+    /// Runs `work` on rows of about `bytes` in all. That is done without the interpreter, unless
+    /// Pydantic needs it for every row.
     fn sort<'py>(
         &self,
         py: Python<'py>,
-        source: Source<'_>,
-        work: impl FnOnce(&mut Sorter<'_>) -> PyResult<()> + Send,
+        (source, bytes): (Source<'_>, usize),
+        work: impl FnOnce(&mut Sorter<'_>, &mut Watch<'_>) -> PyResult<()> + Send,
     ) -> PyResult<Output<'py>> {
-        let settings = self.settings.get();
+        let (settings, layout) = (self.settings.get(), &self.layout);
         let run = |validator: Option<Validator<'_>>| {
             let validator = validator.map(|validator| validator as Validator<'_>);
-            let mut sorter = Sorter::new(settings.rules(), &self.layout, validator, source);
-            work(&mut sorter).map(|()| sorter.finish())
+            let room = Vec::with_capacity(if layout.writes_accepted { bytes } else { 0 });
+            let mut sorter = Sorter::new(settings.rules(), layout, validator, source, room);
+            let mut signals = Ok(());
+            let mut goes_on = || {
+                signals = Python::attach(|py| py.check_signals());
+                signals.is_ok()
+            };
+            work(&mut sorter, &mut Watch::new(&self.is_stopped, Some(&mut goes_on)))?;
+            signals.map(|()| sorter.finish())
         };
-        let Sorted { accepted, rejected, tally, ids, stops } = match settings.request.model() {
-            None => py.detach(|| run(None))?,
-            Some(schema) => {
-                let mut failure = None;
-                let sorted = run(Some(&mut |value: Value<'_>| {
-                    if failure.is_none() {
-                        match model::validate(py, schema, value) {
-                            Ok((_, violations)) => return violations,
-                            Err(error) => failure = Some(error),
-                        }
-                    }
-                    Violations::default()
-                }));
-                failure.map_or(sorted, Err)?
-            }
-        };
-        Ok((
-            PyBytes::new(py, &accepted),
-            PyBytes::new(py, &rejected),
-            PyTally { tally, ids, stops },
-        ))
+        let Sorted { accepted, typed, rejected, tallies, carried, stops } =
+            match settings.request.model() {
+                None => py.detach(|| run(None))?,
+                Some(schema) => {
+                    let mut failure = None;
+                    let sorted = run(Some(&mut |value: Value<'_>| {
+                        self.opinion(py, schema, value).unwrap_or_else(|error| {
+                            failure.get_or_insert(error);
+                            self.stop();
+                            Opinion::Invalid(Violations::default())
+                        })
+                    }));
+                    failure.map_or(sorted, Err)?
+                }
+            };
+        let columns =
+            typed.zip(self.typing.as_ref()).map(|(rows, typing)| columns(rows, typing.get()));
+        let tally = PyTally { tallies, carried, stops };
+        Ok((PyBytes::new(py, &accepted), columns, PyBytes::new(py, &rejected), tally))
     }
+}
+
+fn columns(
+    TypedRows { lines, carried, grades, values, full_json }: TypedRows,
+    typing: &Typing,
+) -> Columns {
+    let own = export::record_batch(vec![
+        ("line", export::integers(lines)),
+        ("grade", export::strings(grades)),
+        ("value", export::typed(&typing.column_type, values)),
+        ("full_json", export::large_strings(full_json)),
+    ]);
+    let carried = carried.into_iter().map(|it| (Array(export::large_strings(it.texts)), it.kinds));
+    (own, carried.collect())
 }
 
 #[pymethods]
 impl Checker {
     #[new]
-    #[pyo3(signature = (settings, *, fields, stop_words, row_bytes, has_ids, writes))]
+    #[pyo3(signature = (settings, typing, *, fields, carried, row_bytes, writes))]
     fn new(
         settings: Py<Settings>,
+        typing: Option<Py<Typing>>,
         fields: [Option<String>; 3],
-        stop_words: HashMap<String, StopName>,
+        carried: Vec<(Option<String>, Option<String>)>,
         row_bytes: usize,
-        has_ids: bool,
         writes: (bool, bool),
     ) -> Self {
-        let [field, id_field, stop_field] = fields.map(|name| name.as_deref().map(Field::new));
+        let named = |name: Option<String>| name.as_deref().map(Field::new);
+        let [field, stop_field, response_field] = fields.map(named);
         let layout = Layout {
             field,
-            id_field,
+            carried: carried
+                .into_iter()
+                .map(|(key, name)| Carried { key, field: named(name) })
+                .collect(),
             stop_field,
-            stop_words: stop_words.into_iter().map(|(word, stop)| (word, stop.0)).collect(),
+            response_field,
             row_bytes,
-            has_ids,
             writes_accepted: writes.0,
             writes_rejected: writes.1,
+            column_type: typing.as_ref().map(|typing| typing.get().column_type.clone()),
         };
-        Self { settings, layout }
+        Self { settings, typing, layout, is_stopped: AtomicBool::new(false) }
+    }
+
+    /// Ends the work of every thread at its next row. What they give is then to be dropped.
+    fn stop(&self) {
+        self.is_stopped.store(true, Relaxed);
     }
 
     /// Sorts whole lines of JSON Lines.
@@ -197,8 +244,8 @@ impl Checker {
         block: &[u8],
         first_line: usize,
     ) -> PyResult<Output<'py>> {
-        self.sort(py, (source.0, source.1.as_deref()), |sorter| {
-            sorter.block(block, first_line);
+        self.sort(py, ((source.0, source.1.as_deref()), block.len()), |sorter, watch| {
+            sorter.block(block, first_line, watch);
             Ok(())
         })
     }
@@ -212,12 +259,12 @@ impl Checker {
         first_line: usize,
         unwrap: Py<PyAny>,
     ) -> PyResult<Output<'py>> {
-        self.sort(py, (source.0, source.1.as_deref()), |sorter| {
-            for (number, line) in check::lines(block, first_line) {
-                sorter.begin(number, b"");
+        self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
+            for (number, line) in check::lines(block, first_line).take_while(|_| watch.goes_on()) {
+                sorter.begin(number);
                 if sorter.admits_bytes(line) && sorter.admits_json(line) {
                     let entry = Python::attach(|py| Entry::new(&unwrap.bind(py).call1((line,))?))?;
-                    entry.sort(sorter, number, line);
+                    entry.sort(sorter, line);
                 }
             }
             Ok(())
@@ -233,8 +280,11 @@ impl Checker {
     ) -> PyResult<Output<'py>> {
         let entries = entries.iter().map(|(line, entry)| Ok((*line, Entry::new(entry)?)));
         let entries = entries.collect::<PyResult<Vec<_>>>()?;
-        self.sort(py, (source.0, source.1.as_deref()), |sorter| {
-            entries.into_iter().for_each(|(line, entry)| entry.sort(sorter, line, b""));
+        self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
+            for (line, entry) in entries.into_iter().take_while(|_| watch.goes_on()) {
+                sorter.begin(line);
+                entry.sort(sorter, b"");
+            }
             Ok(())
         })
     }

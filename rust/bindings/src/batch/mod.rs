@@ -3,7 +3,9 @@
 mod arrow;
 mod checker;
 mod rows;
+mod tables;
 mod tally;
+mod typing;
 mod verdicts;
 
 use jsonladder_core::batch::Rules;
@@ -17,6 +19,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Settings>()?;
     module.add_class::<verdicts::Verdicts>()?;
     module.add_class::<tally::PyTally>()?;
+    module.add_class::<typing::Typing>()?;
+    module.add_class::<arrow::export::Array>()?;
     checker::register(module)
 }
 

@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 use std::mem::transmute;
+use std::ops::Range;
 
-use jsonladder_core::batch::Reject;
+use jsonladder_core::batch::{Reject, fingerprint};
 use jsonladder_core::pipeline::{Cause, Stop};
 use pyo3::exceptions::{PyImportError, PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyFloat, PyMapping, PyString};
 
-use super::arrow::Column;
+use super::arrow::import::Column;
 use crate::input::Input;
 use crate::objects;
 use crate::options::StopName;
@@ -55,7 +56,7 @@ impl Rows {
         let dtype = given.getattr_opt("dtype")?.map(|dtype| dtype.str()).transpose()?;
         let holds_objects = dtype.is_some_and(|dtype| dtype == "object" || dtype == "float64");
         match if holds_objects { Ok(None) } else { Column::import(given, argument) } {
-            Ok(Some(column)) => return Ok(Self::of_column(column)),
+            Ok(Some(column)) => return Self::of_column(column, argument),
             // pandas exports through pyarrow, which need not be installed.
             Err(error) if error.is_instance_of::<PyImportError>(py) => {}
             Err(error) => return Err(error),
@@ -74,12 +75,13 @@ impl Rows {
         Ok(rows)
     }
 
-    fn of_column(column: Column) -> Self {
-        let kind = if column.is_text { Row::ArrowString } else { Row::Bytes };
-        let rows = column.rows().map(|row| row.map_or(Row::Null, kind)).collect();
+    fn of_column(column: Column, argument: &str) -> PyResult<Self> {
+        let kind = if column.is_text() { Row::ArrowString } else { Row::Bytes };
+        let rows =
+            column.rows(argument)?.into_iter().map(|row| row.map_or(Row::Null, kind)).collect();
         // SAFETY: the column is kept beside the rows, which are lent only for a borrow of both.
         let rows = unsafe { transmute::<Vec<Row<'_>>, Vec<Row<'static>>>(rows) };
-        Self { rows, column: Some(column), ..Self::default() }
+        Ok(Self { rows, column: Some(column), ..Self::default() })
     }
 
     #[inline]
@@ -111,12 +113,23 @@ impl Rows {
     }
 
     /// The size of each row in bytes.
-    pub fn sizes(&self) -> impl ExactSizeIterator<Item = usize> {
-        self.rows.iter().map(|row| match row {
+    pub fn sizes(&self, rows: Range<usize>) -> impl ExactSizeIterator<Item = usize> {
+        self.rows[rows].iter().map(|row| match row {
             Row::Null => 0,
             Row::Str(units) => units.size_in_bytes(),
             Row::ArrowString(bytes) | Row::Bytes(bytes) => bytes.len(),
         })
+    }
+
+    /// Changes when the row does. Only a column's memory can be written to by its owner.
+    #[inline]
+    pub fn fingerprint(&self, index: usize) -> u32 {
+        match self.rows[index] {
+            Row::ArrowString(bytes) | Row::Bytes(bytes) if self.column.is_some() => {
+                fingerprint(bytes) as u32
+            }
+            _ => 0,
+        }
     }
 
     /// A row's text. One that is rejected for its encoding may have one after [`Rows::decode`].

@@ -2,39 +2,56 @@
 
 use std::collections::HashMap;
 use std::ops::Range;
+use std::sync::{Mutex, OnceLock};
 
-use jsonladder_core::batch::{Examiner, Explanation, Outcome, Place, Reject, Tally, workers};
+use jsonladder_core::batch::{
+    Examiner, Explanation, Outcome, Reject, RowAddress, Tallies, workers,
+};
 use jsonladder_core::fix::Grade;
 use jsonladder_core::pipeline::{Cause, Stop};
-use jsonladder_core::remedy::Syntax;
 use jsonladder_core::schema::Violations;
-use pyo3::exceptions::PyIndexError;
+use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
+use pyo3::types::PyList;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::Settings;
+use super::arrow::export::Array;
 use super::rows::Rows;
+use super::tables::{self, Chunk, Tabled};
 use super::tally::PyTally;
+use super::typing::Typing;
 use crate::parse::parse_text_with;
 use crate::result::ParseResult;
 use crate::units::with_units;
 use crate::{model, objects};
 
-const BREAKS_SCHEMA: Option<Reject> = Some(Reject::Text(Cause::Schema));
+pub const BREAKS_SCHEMA: Option<Reject> = Some(Reject::Text(Cause::Schema));
+/// The pieces that are counted before their counts are merged, which is what bounds them.
+const PIECES_PER_MERGE: usize = 256;
 
 #[pyclass(name = "_Verdicts", module = "jsonladder._native", frozen)]
 pub struct Verdicts {
-    rows: Rows,
+    pub(super) rows: Rows,
     /// Empty when all are complete.
     stops: Vec<Stop>,
-    settings: Py<Settings>,
-    workers: usize,
+    pub(super) settings: Py<Settings>,
+    pub(super) workers: usize,
     pieces: Vec<Range<usize>>,
-    outcomes: Vec<Outcome>,
+    pub(super) outcomes: Vec<Outcome>,
+    /// Of each row as it was judged.
+    fingerprints: Vec<u32>,
     /// What Pydantic said of each row that it was given. Validators may have state, so it is not
     /// asked twice.
-    answers: HashMap<usize, (Option<Py<PyAny>>, Violations)>,
+    pub(super) answers: HashMap<usize, (Option<Py<PyAny>>, Violations)>,
+    /// The typed table, if it was built while the rows were judged and has not been taken.
+    ready: Mutex<Option<Vec<Chunk>>>,
+}
+
+fn changed(row: usize) -> PyErr {
+    PyValueError::new_err(format!(
+        "row {row} has changed since it was validated; a batch reads an Arrow column in place"
+    ))
 }
 
 impl Verdicts {
@@ -54,21 +71,75 @@ impl Verdicts {
         }
     }
 
-    /// Does `work` for each piece on all workers, without the interpreter.
-    fn spread<R: Send>(
+    #[inline]
+    fn is_unchanged(&self, row: usize) -> bool {
+        self.fingerprints.get(row).is_none_or(|&judged| judged == self.rows.fingerprint(row))
+    }
+
+    /// Does `work` for each piece on all workers, without the interpreter. It is given the span of
+    /// the piece, and the rows to take from it.
+    pub(super) fn spread<R: Send>(
         &self,
         py: Python<'_>,
-        work: impl Fn(&mut Examiner<'_>, Range<usize>) -> R + Send + Sync,
+        pieces: &[Range<usize>],
+        work: impl Fn(&mut Examiner<'_>, Range<usize>, &mut dyn Iterator<Item = usize>) -> R + Sync,
     ) -> PyResult<Vec<R>> {
+        let first_changed = OnceLock::new();
+        let is_unchanged = |&row: &usize| {
+            let is_unchanged = self.is_unchanged(row);
+            if !is_unchanged {
+                first_changed.get_or_init(|| row);
+            }
+            is_unchanged
+        };
+        let work = |examiner: &mut Examiner<'_>, piece: workers::Piece<'_, '_>| {
+            work(examiner, piece.rows.clone(), &mut piece.take_while(is_unchanged))
+        };
         let poll = || Python::attach(|py| py.check_signals());
-        py.detach(|| workers::map(&self.pieces, self.workers, || self.examiner(), work, poll))
+        let done =
+            py.detach(|| workers::map(pieces, self.workers, || self.examiner(), work, poll))?;
+        first_changed.get().map_or(Ok(done), |&row| Err(changed(row)))
     }
 
     fn judge_on_all_workers(&mut self, py: Python<'_>) -> PyResult<()> {
-        let judge_piece = |examiner: &mut Examiner<'_>, piece: Range<usize>| {
-            piece.map(|row| self.judge(examiner, row)).collect::<Vec<_>>()
-        };
-        self.outcomes = self.spread(py, judge_piece)?.concat();
+        let rules = self.settings.get().rules();
+        let pieces = self.spread(py, &self.pieces, |examiner, _, rows| {
+            let judge = |row| {
+                let vouch =
+                    |units| with_units!(units, |text| rules.vouch_unread(text, self.stop_of(row)));
+                let outcome = self.rows.units(row).ok().and_then(vouch);
+                (outcome.unwrap_or_else(|| self.judge(examiner, row)), self.rows.fingerprint(row))
+            };
+            rows.map(judge).collect::<Vec<_>>()
+        })?;
+        (self.outcomes, self.fingerprints) = pieces.into_iter().flatten().unzip();
+        Ok(())
+    }
+
+    /// The same, and fills the typed table in that pass.
+    fn judge_into_table(&mut self, py: Python<'_>, typing: &Typing) -> PyResult<()> {
+        let pieces = self.spread(py, &self.chunks(), |examiner, span, rows| {
+            let mut judged = Vec::with_capacity(span.len());
+            let chunk = self.chunk((Some(typing), span), (examiner, rows), |tabulator, row| {
+                let outcome = match self.rows.units(row) {
+                    Ok(units) => {
+                        with_units!(units, |text| tabulator.judge(text, self.stop_of(row)))
+                    }
+                    Err(reject) => {
+                        tabulator.add_rejected(reject.into());
+                        reject.into()
+                    }
+                };
+                judged.push((outcome, self.rows.fingerprint(row)));
+                outcome
+            });
+            (judged, chunk)
+        })?;
+        let (judged, chunks): (Vec<_>, _) = pieces.into_iter().unzip();
+        (self.outcomes, self.fingerprints) = judged.into_iter().flatten().unzip();
+        // A row that Python has yet to decode may get another verdict.
+        let is_final = self.outcomes.iter().all(|outcome| outcome.reject != Some(Rows::UNDECODED));
+        self.ready = Mutex::new(is_final.then_some(chunks));
         Ok(())
     }
 
@@ -96,14 +167,14 @@ impl Verdicts {
         Ok(())
     }
 
-    /// Why a row was rejected, if it has a text.
-    fn explain(&self, examiner: &mut Examiner<'_>, row: usize) -> Option<Explanation> {
-        if let Some((_, violations)) = self.answers.get(&row) {
-            return Some(Explanation::of_violations(violations.clone()));
-        }
+    /// Why a row was rejected, if it has a text. Its best reading is then in `examiner`.
+    pub(super) fn explain(&self, examiner: &mut Examiner<'_>, row: usize) -> Option<Explanation> {
         with_units!(self.rows.units(row).ok()?, |text| {
             examiner.judge(text, self.stop_of(row));
-            Some(examiner.explain(text))
+            Some(match self.answers.get(&row) {
+                Some((_, violations)) => Explanation::of_violations(violations.clone()),
+                None => examiner.explain(text),
+            })
         })
     }
 
@@ -116,37 +187,22 @@ impl Verdicts {
         if let Some((Some(instance), _)) = self.answers.get(&row) {
             return Ok(instance.bind(py).clone());
         }
-        let units = self.rows.units(row).expect("an accepted row has a text");
+        let units = self.rows.units(self.checked(row)?).map_err(|_| changed(row))?;
         if self.outcomes[row].grade == Some(Grade::Exact)
             && let Some(value) = objects::from_text(py, units)
         {
             return Ok(value);
         }
-        // The schema has had its say, though it still ranks candidates and guides coercion.
         with_units!(units, |text| examiner.judge(text, Stop::Complete));
-        objects::from_tape(py, examiner.accepted().expect("a row reads the same each time"))
-    }
-
-    /// An examiner for rows that are known to be valid.
-    fn rereader(&self) -> Examiner<'_> {
-        let mut rules = self.settings.get().rules();
-        rules.task.validates = false;
-        Examiner::new(rules)
+        objects::from_tape(py, examiner.accepted().ok_or_else(|| changed(row))?)
     }
 
     fn checked(&self, row: usize) -> PyResult<usize> {
-        Some(row).filter(|&row| row < self.rows.len()).ok_or_else(|| PyIndexError::new_err(row))
-    }
-
-    /// A list with a name or `None` for each row.
-    fn names<'py>(
-        &self,
-        py: Python<'py>,
-        name: impl Fn(&Outcome) -> Option<&'static str>,
-    ) -> PyResult<Bound<'py, PyList>> {
-        let mut made = HashMap::new();
-        let mut object = |name| made.entry(name).or_insert_with(|| PyString::new(py, name)).clone();
-        PyList::new(py, self.outcomes.iter().map(|outcome| name(outcome).map(&mut object)))
+        match row < self.rows.len() {
+            true if self.is_unchanged(row) => Ok(row),
+            true => Err(changed(row)),
+            false => Err(PyIndexError::new_err(row)),
+        }
     }
 }
 
@@ -158,19 +214,25 @@ impl Verdicts {
         stops: Option<&Bound<'_, PyAny>>,
         settings: Py<Settings>,
         workers: usize,
+        typing: Option<&Typing>,
     ) -> PyResult<Self> {
         let (py, rows) = (texts.py(), Rows::new(texts, "texts")?);
         let stops = stops.map(|stops| Rows::new(stops, "stops")?.stops(py, rows.len()));
         let mut verdicts = Self {
             stops: stops.transpose()?.unwrap_or_default(),
-            pieces: workers::pieces(rows.sizes()),
+            pieces: workers::pieces(rows.sizes(0..rows.len()), workers::PIECE_BYTES),
             rows,
             settings,
             workers,
             outcomes: Vec::new(),
+            fingerprints: Vec::new(),
             answers: HashMap::new(),
+            ready: Mutex::default(),
         };
-        verdicts.judge_on_all_workers(py)?;
+        match typing.filter(|_| verdicts.settings.get().request.model().is_none()) {
+            Some(typing) => verdicts.judge_into_table(py, typing)?,
+            None => verdicts.judge_on_all_workers(py)?,
+        }
         verdicts.judge_the_rest(py)?;
         Ok(verdicts)
     }
@@ -181,14 +243,6 @@ impl Verdicts {
 
     fn mask<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
         PyList::new(py, self.outcomes.iter().map(|outcome| outcome.reject.is_none()))
-    }
-
-    fn grades<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        self.names(py, |outcome| outcome.grade.map(Grade::name))
-    }
-
-    fn causes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        self.names(py, |outcome| outcome.reject.map(Reject::name))
     }
 
     /// A row as it was given, and its stop.
@@ -213,7 +267,8 @@ impl Verdicts {
     }
 
     fn values<'py>(&self, default: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
-        let (py, mut examiner) = (default.py(), self.rereader());
+        let (py, mut examiner) =
+            (default.py(), Examiner::new(self.settings.get().rules().for_valid_rows()));
         let mut values = Vec::with_capacity(self.rows.len());
         let _paused = objects::CollectorPause::new(py);
         for piece in &self.pieces {
@@ -228,65 +283,41 @@ impl Verdicts {
         PyList::new(py, values)
     }
 
-    fn tally(&self, py: Python<'_>) -> PyResult<PyTally> {
-        let count_piece = |examiner: &mut Examiner<'_>, piece: Range<usize>| {
-            let mut tally = Tally::default();
-            for row in piece {
-                tally.count(self.outcomes[row]);
-                if self.outcomes[row].reject == BREAKS_SCHEMA
-                    && let Some(explanation) = self.explain(examiner, row)
-                {
-                    tally.count_violations(Place { source: 0, row }, &explanation.violations);
-                }
-            }
-            tally
-        };
+    /// `groups` has a number for each row, whose little-endian bytes label its group.
+    fn tally(&self, py: Python<'_>, groups: Option<Vec<u32>>) -> PyResult<PyTally> {
         let mut all = PyTally::default();
-        self.spread(py, count_piece)?.into_iter().for_each(|tally| all.tally.add(tally));
+        for pieces in self.pieces.chunks(PIECES_PER_MERGE) {
+            let counted = self.spread(py, pieces, |examiner, _, rows| {
+                let mut tallies = Tallies::default();
+                for row in rows {
+                    let group = groups
+                        .as_ref()
+                        .and_then(|groups| groups.get(row))
+                        .map(|it| it.to_le_bytes());
+                    let outcome = self.outcomes[row];
+                    let explanation = (outcome.reject == BREAKS_SCHEMA)
+                        .then(|| self.explain(examiner, row))
+                        .flatten();
+                    let broken = explanation.as_ref().map(|it| (&it.violations, examiner.value()));
+                    let label = group.as_ref().map(|bytes| &bytes[..]);
+                    tallies.count((RowAddress { source: 0, row }, label), outcome, broken);
+                }
+                tallies
+            })?;
+            counted.into_iter().for_each(|tallies| all.tallies.add(tallies));
+        }
         Ok(all)
     }
 
-    /// The message of each rejected row, or None where Python words the error.
-    fn messages(&self, py: Python<'_>) -> PyResult<Vec<Option<String>>> {
-        let has_words_of_json = self.settings.get().request.options.allow.is_empty();
-        let message = |examiner: &mut Examiner<'_>, row: usize| match self.outcomes[row].reject {
-            None | Some(Reject::Text(Cause::Limit)) => None,
-            reject if has_words_of_json && reject != BREAKS_SCHEMA => None,
-            _ => self.explain(examiner, row).map(|explanation| explanation.message(Syntax::Python)),
-        };
-        let pieces = self.spread(py, |examiner, piece| {
-            piece.map(|row| message(examiner, row)).collect::<Vec<_>>()
-        })?;
-        Ok(pieces.into_iter().flatten().collect())
+    /// A `typing` must be the one that the batch was made with, if it was made with one. `word`
+    /// gives the message of a row whose error Python words.
+    fn table(&self, typing: Option<&Typing>, word: &Bound<'_, PyAny>) -> PyResult<Tabled> {
+        let ready = typing.and_then(|_| self.ready.lock().ok()?.take());
+        tables::tabled(ready.map_or_else(|| self.reread(word.py(), typing), Ok)?, typing, word)
     }
 
-    /// The JSON of the accepted rows, as the offsets and the data of an Arrow `large_string`.
-    fn json<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyBytes>, Bound<'py, PyBytes>)> {
-        let pieces = self.spread(py, |_, piece| {
-            let (mut examiner, mut data) = (self.rereader(), Vec::new());
-            let write = |row: usize| {
-                if let (None, Ok(units)) = (self.outcomes[row].reject, self.rows.units(row)) {
-                    with_units!(units, |text| {
-                        examiner.judge(text, Stop::Complete);
-                        examiner.write_json(text, &mut data);
-                    });
-                }
-                data.len()
-            };
-            (piece.map(write).collect::<Vec<_>>(), data)
-        })?;
-        let mut offsets = Vec::from(0_i64.to_ne_bytes());
-        let size = pieces.iter().map(|(_, data)| data.len()).sum();
-        let data = PyBytes::new_with(py, size, |all| {
-            let mut start = 0;
-            for (ends, data) in pieces {
-                offsets.extend(ends.iter().flat_map(|end| ((start + end) as i64).to_ne_bytes()));
-                all[start..][..data.len()].copy_from_slice(&data);
-                start += data.len();
-            }
-            Ok(())
-        })?;
-        Ok((PyBytes::new(py, &offsets), data))
+    fn violations(&self, py: Python<'_>) -> PyResult<Vec<Array>> {
+        self.violation_table(py)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

@@ -2,10 +2,11 @@
 
 use super::{Outcome, Reject};
 use crate::fix::Grade;
-use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task};
+use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task, accept_directly};
 use crate::remedy::Syntax;
 use crate::scan;
 use crate::schema::Violations;
+use crate::sink::{Discard, Sink};
 use crate::tape::{Value, View};
 use crate::text::Unit;
 
@@ -16,6 +17,33 @@ pub struct Rules<'s> {
     pub task: Task<'s>,
     /// The most digits of an integer that the caller can convert.
     pub integer_digits: usize,
+}
+
+impl Rules<'_> {
+    /// For rows that the schema has accepted. It still ranks candidates and guides coercion.
+    pub fn for_valid_rows(mut self) -> Self {
+        self.task.validates = false;
+        self
+    }
+
+    /// Accepts a row in one pass that writes its value to `sink`, if it can. The sink must stop at
+    /// an integer that has too many digits.
+    #[inline]
+    pub fn vouch<U: Unit>(
+        mut self,
+        text: &[U],
+        stop: Stop,
+        sink: &mut impl Sink,
+    ) -> Option<Outcome> {
+        self.task.stop = stop;
+        accept_directly(text, &self.task, sink).map(Outcome::from)
+    }
+
+    /// The same, where the value is not wanted.
+    #[inline]
+    pub fn vouch_unread<U: Unit>(self, text: &[U], stop: Stop) -> Option<Outcome> {
+        (text.len() <= self.integer_digits).then(|| self.vouch(text, stop, &mut Discard))?
+    }
 }
 
 /// Why a row was rejected.
@@ -83,6 +111,20 @@ impl<'s> Examiner<'s> {
     #[inline]
     pub fn accepted(&self) -> Option<Value<'_>> {
         self.pipeline.value().filter(|_| self.outcome.reject.is_none())
+    }
+
+    /// The best reading, accepted or not.
+    pub fn value(&self) -> Option<Value<'_>> {
+        self.pipeline.value()
+    }
+
+    /// What to tell the model that wrote `text`. `violations` are those of a caller's validator.
+    pub fn feedback<U: Unit>(&mut self, text: &[U], violations: &Violations) -> String {
+        let mut report = self.pipeline.report(text, &self.rules.task);
+        if !self.rules.task.validates {
+            report.add_violations(violations.clone());
+        }
+        report.feedback(text)
     }
 
     /// Appends the accepted value as UTF-8 JSON: `text` itself, if that is such JSON already.

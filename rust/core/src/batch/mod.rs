@@ -1,18 +1,24 @@
 //! Many texts at once.
 //!
 //! An [`Examiner`] judges one row after another, [`workers`] spreads rows over threads, a [`Tally`]
-//! counts what became of them, and [`check`] turns the lines of a file into records.
+//! counts what became of them, [`table`] makes typed [`columns`] of them, and [`check`] turns the
+//! lines of a file into records.
 
 pub mod check;
+pub mod columns;
 mod examiner;
+mod faults;
 mod field;
-mod record;
+pub mod table;
 mod tally;
 pub mod workers;
 
+use std::hash::BuildHasher;
+
 pub use examiner::{Examiner, Explanation, Rules};
+pub use faults::{Count, Fault, Faults, Offences, RowAddress, offending_value};
 pub use field::Field;
-pub use tally::{Count, Fault, Place, Tally};
+pub use tally::{Tallies, Tally};
 
 use crate::fix::{Grade, Kinds};
 use crate::pipeline::{Cause, Verdict};
@@ -30,6 +36,8 @@ pub enum Reject {
     MissingField,
     /// The reply has several tool calls, so that none of them is the answer.
     SeveralCalls,
+    /// The value is valid, but its typed column cannot hold it.
+    DoesNotFit,
 }
 
 impl Reject {
@@ -41,6 +49,7 @@ impl Reject {
             Self::BadLine => "bad_line",
             Self::MissingField => "missing_field",
             Self::SeveralCalls => "several_calls",
+            Self::DoesNotFit => "does_not_fit",
         }
     }
 
@@ -54,6 +63,12 @@ impl Reject {
 
 /// What is said of a row with [`Reject::NoText`].
 pub const NO_TEXT: &str = "There is no reply: it is null";
+
+/// Tells bytes from any others that they are likely to be confused with. The same in every run.
+#[inline]
+pub fn fingerprint(bytes: &[u8]) -> u64 {
+    foldhash::quality::FixedState::default().hash_one(bytes)
+}
 
 /// What became of a row.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -6,6 +6,7 @@
 
 mod branches;
 mod coerce;
+mod columns;
 mod compile;
 pub mod early;
 mod equality;
@@ -31,10 +32,12 @@ use std::fmt;
 use std::sync::OnceLock;
 
 pub use coerce::{Coerced, Coercion, CoercionKind};
+pub use columns::{ColumnType, OptionalTypes};
 pub use equality::{canonical, fingerprint};
 pub use error::SchemaError;
 pub use fit::Fit;
 pub use likeness::Likeness;
+pub(crate) use members::distinct as distinct_members;
 pub use violation::{Violation, Violations};
 
 use self::compile::Documents;

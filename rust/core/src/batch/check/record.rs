@@ -12,12 +12,12 @@ pub(super) struct Record<'o> {
 }
 
 impl<'o> Record<'o> {
-    /// Writes where the row is. `file` and `id` are JSON.
+    /// Writes where the row is, and the cells that it carries. `file` and the cells are JSON.
     pub fn begin(
         out: &'o mut Vec<u8>,
         file: Option<&[u8]>,
         line: usize,
-        id: Option<&[u8]>,
+        (keys, cells): (&[Vec<u8>], &[Vec<u8>]),
     ) -> Self {
         let start = out.len();
         let mut record = Self { out, start };
@@ -25,8 +25,11 @@ impl<'o> Record<'o> {
             record.key("file").extend_from_slice(file);
         }
         let _ = write!(record.key("line"), "{line}");
-        if let Some(id) = id {
-            record.key("id").extend_from_slice(id);
+        for (key, cell) in keys.iter().zip(cells).filter(|(key, _)| !key.is_empty()) {
+            let cell: &[u8] = if cell.is_empty() { b"null" } else { cell };
+            [b", ", &key[..], b": ", cell]
+                .iter()
+                .for_each(|part| record.out.extend_from_slice(part));
         }
         record
     }
@@ -42,9 +45,13 @@ impl<'o> Record<'o> {
 
     /// Writes a member whose value is a string in the tape's encoding.
     pub fn string(&mut self, key: &str, content: &[u8], scratch: &mut Tape) {
-        scratch.clear();
-        scratch.push_string(content);
-        scratch.root().write_json(self.key(key));
+        push_string(self.key(key), content, scratch);
+    }
+
+    /// Writes a member whose value is one of our own names, which need no escapes.
+    pub fn name(&mut self, key: &str, name: &str) {
+        let out = self.key(key);
+        [b"\"", name.as_bytes(), b"\""].iter().for_each(|part| out.extend_from_slice(part));
     }
 
     /// Ends the line.
@@ -55,6 +62,13 @@ impl<'o> Record<'o> {
             push_inert(self.out, &record);
         }
     }
+}
+
+/// Appends a string in the tape's encoding as JSON.
+pub(super) fn push_string(out: &mut Vec<u8>, content: &[u8], scratch: &mut Tape) {
+    scratch.clear();
+    scratch.push_string(content);
+    scratch.root().write_json(out);
 }
 
 /// Appends JSON, with escapes for the characters that steer a terminal or end a line for some

@@ -1,0 +1,42 @@
+"""The fields that go along with each reply: its id, those of `--keep`, and its group."""
+
+from __future__ import annotations
+
+import argparse
+from typing import NamedTuple
+
+from jsonladder.cli._messages import CannotRun
+
+OWN_KEYS = {"file", "line", "grade", "value", "full_json"}
+OWN_KEYS |= {"cause", "message", "text", "feedback", "response"}
+
+
+class Carried(NamedTuple):
+    flag: str
+    # In the outputs; None for the group.
+    key: str | None
+    # In the inputs; None for the id of a batch result.
+    field: str | None
+
+
+def carried_fields(arguments: argparse.Namespace) -> list[Carried]:
+    """The id comes first."""
+    carried = []
+    if arguments.provider or arguments.id_field is not None:
+        carried.append(Carried("--id-field", "id", arguments.id_field))
+    for item in ",".join(arguments.keep).split(",") if arguments.keep else ():
+        key, is_renamed, field = (part.strip() for part in item.partition("="))
+        field = field if is_renamed else key
+        if not (key and field):
+            raise CannotRun("--keep takes names with commas between, each FIELD or NAME=FIELD")
+        if (key, field) in [one[1:] for one in carried]:
+            continue
+        if key in OWN_KEYS or key in [one.key for one in carried]:
+            raise CannotRun(
+                f"--keep {item}: the outputs have a {key!r} already; "
+                f"give it another name, as in --keep my_{key}={field}"
+            )
+        carried.append(Carried("--keep", key, field))
+    if arguments.by is not None:
+        carried.append(Carried("--by", None, arguments.by))
+    return carried
