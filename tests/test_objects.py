@@ -6,6 +6,7 @@ import os
 import random
 import subprocess
 import sys
+import sysconfig
 import tracemalloc
 import weakref
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ import pytest
 import jsonladder
 import shapes
 import workloads
+from jsonladder import _native
 
 # Both sides of each size at which a dict's table grows, or its slots widen.
 SIZES = [*range(24), 42, 43, 85, 86, 170, 171, 21_845, 21_846]
@@ -144,10 +146,17 @@ def test_threads():
         assert list(pool.map(jsonladder.loads, texts)) == list(map(json.loads, texts))
 
 
-def test_with_the_allocator_checking_every_block():
-    chosen = "strings_of_every_length or duplicate or (dicts and not 2184)"
+def test_the_layouts_are_confirmed_where_they_are_known():
+    is_usual = not getattr(sys, "abiflags", "") and sys.maxsize > 2**32
+    is_usual &= sys.byteorder == "little" and not sysconfig.get_config_var("Py_GIL_DISABLED")
+    is_known = is_usual and sys.version_info < (3, 16) and not os.environ.get("JSONLADDER_C_API")
+    assert is_known == _native._WRITES_OBJECTS_DIRECTLY
+
+
+@pytest.mark.parametrize("c_api", ["", "1"], ids=["direct", "fallback"])
+def test_with_the_allocator_checking_every_block(c_api):
+    chosen = "strings_of_every_length or duplicate or (dicts and not 2184) or tracks or confirmed"
     command = [sys.executable, "-m", "pytest", "-pno:cacheprovider", __file__, "-k", chosen]
-    run = subprocess.run(
-        command, env=os.environ | {"PYTHONMALLOC": "debug"}, capture_output=True, text=True
-    )
+    environment = os.environ | {"PYTHONMALLOC": "debug", "JSONLADDER_C_API": c_api}
+    run = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert run.returncode == 0, run.stdout + run.stderr

@@ -1,5 +1,5 @@
 //! Sets PyO3's `cfg`s for the Python that the module is built for, and `cfg(known_layout)` where
-//! that Python's objects are laid out as `objects/layout.rs` says.
+//! that Python's objects are laid out as `objects/layout` says.
 
 use std::env;
 use std::ops::RangeInclusive;

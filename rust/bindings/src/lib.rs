@@ -22,6 +22,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    objects::register(module)?;
     loads::register(module, wrap_pyfunction!(read::general_loads, module)?)?;
     module.add_function(wrap_pyfunction!(read::repair, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;

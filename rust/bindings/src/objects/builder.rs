@@ -105,7 +105,8 @@ impl Sink for Builder<'_, '_> {
 
     #[inline(always)]
     fn string<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
-        self.push(strings::string(self.py, content, ascii))
+        // SAFETY: `Sink` promises this of `ascii`, and only the core's readers are given this sink.
+        self.push(unsafe { strings::string(self.py, content, ascii) })
     }
 
     #[inline(always)]

@@ -66,12 +66,12 @@ impl Keys {
         ascii: bool,
     ) -> Option<Object<'py>> {
         if !ascii || content.len() > BLOCK {
-            return self.get_long(py, content, ascii);
+            return self.get_long(py, content);
         }
         let bits = content.block(0).first(content.len()).bits();
         let name = ShortName { words: [bits as u64, (bits >> 64) as u64], len: content.len() };
         let set = &mut self.short[(mix(name.words[0], name.words[1]) >> 32) as usize % SHORT_SETS];
-        find(py, set, |known| *known == name).or_else(|| admit(py, set, name, content, ascii))
+        find(py, set, |known| *known == name).or_else(|| admit(py, set, name, content))
     }
 
     #[inline(never)]
@@ -79,10 +79,9 @@ impl Keys {
         &mut self,
         py: Python<'py>,
         content: Run<'_, U>,
-        ascii: bool,
     ) -> Option<Object<'py>> {
         if content.len() > LONGEST {
-            return hashed(py, content, ascii);
+            return hashed(py, content);
         }
         let units = content.units();
         // SAFETY: a unit is a plain integer, so its memory is initialised bytes.
@@ -97,7 +96,7 @@ impl Keys {
         let hash = words.iter().fold(last, |hash, &word| mix(hash, u64::from_le_bytes(word)));
         let set = &mut self.long[(mix(hash, 0) >> 32) as usize % LONG_SETS];
         find(py, set, |known| known.unit == unit && *known.bytes == *bytes)
-            .or_else(|| admit(py, set, LongName { bytes: bytes.into(), unit }, content, ascii))
+            .or_else(|| admit(py, set, LongName { bytes: bytes.into(), unit }, content))
     }
 }
 
@@ -117,17 +116,16 @@ fn admit<'py, Name, U: Unit>(
     set: &mut [Entry<Name>; 2],
     name: Name,
     content: Run<'_, U>,
-    ascii: bool,
 ) -> Option<Object<'py>> {
-    let key = hashed(py, content, ascii)?;
+    let key = hashed(py, content)?;
     set.swap(0, 1);
     let oldest = std::mem::replace(&mut set[0], Entry { name, key: Some(key.clone().unbind()) });
     drop(oldest.key.map(|key| key.into_bound(py)));
     Some(key)
 }
 
-fn hashed<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>, ascii: bool) -> Option<Object<'py>> {
-    let key = strings::string(py, content, ascii)?;
+fn hashed<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>) -> Option<Object<'py>> {
+    let key = strings::checked_string(py, content)?;
     // SAFETY: `key` is a live str. Hashing one cannot fail, and stores the hash in it.
     unsafe { pyo3::ffi::PyObject_Hash(key.as_ptr()) };
     Some(key)

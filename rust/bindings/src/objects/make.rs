@@ -71,9 +71,12 @@ pub fn dict<'py>(
     let dict = unsafe { Bound::from_owned_ptr_or_opt(py, ffi::PyDict_New()) }?;
     let (members, _) = stack[start..].as_chunks();
     #[cfg(known_layout)]
-    // SAFETY: the dict is new, and the stack forgets the members that it takes.
+    // SAFETY: the layouts are confirmed, the dict is new, and the stack forgets the members that it takes.
     unsafe {
-        if count > 0 && super::layout::fill_dict(&dict, members, nested) {
+        if count > 0
+            && super::layout::is_confirmed()
+            && super::layout::fill_dict(&dict, members, nested)
+        {
             stack.set_len(start);
             return Some(dict);
         }

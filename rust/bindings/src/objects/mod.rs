@@ -22,6 +22,20 @@ use crate::units::{Units, with_units};
 
 type Object<'py> = Bound<'py, PyAny>;
 
+/// Decides, at import, whether strings and dicts are written directly or made by the C API.
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    #[cfg(known_layout)]
+    let is_direct = {
+        if std::env::var_os("JSONLADDER_C_API").is_none_or(|value| value.is_empty()) {
+            layout::confirm(module.py())?;
+        }
+        layout::is_confirmed()
+    };
+    #[cfg(not(known_layout))]
+    let is_direct = false;
+    module.add("_WRITES_OBJECTS_DIRECTLY", is_direct)
+}
+
 /// The value of a text that one pass shows to be acceptable. `None` for any other, and if the value
 /// cannot be made.
 #[inline(always)]
@@ -56,6 +70,6 @@ pub fn from_tape<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Object<'py>
 
 /// The `str` for a string in the tape's encoding.
 pub fn string<'py>(py: Python<'py>, content: &[u8]) -> PyResult<Bound<'py, PyString>> {
-    let made = strings::string(py, Run::whole(content), content.is_ascii());
+    let made = strings::checked_string(py, Run::whole(content));
     Ok(made.ok_or_else(|| PyErr::fetch(py))?.cast_into()?)
 }

@@ -9,20 +9,38 @@ use pyo3::prelude::*;
 
 use super::Object;
 
-/// `ascii` is true only if all of `content` is ASCII.
+/// The `str` for the units.
+///
+/// # Safety
+/// `ascii` is true only if all of `content` is ASCII. Python trusts a `str` that is marked so.
 #[inline(always)]
-pub fn string<'py, U: Unit>(
+pub unsafe fn string<'py, U: Unit>(
     py: Python<'py>,
     content: Run<'_, U>,
     ascii: bool,
 ) -> Option<Object<'py>> {
+    debug_assert!(!ascii || is_ascii(content));
     if !ascii || content.len() < 2 {
         return any_string(py, content);
     }
     #[cfg(known_layout)]
-    return super::layout::ascii_string(py, content);
+    return match super::layout::is_confirmed() {
+        // SAFETY: the layouts are confirmed, and the caller vouches for the content.
+        true => unsafe { super::layout::ascii_string(py, content) },
+        false => any_string(py, content),
+    };
     #[cfg(not(known_layout))]
     return written::<U, u8>(py, content, content.len(), 0x7F);
+}
+
+/// [`string`], for units that nobody vouches for.
+pub fn checked_string<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>) -> Option<Object<'py>> {
+    // SAFETY: the flag is worked out here.
+    unsafe { string(py, content, is_ascii(content)) }
+}
+
+pub fn is_ascii<U: Unit>(content: Run<'_, U>) -> bool {
+    text::union_of_bits(content.units()) < 0x80
 }
 
 #[inline(never)]
@@ -72,6 +90,7 @@ fn written<'py, U: Unit, O: Unit>(
     len: usize,
     widest: u32,
 ) -> Option<Object<'py>> {
+    debug_assert_eq!(size_of::<O>(), 1 << (u8::from(widest > 0xFF) + u8::from(widest > 0xFFFF)));
     // SAFETY: the call returns a new reference or null.
     let made =
         unsafe { Bound::from_owned_ptr_or_opt(py, ffi::PyUnicode_New(len as isize, widest)) }?;

@@ -2,7 +2,11 @@
 //!
 //! This is the only code that relies on more than Python's headers promise. `build.rs` compiles it
 //! for the versions that it has been tested on, in their usual build: 64 bits, with the GIL, and
-//! not for debugging. Everywhere else, the callers use the C API.
+//! not for debugging, and `probe` checks it at import. Otherwise the callers use the C API.
+
+mod probe;
+
+pub use probe::{confirm, is_confirmed};
 
 use std::ffi::c_void;
 
@@ -10,6 +14,7 @@ use jsonladder_core::scan::{BLOCK, Block};
 use jsonladder_core::text::{Run, Unit};
 use pyo3::ffi::{self, PyASCIIObject, PyObject};
 use pyo3::prelude::*;
+use pyo3::types::PyDict;
 
 use super::Object;
 
@@ -35,9 +40,18 @@ const ASCII_STATE: u64 = 1 << 2 | 1 << 5 | 1 << 6 | if cfg!(Py_3_12) { 0 } else 
 const LEAD: usize = HEADER % BLOCK;
 
 /// The `str` for two or more ASCII characters.
+///
+/// # Safety
+/// The layouts are confirmed, and every unit is ASCII: Python hands out the characters of such a
+/// `str` as UTF-8 without looking at them.
 #[inline(always)]
-pub fn ascii_string<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>) -> Option<Object<'py>> {
+pub unsafe fn ascii_string<'py, U: Unit>(
+    py: Python<'py>,
+    content: Run<'_, U>,
+) -> Option<Object<'py>> {
     let len = content.len();
+    debug_assert!(is_confirmed() && super::strings::is_ascii(content));
+    debug_assert!(len >= 2, "Python shares its shorter strings");
     // The allocator rounds up to whole blocks anyway.
     let size = (HEADER + len + 1).next_multiple_of(BLOCK);
     // SAFETY: every write is within `size` bytes, as the comments below show, and the header and
@@ -88,6 +102,7 @@ fn out_of_memory<T>() -> Option<T> {
 
 /// The header of a dict's table. After it come the slots, each the index of an entry or -1, and
 /// then the entries, each a key and a value.
+#[derive(PartialEq)]
 #[repr(C)]
 struct Table {
     references: isize,
@@ -118,19 +133,17 @@ const fn capacity(log2_slots: u32) -> usize {
 /// Returns false, with nothing changed, if two keys have one hash or memory runs out.
 ///
 /// # Safety
-/// `dict` is new, and nothing else has seen it. There is a member. On success the dict has taken
-/// over the members' references, so the caller must forget them.
+/// The layouts are confirmed. `dict` is new, and nothing else has seen it. There is a member. On
+/// success the dict has taken over the members' references, so the caller must forget them.
 #[inline(always)]
 pub unsafe fn fill_dict(dict: &Object<'_>, members: &[[Object<'_>; 2]], nested: bool) -> bool {
+    debug_assert!(is_confirmed() && !members.is_empty());
+    debug_assert!(dict.is_exact_instance_of::<PyDict>() && dict.is_empty().unwrap_or(false));
     // SAFETY: an `Object` is a pointer to a live object. A new dict shares the empty table, which
     // is counted before 3.12 and immortal after, and until 3.14 the collector does not track it.
     unsafe {
         let members = std::slice::from_raw_parts(members.as_ptr().cast::<Entry>(), members.len());
-        let table = match members.len() {
-            len if len <= capacity(3) => table_of::<i8>(members, 3),
-            len if len <= capacity(4) => table_of::<i8>(members, 4),
-            _ => large_table_of(members),
-        };
+        let table = table_for(members);
         if table.is_null() {
             return false;
         }
@@ -147,8 +160,24 @@ pub unsafe fn fill_dict(dict: &Object<'_>, members: &[[Object<'_>; 2]], nested: 
     }
 }
 
+/// A table of the size that CPython gives these members, or null.
+///
 /// # Safety
-/// As for [`table_of`].
+/// The members are live.
+#[inline(always)]
+unsafe fn table_for(members: &[Entry]) -> *mut c_void {
+    // SAFETY: the members fit the size that is chosen.
+    unsafe {
+        match members.len() {
+            len if len <= capacity(3) => table_of::<i8>(members, 3),
+            len if len <= capacity(4) => table_of::<i8>(members, 4),
+            _ => large_table_of(members),
+        }
+    }
+}
+
+/// # Safety
+/// The members are live.
 #[inline(never)]
 unsafe fn large_table_of(members: &[Entry]) -> *mut c_void {
     // SAFETY: each size gets the type of slot that CPython gives it.
