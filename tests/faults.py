@@ -54,6 +54,9 @@ ESCAPES = [
 MARKUP = [
     *["```", "```json\n", "\n```\n", "```python\n", "```text\n", "\n~~~\n", "**", "Answer: "],
     *["<think>", "</think>", "[THINK]", "<answer>", "</answer>", "<b>", "<|end|>", "<![CDATA["],
+    *["<|im_end|>", "<tool_call>", "</tool_call>", "<parameter=a>", "[[ ## a ## ]]", "\\boxed{"],
+    *["analysisWe", "assistantfinal", "</s>", "<s>", "x = ", "f(", "\nkey: ", " | ", "Final "],
+    *['"___"', '{"a": "..."}', "[[ ## reasoning ## ]]", "◁think▷", "◁/think▷", "\n  - ", "Draft "],
     *["]]>", "[TOOL_CALLS]", "[1]", "(0, 1]", "{name}", "[]", "{}", '{"a": 1}', '{"a": 1.0}'],
 ]
 PIECES = [PUNCTUATION, PUNCTUATION, GAPS, WORDS, ESCAPES, MARKUP, FRAGMENTS]

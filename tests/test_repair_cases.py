@@ -61,65 +61,6 @@ def test_every_valid_json5_file_is_read():
         assert same(jsonladder.loads(text, allow="guessed"), json5.loads(text)), file.name
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        '```json\n{"pick": "A"}\n```\nOn reflection it should be {"pick": "C"}.',
-        '```json\n{"pick": "A"}\n```\nFinal answer: {"pick": "C"} (fairly sure)',
-        "Input:\n[3, 1, 2]\nSorted, that is [1, 2, 3].",
-        "Example:\n[1, 2]\nThe answer is [5, 6, ",
-        'weather(city="Oslo", options={"unit": "C"})',
-        '{"a": 1}\nSorry, I meant {"a": 2}.',
-        '{"a": 1}\n\nOops, that is off by one.\nPlease use {"a": 2} here.',
-        '{"a": 1}\n<think>Although, on a closer look',
-        '[\n 100\n ],\n "<think>", 5\n]',
-        '```json\nid: 5,\nchild: {"a": 1}\n```',
-        'child: {"a": 1},\nid: 5',
-        '{"a": null}, "in [0, 1)"]',
-        '{"a": null}, 3, "{"]',
-        '[1, ]// and more"]',
-        '{\n  "pencil": 2 # soft"\n}',
-        '例如:\n{"a": 0}\n答案是{"a": 5}。',
-        '{"a": 0}\nNein, ich meine {"a": 5}.',
-        '```yaml\nname: Bob\naddress: {"city": "Oslo"}\n```',
-    ],
-)
-def test_what_may_not_be_the_answer_is_refused(text):
-    assert jsonladder.parse(text).grade == "guessed"
-
-
-@pytest.mark.parametrize(
-    ("text", "data"),
-    [
-        ("No ids were found [1].", None),
-        ("[1] Smith, page 4, has none.", None),
-        ("The answer is x[0] at most.", None),
-        ("The matching ids are [7].", [7]),
-        ("According to [1], the ids are [4, 7], as the table shows [2].", [4, 7]),
-    ],
-)
-def test_a_citation_is_no_array_even_where_one_is_wanted(text, data):
-    result = jsonladder.parse(text, {"type": "array", "items": {"type": "integer"}})
-    assert (result.ok, result.data) == (data is not None, data)
-
-
-@pytest.mark.parametrize("markers", [("◁think▷", "◁/think▷"), ("<|channel>thought", "<channel|>")])
-@pytest.mark.parametrize("spelled", [str, str.encode])
-def test_a_draft_in_reasoning_is_no_answer(markers, spelled):
-    draft = f'{markers[0]}\n{{"a": 1}}\n'
-    assert jsonladder.parse(spelled(draft)).cause == "no_json"
-    assert jsonladder.loads(spelled(f'{draft}{markers[1]}{{"a": 2}}')) == {"a": 2}
-
-
-@pytest.mark.parametrize("text", ['The answer is ["</think>", "', '{</think>": null, "//": null}'])
-def test_a_marker_in_quotes_starts_no_answer(text):
-    assert not jsonladder.parse(text)
-
-
-def test_an_answer_that_starts_with_a_comma_still_ends_the_reasoning():
-    assert jsonladder.loads('{"a": 0}\n</think>", no"') == ", no"
-
-
 @pytest.mark.parametrize("start", ["", "\ufeff"])
 @pytest.mark.parametrize("ending", ["\n", "\r\n\r\n"])
 def test_json_lines_may_hold_scalars(start, ending):

@@ -20,6 +20,7 @@ OPTIONS = {
     "allow": st.sampled_from(GRADES) | st.sets(st.sampled_from([*GRADES, *GRADE_OF])),
     "deny": st.sets(st.sampled_from([*GRADE_OF, *sorted(WARNINGS)])),
     "coerce": st.booleans(),
+    "thinking": st.booleans(),
 }
 OTHER_SCHEMAS = [
     {"type": "array", "items": {"type": "integer"}},
@@ -63,6 +64,7 @@ def test_known_texts_which_have_every_kind_of_fix_and_warning():
         assert_agreement(text)
         for result in [jsonladder.parse(text), *jsonladder.parse_all(text)]:
             kinds |= {fix.kind for fix in result.fixes + result.warnings}
+    kinds |= {fix.kind for fix in jsonladder.parse("It is [7].", OTHER_SCHEMAS[0]).fixes}
     assert kinds == {kind for kind in GRADE_OF if not kind.startswith("coerced_")} | WARNINGS - {
         "schema_echo"
     }

@@ -8,13 +8,14 @@ KINDS_BY_GRADE = {
     "normalized": """
         trailing_comma comment single_quotes curly_quotes triple_quotes escaped_apostrophe
         line_continuation control_character bare_key python_literal tuple number_format whitespace
+        block_quote
     """,
     "guessed": """
         inner_quote missing_quote foreign_quotes concatenation invalid_escape over_escaped
         missing_comma extra_comma missing_colon wrong_separator missing_value wrong_bracket
         missing_bracket extra_bracket double_braces bare_value foreign_literal
         fullwidth_punctuation grouped_digits leading_zero parentheses placeholder
-        ambiguous_comment stray_text rival leftover
+        ambiguous_comment stray_text rival leftover embedded template citation
         coerced_number coerced_boolean coerced_case coerced_json coerced_array coerced_wrapper
     """,
     "truncated": "truncated",
@@ -27,6 +28,7 @@ WARNINGS = {
     "lone_surrogate",
     "suspicious_escape",
     "elision",
+    "amid_prose",
     "schema_echo",
 }
 

@@ -33,6 +33,7 @@ class Task:
     deny: set = frozenset()
     partial: str = "strings"
     coerce: bool = False
+    thinking: bool = False
 
     def refused(self, fixes, suspicions):
         """The kinds that keep a reading from being accepted."""
@@ -53,7 +54,9 @@ def parse(text, schema=None, **options):
 
 def parse_all(text, schema=None, **options):
     source, task = Source(text), _task(schema, options)
-    readings = _rows_with_scalars(text) or _read(source, task, extract.every)
+    readings = (not task.thinking and _rows_with_scalars(text)) or _read(
+        source, task, extract.every
+    )
     results = [_judge(source, reading, task) for reading in readings]
     return results if results or task.stop == "complete" else [_without_value(task)]
 
@@ -63,21 +66,24 @@ def _task(schema, options):
 
 
 def _read(source, task, choose):
-    try:
-        strict.parse(source.text)
-    except strict.NotStrict:
-        return extract.search(source, task.schema, task.partial, choose)
+    if task.thinking or not _is_json(source.text):
+        return extract.search(source, task, choose)
     # JSON needs no repair, but warnings need to know where everything stands.
     return [tolerant.read(source, source.skip_whitespace(0), task.partial)]
+
+
+def _is_json(text):
+    try:
+        strict.parse(text)
+    except strict.NotStrict:
+        return False
+    return True
 
 
 def _rows_with_scalars(text):
     """The rows of JSON Lines, if a scalar is among them: the search would take it for prose."""
     lines = list(re.compile(r"[^ \t\r\n][^\n]*").finditer(text, text.startswith("\ufeff")))
-    try:
-        for line in lines:
-            strict.parse(line[0])
-    except strict.NotStrict:
+    if not all(_is_json(line[0]) for line in lines):
         return None
     if len(lines) < 2 or all(line[0][0] in "{[" for line in lines):
         return None

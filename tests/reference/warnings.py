@@ -19,6 +19,7 @@ ELISION = re.compile(
 def find(source, reading, schema=None):
     if schema and reading.root and passes_as_echo(schema, reading.data):
         yield Fix("schema_echo", *reading.span)
+    yield from _amid_prose(source, reading)
     for node in reading.root.walk() if reading.root else ():
         yield from _about_node(source, node)
     for fix in reading.fixes:
@@ -27,6 +28,16 @@ def find(source, reading, schema=None):
             is_comment and ELISION.search(source[fix.start : fix.end])
         ):
             yield fix._replace(kind="elision")
+
+
+def _amid_prose(source, reading):
+    """The last prose that follows the value or shares its line. Markdown's signs are no prose."""
+    for fix in reversed(reading.fixes):
+        words = source[fix.start : fix.end].rstrip(" \t\n\r\f`*>$,;'\"")
+        is_beside = not source.has_line_break(fix.start + len(words), reading.start)
+        if fix.kind == "prose" and words and (fix.start >= reading.end or is_beside):
+            return [fix._replace(kind="amid_prose")]
+    return []
 
 
 def _about_node(source, node):

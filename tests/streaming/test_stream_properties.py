@@ -100,8 +100,6 @@ def test_a_snapshot_of_valid_json_is_what_parsing_the_prefix_gives(text):
         # or sign waits for its next character.
         result = jl.parse(prefix)
         is_mended = any(fix.grade == "guessed" for fix in result.fixes)
-        # What is mended may then be prose: an array of scalars, or an empty object.
-        is_mended |= result.grade is None and bool({"]", "}"} & set(prefix))
         if not is_mended and not re.fullmatch(r"\[\s*(-|[a-z]+)", prefix):
             assert repr(stream.snapshot()) == repr(result.data), prefix
             assert end % 8 or repr(stream.snapshot()) == repr(parse_plainly(prefix).data), prefix

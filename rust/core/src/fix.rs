@@ -88,6 +88,7 @@ kinds! {
         Tuple "tuple" "an array in parentheses",
         NumberFormat "number_format" "a number in a notation that JSON lacks",
         Whitespace "whitespace" "white space that JSON lacks",
+        BlockQuote "block_quote" "the mark of a block quote",
     }
     Some(Grade::Guessed) => {
         InnerQuote "inner_quote" "an unescaped quote inside a string",
@@ -116,6 +117,9 @@ kinds! {
         StrayText "stray_text" "text between the members of the JSON",
         Rival "rival" "another value that may be the answer",
         Leftover "leftover" "a piece of JSON beside the value",
+        Embedded "embedded" "a value inside other syntax",
+        Template "template" "a value that holds only placeholders",
+        Citation "citation" "a number in brackets that may be a citation",
         CoercedNumber "coerced_number" "a number written as a string",
         CoercedBoolean "coerced_boolean" "a boolean written as a string",
         CoercedCase "coerced_case" "an allowed value in another letter case",
@@ -132,6 +136,7 @@ kinds! {
         LoneSurrogate "lone_surrogate" "half of a surrogate pair",
         SuspiciousEscape "suspicious_escape" "an escape that looks like a backslash left unescaped",
         Elision "elision" "a sign that content was left out",
+        AmidProse "amid_prose" "prose beside or after the value",
         SchemaEcho "schema_echo" "the schema itself, in place of a value that meets it",
     }
 }

@@ -10,7 +10,6 @@ pub mod path;
 pub mod pipeline;
 pub mod reading;
 pub mod remedy;
-#[allow(dead_code)]
 mod reply;
 pub mod scan;
 pub mod schema;

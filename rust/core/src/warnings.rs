@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::extract::amid_prose;
 use crate::fix::{Fix, Kind};
 use crate::reading::Reading;
 use crate::schema::Schema;
@@ -29,7 +30,7 @@ const ELIDING_WORDS: &[&str] = &[
 
 /// The warnings about a reading whose nodes have their spans.
 pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading, schema: Option<&Schema>) -> Vec<Fix> {
-    let mut warnings = Vec::new();
+    let mut warnings = Vec::from_iter(amid_prose(text, reading));
     if !reading.tape.is_empty() && schema.is_some_and(|s| s.passes_as_echo(reading.tape.root())) {
         warnings.push(Fix::new(Kind::SchemaEcho, reading.span.clone(), 0));
     }

@@ -1,13 +1,28 @@
 """Choosing among what the search found, which comes in the order of the text."""
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..fix import GRADES, Fix
-from ..reading import Reading
+from ..reading import Container, Reading
 from ..schema.nodes import canonical
-from . import doubt
-from .context import is_citation
+from .guess import likelihood
+from .layout import is_citation, is_record, shape_of, standing_after_lead
+
+PLACEHOLDER = re.compile(r"\.{3,}|_{3,}|…{1,2}|<[A-Za-z\x80-\U0010ffff][^<>=/\n]*>")
+
+
+def content_of(reading):
+    """Whether the scalars are "bare" placeholders, a "sketch" with 0 or null, or "filled"."""
+    nodes = list(reading.root.walk()) if reading.root else []
+    items = nodes[:1] + [item for node in nodes for item in getattr(node, "items", [])]
+    scalars = [item.value for item in items if not isinstance(item, Container)]
+    rest = [one for one in scalars if not (isinstance(one, str) and PLACEHOLDER.fullmatch(one))]
+    has_placeholder = len(rest) < len(scalars) or "placeholder" in reading.kinds
+    if not has_placeholder or any(one is False or one for one in rest):
+        return "filled"
+    return "sketch" if rest else "bare"
 
 
 @dataclass(eq=False)
@@ -15,14 +30,46 @@ class Candidate:
     reading: Reading
     # How it stands to the schema: "rival", "other shape" or "echo".
     fit: str
-    stands_out: bool
+    # "aside", "piece", "in sentence", "labelled" or "apart"
+    standing: str
     follows_comma: bool
-    # The span of what shows it to be a piece of something larger, if anything does.
-    leftover: tuple | None
+    is_last: bool
+    # What its place in the text says against it.
+    doubt: Fix | None
+
+    def __post_init__(self):
+        self.shape, self.content = shape_of(self.reading), content_of(self.reading)
+        self.is_cut = self.is_last and self.reading.grade == "truncated"
+        self.is_object = self.shape.endswith("object")
+        self.is_list = not self.is_object and self.shape != "scalar"
+        self.stands_out = self.standing == "apart" or (
+            self.standing == "labelled" and is_record(self.shape)
+        )
+        self.rank = (
+            self.fit != "echo",
+            self.is_cut,
+            self.content == "filled",
+            self.fit == "rival",
+            self.stands_out,
+            self.stands_out or is_record(self.shape),
+            self.standing != "piece",
+        )
+
+    def equals(self, other):
+        one, two = self.reading, other.reading
+        return bool(one.root) == bool(two.root) and canonical(one.data) == canonical(two.data)
 
     @property
-    def rank(self):
-        return self.fit != "echo", self.fit == "rival", self.stands_out
+    def leftover(self):
+        return self.doubt[1:3] if self.doubt and self.doubt.kind == "leftover" else None
+
+    def settled(self, leftover):
+        """The reading, with the doubts about it among its fixes."""
+        if self.doubt and not self.leftover:
+            self.reading.fixes.append(self.doubt)
+        if leftover := leftover or self.leftover:
+            self.reading.fixes.append(Fix("leftover", *leftover))
+        return self.reading
 
 
 class StrayCloser(NamedTuple):
@@ -32,70 +79,99 @@ class StrayCloser(NamedTuple):
 
 
 class Gap(NamedTuple):
-    """Where the answer may have been: an unreadable JSON fence, or reasoning that never ends."""
+    """Where the answer may have been, after the values so far: an unreadable JSON fence, a tool
+    call, or reasoning that never ends."""
 
     span: tuple
 
 
-class Remark(NamedTuple):
-    """A container that is prose. It may still show the value before it to be an example."""
-
-    reading: Reading
-
-
-def best(source, findings):
-    """The answer, with the doubts about it among its fixes, in a list that is empty if none is."""
-    held = rival = leftover = None
+def leading(findings):
+    """The value that ranks highest, the others, and the first gap and stray closer after it."""
+    held = gap = leftover = None
+    others = []
     for found in findings:
-        if isinstance(found, Candidate):
-            match _contest(source, held, found) if held else "wins":
-                case "wins":
-                    held, rival, leftover = found, None, None
-                case "wins_as_the_last":
-                    held, rival, leftover = found, held.reading.span, None
-                case "is_a_better_copy":
-                    held = found
-                case "casts_doubt":
-                    rival = rival or found.reading.span
-            if held is found:
-                leftover = leftover or found.leftover
-        elif isinstance(found, StrayCloser):
+        if isinstance(found, StrayCloser):
             leftover = leftover or found.span
         elif isinstance(found, Gap):
-            rival = rival or found.span
-        elif held and doubt.cast_by(source, held.reading, found.reading) == "example":
-            rival = rival or found.reading.span
-    if held is None:
-        return []
-    doubts = {"rival": rival, "leftover": leftover}
-    held.reading.fixes += [Fix(kind, *span) for kind, span in doubts.items() if span]
-    return [held.reading]
+            gap = gap or found.span
+        elif found.standing == "aside":
+            others.append(found)
+        elif held and not found.is_cut and _is_copy(held, found):
+            if (found.rank, _cleanness(found)) >= (held.rank, _cleanness(held)):
+                held, gap = found, None
+        elif not held or found.rank >= held.rank:
+            others += [held] if held else []
+            held, gap, leftover = found, None, None
+        else:
+            others.append(found)
+    return held, others, gap, leftover
 
 
-def _contest(source, held, later):
-    """What becomes of a later candidate."""
-    if later.fit == "echo" and held.fit != "echo":
-        return "loses"
-    # A cut answer is never passed over for an earlier complete one.
-    if later.reading.grade == "truncated" or later.rank > held.rank:
-        return "wins"
-    if later.rank < held.rank:
-        if later.stands_out:
-            return "casts_doubt"
-        if later.fit != held.fit or _is_same(held.reading, later.reading):
-            return "loses"
-        outcomes = {"example": "wins_as_the_last", "open": "casts_doubt", None: "loses"}
-        return outcomes[doubt.cast_by(source, held.reading, later.reading)]
-    if _is_same(held.reading, later.reading):
-        is_as_clean = GRADES.index(later.reading.grade) <= GRADES.index(held.reading.grade)
-        return "is_a_better_copy" if is_as_clean else "loses"
-    is_source_note = is_citation(later.reading) and isinstance(held.reading.data, dict)
-    return "casts_doubt" if is_source_note else "wins_as_the_last"
+def best(search):
+    """The answer, with the doubts about it among its fixes, in a list that is empty if none is."""
+    held, others, gap, leftover = leading(search.findings)
+    if not held or held.is_cut:
+        return [held.settled(leftover)] if held else []
+
+    rivals = [one for one in others if _could_be_answer(one, held, search)]
+    rivals = sorted((one for one in rivals if not one.equals(held)), key=lambda o: o.reading.start)
+    later_call = search.raw_call and search.raw_call[0] > held.reading.start and search.raw_call
+    rival = rivals[0].reading.span if rivals else gap or search.second_call or later_call
+    whole = [one for one in rivals if not one.is_cut]
+    guess = max([*whole, held], key=lambda one: likelihood(search.source, one))
+    if guess is not held:
+        rival, leftover = held.reading.span, None
+    if rival:
+        guess.reading.fixes.append(Fix("rival", *rival))
+    # Only a schema can say that one field of several is what was asked for.
+    if search.fields > 1 and not search.schema and not guess.doubt:
+        guess.reading.fixes.append(Fix("embedded", *guess.reading.span))
+    return [guess.settled(leftover)]
 
 
-def _is_same(one, other):
-    is_same_size = len(list(one.root.walk())) == len(list(other.root.walk()))
-    return is_same_size and canonical(one.data) == canonical(other.data)
+def _is_copy(one, other):
+    sizes = [len(list(c.reading.root.walk())) if c.reading.root else 0 for c in (one, other)]
+    return sizes[0] == sizes[1] and one.equals(other)
+
+
+def _cleanness(candidate):
+    return not candidate.doubt, -GRADES.index(candidate.reading.grade)
+
+
+def _could_be_answer(other, chosen, search):
+    is_later = other.reading.start > chosen.reading.start
+    in_prose = other.standing != "apart"
+    if search.schema:
+        is_alike = other.fit == "rival"
+    elif other.is_object and chosen.is_object:
+        own, wanted = other.reading.data, chosen.reading.data
+        is_alike = not own or not wanted or own.keys() & wanted.keys()
+    else:
+        is_alike = other.is_list and chosen.is_list
+
+    if other.fit == "echo":
+        return False
+    is_template = other.content == "bare" or (other.content == "sketch" and not is_later)
+    if is_template and chosen.content == "filled":
+        # It shows the form of the answer, which a value that stands lower must then have.
+        return other.fit == "rival" and other.stands_out > chosen.stands_out and not is_alike
+    if other.shape.startswith("empty") and other.standing == "piece":
+        return False
+    # Later, `[3]` may correct a list of numbers.
+    if is_citation(other.reading) and other.standing == "aside" and not is_later:
+        return False
+    if in_prose and other.shape == "citations" and chosen.shape in ("words", "rows"):
+        return False
+    if in_prose and other.is_list and other.shape != "rows" and chosen.is_object:
+        stands_as_high = other.standing == "labelled" and chosen.standing != "apart"
+        is_data = other.shape in ("numbers", "words") and other.fit == "rival"
+        return is_later and stands_as_high and is_data
+    is_equal_in_rank = other.standing != "aside" and other.rank == chosen.rank
+    lead = standing_after_lead(search.source, other.reading.start)
+    is_set_off = other.standing == "in sentence" != lead and other.shape == "object"
+    # It may be an error or a correction.
+    is_prominent = (other.is_object and other.stands_out) or (is_set_off and not search.schema)
+    return is_alike or is_equal_in_rank or (is_later and is_prominent)
 
 
 @dataclass
@@ -106,13 +182,15 @@ class Row:
     leftover: tuple | None = None
 
 
-def every(_source, findings):
+def every(search):
     """Every value but the echoes of the schema, of which the last is kept if there is no other."""
     rows, last = [], None
-    for found in findings:
+    for found in search.findings:
         if isinstance(found, StrayCloser) and rows:
             rows[-1].leftover = rows[-1].leftover or found.span
-        if not isinstance(found, Candidate) or (last and found.fit == "echo" != last.fit):
+        if not isinstance(found, Candidate) or found.standing == "aside":
+            continue
+        if last and found.fit == "echo" != last.fit:
             continue
         if last and last.fit == "echo":
             rows[-1].candidates.remove(last)
@@ -121,7 +199,4 @@ def every(_source, findings):
         rows[-1].candidates.append(found)
         rows[-1].leftover = rows[-1].leftover or found.leftover
         last = found
-    for row in rows:
-        for candidate in row.candidates if row.leftover else ():
-            candidate.reading.fixes.append(Fix("leftover", *row.leftover))
-    return [candidate.reading for row in rows for candidate in row.candidates]
+    return [candidate.settled(row.leftover) for row in rows for candidate in row.candidates]

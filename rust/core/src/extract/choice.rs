@@ -1,41 +1,29 @@
-//! Choosing among candidates, one at a time, so that only the best so far is kept.
+//! Choosing among the values of a reply, one at a time, so that only the best has a tape.
 
-use std::cmp::Ordering;
 use std::mem;
 
-use super::context::is_citation;
-use super::doubt::Doubt;
+use super::candidate::{Claim, Standing};
+use super::rivals::{Candidate, Others, form_of};
+use super::template::Content;
 use crate::fix::{Fix, Kind, Span};
 use crate::reading::Reading;
-use crate::schema::{Fit, canonical};
-use crate::tape::{Tape, View};
+use crate::schema::Fit;
 
-/// How strong a claim a candidate has to be the answer.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) struct Claim {
-    pub(super) fit: Fit,
-    pub(super) stands_out: bool,
-}
-
-impl Claim {
-    fn rank(self) -> (bool, bool, bool) {
-        (self.fit != Fit::Echo, self.fit == Fit::Rival, self.stands_out)
-    }
-}
-
-/// The candidates that are kept.
+/// The values that are kept.
 #[derive(Debug, Default)]
 pub(super) struct Choice {
     /// Whether every value is wanted, and not only the best.
-    keeps_all: bool,
+    pub(super) keeps_all: bool,
     pub(super) best: Reading,
+    /// What is known of `best`, if there is one.
+    pub(super) held: Option<Candidate>,
     /// Where the first copy of `best` starts.
     pub(super) origin: usize,
-    claim: Option<Claim>,
     /// The canonical form of `best`, once it has been compared.
     best_form: Option<Vec<u8>>,
-    /// The candidate that keeps the best from being certain.
-    rival: Option<Span>,
+    pub(super) others: Others,
+    /// A place after `best` where the answer may have been, with no value in it.
+    pub(super) gap: Option<Span>,
     /// With `keeps_all`: the values before `best`.
     pub(super) earlier: Vec<Reading>,
     /// With `keeps_all`: how many of the last of `earlier` are joined to `best` by commas.
@@ -44,100 +32,87 @@ pub(super) struct Choice {
 }
 
 impl Choice {
-    pub(super) fn reset(&mut self, keeps_all: bool) {
-        self.keeps_all = keeps_all;
-        self.forget();
-    }
-
-    /// Forgets every candidate.
+    /// Forgets every value.
     pub(super) fn forget(&mut self) {
         self.best.clear();
         self.earlier.clear();
-        (self.claim, self.rival, self.leftover, self.joined) = (None, None, None, 0);
+        self.others.clear();
+        (self.held, self.gap, self.leftover, self.joined) = (None, None, None, 0);
     }
 
     pub(super) fn has_value(&self) -> bool {
-        self.claim.is_some()
+        self.held.is_some()
     }
 
+    /// Whether only a value that stands out can outrank the best.
     pub(super) fn stands_out(&self) -> bool {
-        self.claim.is_some_and(|claim| claim.stands_out && claim.fit == Fit::Rival)
+        self.held.as_ref().is_some_and(|Candidate { claim, .. }| {
+            claim.stands_out() && claim.fit == Fit::Rival && claim.content == Content::Filled
+        })
     }
 
-    /// Weighs a new candidate, and takes it out of `reading` if it is kept.
-    pub(super) fn offer(
-        &mut self,
-        reading: &mut Reading,
-        claim: Claim,
-        follows_comma: bool,
-        doubt: impl FnOnce(&Reading, &Reading) -> Doubt,
-    ) {
-        let Some(held) = self.claim else { return self.take(reading, claim, None) };
-        if claim.fit == Fit::Echo && held.fit != Fit::Echo {
+    /// Weighs a new value, and takes it out of `reading` if it is kept.
+    pub(super) fn offer(&mut self, reading: &mut Reading, new: Candidate, follows_comma: bool) {
+        let held = self.held.as_ref().map(|held| held.claim);
+        match held {
+            _ if new.claim.standing == Standing::Aside && self.keeps_all => {}
+            _ if new.claim.standing == Standing::Aside => self.others.push(new, reading),
+            None => self.take(reading, new),
+            Some(held) if self.keeps_all => self.keep(reading, new, held, follows_comma),
+            Some(held) if !new.claim.is_cut && self.is_same(reading) => {
+                self.keep_better_copy(reading, new, held);
+            }
+            Some(held) if new.claim.rank() >= held.rank() => {
+                if let Some(outranked) = self.held.take() {
+                    self.others.push(outranked, &self.best);
+                }
+                self.take(reading, new);
+            }
+            Some(_) => self.others.push(new, reading),
+        }
+    }
+
+    fn keep(&mut self, reading: &mut Reading, new: Candidate, held: Claim, follows_comma: bool) {
+        if new.claim.fit == Fit::Echo && held.fit != Fit::Echo {
             return;
         }
-        if self.keeps_all {
-            let leftover = self.leftover.clone().filter(|_| follows_comma);
-            if held.fit != Fit::Echo {
-                self.settle();
-                self.earlier.push(mem::take(&mut self.best));
-                self.joined = if follows_comma { self.joined + 1 } else { 0 };
-            }
-            self.take(reading, claim, None);
-            self.leftover = leftover;
-            return;
+        let leftover = self.leftover.clone().filter(|_| follows_comma);
+        if held.fit != Fit::Echo {
+            self.settle();
+            self.earlier.push(mem::take(&mut self.best));
+            self.joined = if follows_comma { self.joined + 1 } else { 0 };
         }
-        if reading.kinds().contains(Kind::Truncated) {
-            return self.take(reading, claim, None);
-        }
-        let is_source_note = |best: &Reading| {
-            is_citation(reading.tape.root()) && matches!(best.tape.root().view(), View::Object(_))
-        };
-        match claim.rank().cmp(&held.rank()) {
-            Ordering::Greater => self.take(reading, claim, None),
-            Ordering::Equal if self.is_same(&reading.tape) => {
-                self.keep_better_copy(reading);
-            }
-            Ordering::Equal if !is_source_note(&self.best) => {
-                self.take(reading, claim, Some(self.best.span.clone()))
-            }
-            _ if claim.stands_out || claim.rank() == held.rank() => {
-                self.contest(reading.span.clone())
-            }
-            _ if claim.fit != held.fit || self.is_same(&reading.tape) => {}
-            _ => match doubt(&self.best, reading) {
-                Doubt::Example => self.take(reading, claim, Some(self.best.span.clone())),
-                Doubt::Open => self.contest(reading.span.clone()),
-                Doubt::None => {}
-            },
-        }
+        self.take(reading, new);
+        self.leftover = leftover;
     }
 
     /// Small rivals of a large value cost little: its form is worked out only once.
-    fn is_same(&mut self, other: &Tape) -> bool {
-        let best = &self.best.tape;
-        best.len() == other.len()
-            && *self.best_form.get_or_insert_with(|| canonical(best.root()))
-                == canonical(other.root())
+    fn is_same(&mut self, other: &Reading) -> bool {
+        self.best.tape.len() == other.tape.len()
+            && *self.best_form.get_or_insert_with(|| form_of(&self.best)) == form_of(other)
     }
 
-    fn keep_better_copy(&mut self, copy: &mut Reading) {
-        if copy.kinds().grade() <= self.best.kinds().grade() {
+    /// Of two copies the one that ranks higher is kept, and of equals the one with fewer doubts.
+    fn keep_better_copy(&mut self, copy: &mut Reading, new: Candidate, held: Claim) {
+        let is_doubted = self.held.as_ref().is_some_and(|held| held.doubt.is_some());
+        let is_cleaner =
+            (new.doubt.is_some(), copy.kinds().grade()) <= (is_doubted, self.best.kinds().grade());
+        if (new.claim.rank(), is_cleaner) >= (held.rank(), true) {
             mem::swap(&mut self.best, copy);
+            (self.held, self.gap) = (Some(new), None);
         }
     }
 
-    fn take(&mut self, reading: &mut Reading, claim: Claim, rival: Option<Span>) {
+    pub(super) fn take(&mut self, reading: &mut Reading, new: Candidate) {
         mem::swap(&mut self.best, reading);
-        self.best_form = None;
         self.origin = self.best.span.start;
-        (self.claim, self.rival, self.leftover) = (Some(claim), rival, None);
+        (self.held, self.best_form, self.gap, self.leftover) = (Some(new), None, None, None);
     }
 
-    /// Notes that the answer may have been at `span`, after the best candidate.
+    /// Notes that the answer may have been at `span`, after the best value.
     pub(super) fn contest(&mut self, span: Span) {
         if self.has_value() && !self.keeps_all {
-            self.rival.get_or_insert(span);
+            self.gap.get_or_insert(span);
         }
     }
 
@@ -152,12 +127,12 @@ impl Choice {
         }
     }
 
-    /// Records the doubts about the best candidate among its fixes.
+    /// Records the doubts about the best value among its fixes.
     pub(super) fn settle(&mut self) {
-        for (kind, span) in
-            [(Kind::Rival, self.rival.take()), (Kind::Leftover, self.leftover.take())]
-        {
-            self.best.fixes.extend(span.map(|span| Fix::new(kind, span, 0)));
-        }
+        let doubt = self.held.as_ref().and_then(|held| held.doubt);
+        self.best.fixes.extend(doubt.filter(|doubt| doubt.kind != Kind::Leftover));
+        let own = doubt.filter(|doubt| doubt.kind == Kind::Leftover).map(Fix::span);
+        let leftover = self.leftover.take().or(own);
+        self.best.fixes.extend(leftover.map(|span| Fix::new(Kind::Leftover, span, 0)));
     }
 }

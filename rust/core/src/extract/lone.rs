@@ -1,8 +1,10 @@
 //! The short cut for the commonest wrapping: one valid value on lines of its own, perhaps in a
 //! fence, with plain sentences around it. It gives what the full search would, or nothing.
 
-use super::SIGNS;
+use super::template::is_plainly_filled;
 use crate::fix::{Kind, Kinds};
+use crate::reply::divider::SIGNS;
+use crate::reply::markers::{leading_marker, trailing_marker};
 use crate::scan;
 use crate::sink::Sink;
 use crate::source::Source;
@@ -24,14 +26,18 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
         .into_iter()
         .find(|fence| source.starts_with(sign, fence));
     let start = sign + fence.map_or(0, <[u8]>::len);
-    let is_after_key = || {
-        let end = source.skip_back(start, |byte| byte.is_ascii_whitespace() || byte == b':');
-        matches!(source.byte_before(end), b'"' | b'\'')
+    // A key, a call, a member or reasoning may lead to the value.
+    let has_telling_lead = || {
+        let end = source.skip_back(sign, |byte| byte.is_ascii_whitespace() || byte == b':');
+        b"\"'(,".contains(&source.byte_before(end))
+            || leading_marker(&source, 0).is_some()
+            || trailing_marker(&source, end).is_some()
     };
     if !starts_plainly
         || source.byte_before(sign) != b'\n'
         || !matches!(source.byte(start), b'{' | b'[')
-        || is_after_key()
+        || sign > 0 && has_telling_lead()
+        || !is_plainly_filled(text, start)
     {
         return None;
     }
@@ -40,12 +46,12 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
         end += 4;
     }
     let next = scan::skip_whitespace(text, end);
-    let has_sequel = next < text.len();
+    let has_more = next < text.len();
     let is_plain = || {
         source.byte(end) == b'\n'
             && source.byte(next).is_ascii_alphabetic()
             && scan::find_any(text, next, SIGNS) == text.len()
     };
-    let kinds = [fence.map(|_| Kind::Fence), (sign > 0 || has_sequel).then_some(Kind::Prose)];
-    (!has_sequel || is_plain()).then(|| kinds.into_iter().flatten().collect())
+    let kinds = [fence.map(|_| Kind::Fence), (sign > 0 || has_more).then_some(Kind::Prose)];
+    (!has_more || is_plain()).then(|| kinds.into_iter().flatten().collect())
 }

@@ -1,6 +1,7 @@
 //! What a stream needs to know of a search that waits for more text.
 
-use super::{Extractor, Place};
+use super::candidate::Standing;
+use super::{Extractor, State};
 use crate::fix::Kind;
 use crate::reading::Reading;
 use crate::tape::View;
@@ -8,7 +9,7 @@ use crate::tolerant::Reader;
 
 /// What the search has in hand, beside the best candidate so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Front {
+pub(crate) enum InHand {
     /// Nothing that is likely to be the answer.
     Prose,
     /// The first thing in a region, at this offset, which is too short yet to tell.
@@ -16,32 +17,36 @@ pub(crate) enum Front {
     /// An object or array that is being read.
     Container,
     /// A value that counts only if nothing follows it.
-    Filler,
+    LoneValue,
 }
 
 impl Extractor {
     /// `wants_scalars` says that the schema asks for an array of scalars.
-    pub(crate) fn front(&self, text: &[u8], wants_scalars: bool) -> Front {
-        let is_first = !self.choice.has_value();
-        match self.place {
-            Place::Container { is_set_off } => {
+    pub(crate) fn in_hand(&self, text: &[u8], wants_scalars: bool) -> InHand {
+        let (is_first, at) = (!self.choice.has_value(), self.position());
+        let may_open = !self.is_in_code() && !self.divider.is_in_reasoning();
+        match self.state {
+            State::Container(standing) => {
+                let is_set_off = standing != Standing::InSentence;
                 let may_win = is_set_off && !self.is_in_code() || !self.choice.stands_out();
                 let is_likely = may_win && self.looks_like_json(is_set_off, wants_scalars);
-                if is_likely { Front::Container } else { Front::Prose }
+                if is_likely { InHand::Container } else { InHand::Prose }
             }
-            Place::Filler if is_first => Front::Filler,
-            Place::RegionStart if is_first && !self.is_in_code() => {
-                Front::Opening(crate::scan::skip_whitespace(text, self.pos))
+            State::LoneValue if is_first => InHand::LoneValue,
+            State::TextStart | State::RegionStart if is_first && may_open => {
+                InHand::Opening(crate::scan::skip_whitespace(text, at))
             }
-            Place::Prose if is_first && self.pos == self.region.0 => Front::Opening(self.pos),
-            _ => Front::Prose,
+            State::Prose | State::Bracket(_) if is_first && may_open && at == self.region.start => {
+                InHand::Opening(at)
+            }
+            _ => InHand::Prose,
         }
     }
 
     /// Whether the container so far is more than a citation, an interval or a placeholder.
     fn looks_like_json(&self, is_set_off: bool, wants_scalars: bool) -> bool {
         let Reading { tape, fixes, span, .. } = &self.reader.reading;
-        if tape.is_empty() || span.start == self.region.0 {
+        if tape.is_empty() || span.start == self.region.start {
             return !tape.is_empty();
         }
         let first = (tape.len() > 1).then(|| tape.value(1).view());
@@ -72,13 +77,13 @@ impl Extractor {
 
     /// How much of `text` the next run may have to read again.
     pub(crate) fn units_in_doubt(&self, text: &[u8]) -> usize {
-        let from = match self.place {
+        let from = match self.state {
             _ if self.position() == text.len() => return 0,
-            Place::Container { .. } | Place::Filler => self.reader.rereads_from(),
-            _ => self.pos,
+            State::Container(_) | State::LoneValue => self.reader.rereads_from(),
+            _ => self.position(),
         };
         // Rules look back over these, but not from inside a string.
-        let is_gap = |byte: &&u8| byte.is_ascii_whitespace() || b"`*,;".contains(byte);
+        let is_gap = |byte: &&u8| byte.is_ascii_whitespace() || b"`*,;>".contains(byte);
         let gap = match self.reader.unfinished_string() {
             Some(_) => 0,
             None => text[..from].iter().rev().take_while(is_gap).count(),

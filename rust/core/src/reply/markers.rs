@@ -84,8 +84,13 @@ const MARKERS: &[(&str, Role)] = &[
     ("[TOOL_CALLS]", Call),
     ("[TOOL_REQUEST]", Call),
     ("<@function_calls>", RawCall),
-    ("<@invoke name=", RawCall),
+    ("<@invoke name=*>", RawCall),
+    ("<@parameter^>", RawCall),
     ("<@parameter name=", RawCall),
+    ("<param^>", RawCall),
+    ("<argument^>", RawCall),
+    ("<arg^>", RawCall),
+    ("<parameter=*>", RawCall),
     ("<parameter=", RawCall),
     ("<arg_key>", RawCall),
     ("<arg_value>", RawCall),
@@ -158,10 +163,6 @@ const MARKERS: &[(&str, Role)] = &[
     (FIELD, Field),
     ("<![CDATA[", Answer),
     ("]]>", AnswerEnd),
-    ("<pre^>", Answer),
-    ("<code^>", Answer),
-    ("</pre>", AnswerEnd),
-    ("</code>", AnswerEnd),
 ];
 
 /// Mistral's end of the turn, which is also HTML's end of struck text.
@@ -214,7 +215,7 @@ pub(crate) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
 }
 
 /// The marker at `at`, where the text starts.
-pub(super) fn leading_marker<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
+pub(crate) fn leading_marker<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     first_row(LEADING, source, at)
 }
 

@@ -1,7 +1,7 @@
 //! Which reading of an unfinished text is the one to show.
 
 use super::outline::{Draft, Tip, is_alike};
-use crate::extract::{Extractor, Front};
+use crate::extract::{Extractor, InHand};
 use crate::fix::Kind;
 use crate::pipeline::Options;
 use crate::reading::Reading;
@@ -64,14 +64,14 @@ impl Showing {
     /// Chooses what to show, now that the search has seen `text`.
     pub(super) fn choose(&mut self, text: &[u8], wants_scalars: bool) -> Change {
         let (before, was_shown) = (self.origin, self.shown);
-        let front = self.extractor.front(text, wants_scalars);
+        let in_hand = self.extractor.in_hand(text, wants_scalars);
         let start = self.extractor.reader().reading.span.start;
         let reread = self.extractor.reader_mut().reading.withdrawn.take();
         self.agreement.withdraw(start, reread);
-        (self.shown, self.origin) = match front {
-            Front::Opening(start) if self.preview(text, start) => (Shown::Preview, Some(start)),
-            Front::Filler if self.may_fill(text[start]) => (Shown::Candidate, Some(start)),
-            Front::Container if !self.repeats_the_best() => (Shown::Candidate, Some(start)),
+        (self.shown, self.origin) = match in_hand {
+            InHand::Opening(start) if self.preview(text, start) => (Shown::Preview, Some(start)),
+            InHand::LoneValue if self.may_fill(text[start]) => (Shown::Candidate, Some(start)),
+            InHand::Container if !self.repeats_the_best() => (Shown::Candidate, Some(start)),
             _ => match self.extractor.held() {
                 Some((_, origin)) => (Shown::Held, Some(origin)),
                 None => (Shown::Nothing, None),
@@ -133,6 +133,8 @@ impl Showing {
     /// Reads the bracket, string or number at `start`, and says whether there is one to show.
     fn preview(&mut self, text: &[u8], start: usize) -> bool {
         let text = match text.get(start) {
+            // Two brackets may yet start a heading of DSPy's.
+            Some(b'[') if text[start..].starts_with(b"[[") => &text[..start + 2],
             Some(b'{' | b'[') => &text[..=start],
             Some(&first) if self.may_fill(first) => text,
             _ => return false,

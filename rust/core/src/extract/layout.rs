@@ -1,0 +1,154 @@
+//! How a container stands on its lines, and when it is ordinary writing.
+
+use super::brackets::is_in_name;
+use super::candidate::{Shape, Standing, is_citation};
+use crate::fix::{Grade, Kind};
+use crate::reading::Reading;
+use crate::reply::fence::starts_line;
+use crate::reply::markers::marker_at;
+use crate::source::Source;
+use crate::tape::View;
+use crate::text::Unit;
+use crate::tolerant::lookahead::{Member, member_at, skip_blank};
+use crate::tolerant::quotes::Quote;
+
+pub(super) fn is_decoration(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t' | b'`' | b'*')
+}
+
+/// The best standing that what precedes `at` allows, Markdown's emphasis aside.
+pub(super) fn standing_after_lead<U: Unit>(source: &Source<U>, at: usize) -> Standing {
+    let end = source.skip_back(at, is_decoration);
+    match source.char_before(end).0 {
+        ':' | '：' => Standing::Labelled,
+        _ if starts_line(source, end) => Standing::Apart,
+        _ => Standing::InSentence,
+    }
+}
+
+/// Whether nothing that matters follows the value on its line.
+pub(super) fn ends_line<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let end = reading.span.end;
+    let mut at = source.skip(end, |byte| is_decoration(byte) || b".,;".contains(&byte));
+    if source.char(at).0 == '。' {
+        at = source.char(at).1;
+    }
+    match source.byte(at) {
+        b'\n' | b'\r' | b'#' | b']' => true,
+        b'/' => matches!(source.byte(at + 1), b'/' | b'*'),
+        b'<' => marker_at(source, at).is_some(),
+        // A row of values, or a stray bracket.
+        b'{' | b'[' | b'}' => !is_citation(reading) || marker_at(source, at).is_some(),
+        _ => {
+            source.is_end(at)
+                || source.text[end..at].iter().filter(|unit| unit.byte() == b'`').count() >= 3
+        }
+    }
+}
+
+/// What a container is that may be no value at all.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Writing {
+    /// It is meant as data.
+    Data,
+    /// It reads as a value, but prose writes the like: an interval, `{}`, braces with a bare key.
+    Aside,
+    /// A phrase in brackets, an index, a link, a checkbox or a bracket that was never closed.
+    Noise,
+}
+
+/// `wants_scalars` says that the schema asks for a list of scalars.
+pub(super) fn writing<U: Unit>(
+    source: &Source<U>,
+    reading: &Reading,
+    standing: Standing,
+    wants_scalars: bool,
+) -> Writing {
+    let (kinds, shape, span) = (reading.kinds(), Shape::of(reading), &reading.span);
+    let (is_cut, is_damaged) = (kinds.contains(Kind::Truncated), kinds.grade() >= Grade::Guessed);
+    let in_sentence = standing == Standing::InSentence;
+    let has_words = [Kind::BareValue, Kind::StrayText, Kind::WrongBracket]
+        .into_iter()
+        .any(|kind| kinds.contains(kind));
+    let touches_word = is_in_name(source.byte_before(span.start));
+    let opens_key = || !in_sentence && source.byte(source.skip_whitespace(span.start + 1)) == b'"';
+    let count = match reading.tape.root().view() {
+        View::Array(items) => items.len(),
+        _ => 0,
+    };
+    let is_phrase = count == 1 && kinds.contains(Kind::BareValue)
+        || count == 0 && kinds.contains(Kind::Placeholder);
+    match shape {
+        Shape::EmptyObject if !is_cut && is_damaged && !opens_key() => Writing::Noise,
+        Shape::EmptyObject if !is_cut && in_sentence && touches_word => Writing::Noise,
+        Shape::EmptyObject if !is_cut && in_sentence => Writing::Aside,
+        _ if shape.is_object() && in_sentence && has_bare_first_key(source, reading) => {
+            Writing::Aside
+        }
+        _ if shape.is_record() && is_damaged && has_words && runs_off(source, reading) => {
+            Writing::Noise
+        }
+        _ if shape.is_record() => Writing::Data,
+        _ if is_phrase => Writing::Noise,
+        _ if !in_sentence => Writing::Data,
+        _ if has_words || is_reference(source, reading) => Writing::Noise,
+        Shape::EmptyList if !is_cut && span.len() > 2 => Writing::Noise,
+        Shape::EmptyList if !is_cut => Writing::Aside,
+        _ if wants_scalars && kinds.grade() != Grade::Guessed => Writing::Data,
+        _ => Writing::Aside,
+    }
+}
+
+/// Whether a bracket in mid-sentence, which did not start like a record, has swallowed more lines.
+fn runs_off<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let start = reading.span.start;
+    let first = skip_blank(source, start + 1);
+    let starts_like_record = match source.byte(start) {
+        b'[' => matches!(source.byte(first), b'{' | b'[' | b'('),
+        b'{' => source.byte(first) == b'{' || member_at(source, first).is_some(),
+        _ => true,
+    };
+    !starts_like_record
+        && standing_after_lead(source, start) == Standing::InSentence
+        && source.byte_before(start) != b'>'
+        && !source.has_line_break(start, first)
+        && source.has_line_break(start, reading.span.end)
+}
+
+/// Whether a list of scalars in mid-sentence is an index, a link's text or a numbered source.
+fn is_reference<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let (before, after) = (source.byte_before(reading.span.start), source.byte(reading.span.end));
+    let is_source = || before == b'.' || after == b'[' || starts_line(source, reading.span.start);
+    is_in_name(before)
+        || matches!(before, b')' | b']' | b'\\')
+        || after == b'('
+        || is_citation(reading) && is_source()
+}
+
+fn has_bare_first_key<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let first = skip_blank(source, source.skip(reading.span.start, |byte| byte == b'{'));
+    let lacks_only_its_opening_quote = || {
+        matches!(member_at(source, first), Some(Member::Loose(after))
+            if source.byte_before(source.char_before(after).1) == b'"')
+    };
+    Quote::opening(source, first).is_none()
+        && !source.is_end(first)
+        && !lacks_only_its_opening_quote()
+}
+
+/// In a block quote, the marks between a value's lines belong to the quote and are no stray text.
+pub(super) fn name_quote_marks<U: Unit>(source: &Source<U>, reading: &mut Reading) {
+    if reading.kinds().contains(Kind::StrayText) && is_quoted(source, reading) {
+        for fix in reading.fixes.iter_mut().filter(|fix| fix.kind == Kind::StrayText) {
+            if fix.span().len() == 1 && source.byte(fix.span().start) == b'>' {
+                fix.kind = Kind::BlockQuote;
+            }
+        }
+    }
+}
+
+/// Whether the value starts a line of a block quote.
+pub(super) fn is_quoted<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let margin = source.skip_back(reading.span.start, is_decoration);
+    source.byte_before(margin) == b'>' && starts_line(source, margin)
+}

@@ -1,0 +1,138 @@
+//! The values that were passed over, and which of them could be the answer too.
+
+use std::hash::BuildHasher;
+
+use foldhash::HashSet;
+use foldhash::fast::FixedState;
+
+use super::candidate::{Claim, Shape, Standing};
+use super::template::Content;
+use crate::fix::{Fix, Span};
+use crate::reading::Reading;
+use crate::schema::{Fit, canonical};
+use crate::tape::View;
+
+/// A value without its tape.
+#[derive(Debug, Clone)]
+pub(super) struct Candidate {
+    pub(super) claim: Claim,
+    pub(super) span: Span,
+    /// Whether it starts its line or follows a colon, though its sentence goes on.
+    pub(super) is_set_off: bool,
+    /// What its place in the text says against it.
+    pub(super) doubt: Option<Fix>,
+}
+
+/// All that is kept of the values that were passed over.
+#[derive(Debug, Default)]
+pub(super) struct Others {
+    /// Each with the end of its part of `forms` and of `keys`.
+    candidates: Vec<(Candidate, usize, usize)>,
+    forms: Vec<u8>,
+    /// Hashes: a collision can only add a rival.
+    keys: Vec<u64>,
+}
+
+impl Others {
+    pub(super) fn clear(&mut self) {
+        self.candidates.clear();
+        self.forms.clear();
+        self.keys.clear();
+    }
+
+    pub(super) fn push(&mut self, candidate: Candidate, reading: &Reading) {
+        self.forms.extend(form_of(reading));
+        self.keys.extend(keys_of(reading));
+        self.candidates.push((candidate, self.forms.len(), self.keys.len()));
+    }
+
+    /// The values that could be the answer in the place of `chosen`, in the order of the text.
+    pub(super) fn rivals(
+        &self,
+        chosen: &Reading,
+        claim: Claim,
+        has_schema: bool,
+    ) -> Vec<&Candidate> {
+        if self.candidates.is_empty() {
+            return Vec::new();
+        }
+        let (mut form, keys) = (None, keys_of(chosen).collect::<HashSet<_>>());
+        let (mut rivals, mut starts) = (Vec::new(), (0, 0));
+        for &(ref other, form_end, keys_end) in &self.candidates {
+            let own_keys = &self.keys[starts.1..keys_end];
+            let relation = Relation {
+                is_later: other.span.start > chosen.span.start,
+                shares_key: own_keys.iter().any(|key| keys.contains(key)),
+                is_set_off: other.is_set_off,
+                has_schema,
+            };
+            if could_be_answer(other.claim, claim, relation)
+                && self.forms[starts.0..form_end] != **form.get_or_insert_with(|| form_of(chosen))
+            {
+                rivals.push(other);
+            }
+            starts = (form_end, keys_end);
+        }
+        rivals.sort_by_key(|rival| rival.span.start);
+        rivals
+    }
+}
+
+/// Bytes that are the same for equal values, and only for them.
+pub(super) fn form_of(reading: &Reading) -> Vec<u8> {
+    if reading.tape.is_empty() { Vec::new() } else { canonical(reading.tape.root()) }
+}
+
+fn keys_of(reading: &Reading) -> impl Iterator<Item = u64> {
+    let members = match (!reading.tape.is_empty()).then(|| reading.tape.root().view()) {
+        Some(View::Object(members)) => Some(members),
+        _ => None,
+    };
+    members.into_iter().flatten().map(|(key, _)| FixedState::default().hash_one(key))
+}
+
+/// How another value stands to the chosen one.
+#[derive(Clone, Copy)]
+struct Relation {
+    is_later: bool,
+    shares_key: bool,
+    is_set_off: bool,
+    has_schema: bool,
+}
+
+fn could_be_answer(other: Claim, chosen: Claim, relation: Relation) -> bool {
+    let Relation { is_later, shares_key, is_set_off, has_schema } = relation;
+    let is_in_prose = other.standing != Standing::Apart;
+    let is_alike = match (other.shape, chosen.shape) {
+        _ if has_schema => other.fit == Fit::Rival,
+        (Shape::EmptyObject, shape) | (shape, Shape::EmptyObject) => shape.is_object(),
+        (own, shape) => shares_key || own.is_list() && shape.is_list(),
+    };
+    let is_template =
+        other.content == Content::Bare || other.content == Content::Sketch && !is_later;
+    match (other.shape, chosen.shape) {
+        _ if other.fit == Fit::Echo => false,
+        // It shows the form of the answer, which a value that stands lower must then have.
+        _ if is_template && chosen.content == Content::Filled => {
+            other.fit == Fit::Rival && other.stands_out() && !chosen.stands_out() && !is_alike
+        }
+        // A program's `[]` and `{}` are where it starts, not what it finds.
+        (shape, _) if shape.is_empty() && other.standing == Standing::Piece => false,
+        // Later, `[3]` may correct a list of numbers.
+        _ if other.is_citation && other.standing == Standing::Aside && !is_later => false,
+        (Shape::Citations, Shape::Words | Shape::Rows) if is_in_prose => false,
+        // A list of scalars in prose comments on an object, unless it stands as high.
+        (own, shape) if !own.is_record() && own.is_list() && is_in_prose && shape.is_object() => {
+            matches!(own, Shape::Numbers | Shape::Words)
+                && (is_later && other.fit == Fit::Rival)
+                && (other.standing == Standing::Labelled && chosen.standing != Standing::Apart)
+        }
+        _ => {
+            is_alike
+                || other.standing != Standing::Aside && other.rank() == chosen.rank()
+                // It may be an error or a correction.
+                || is_later && other.shape.is_object() && other.stands_out()
+                || is_later && !has_schema && other.shape == Shape::Object && is_set_off
+        }
+    }
+}

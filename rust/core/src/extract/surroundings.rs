@@ -1,0 +1,75 @@
+//! The text around the values that are kept, as fixes, and the warning about it.
+
+use super::template::Content;
+use crate::fix::{Fix, Grade, Kind, Span};
+use crate::reading::Reading;
+use crate::scan;
+use crate::source::{Source, is_whitespace};
+use crate::text::Unit;
+
+/// Adds to each value the fixes for the text between it and its neighbours. `markup` holds the
+/// fences, tags and reasoning blocks, in order.
+pub(super) fn note<U: Unit>(
+    source: &Source<U>,
+    markup: &[Fix],
+    earlier: &mut [Reading],
+    last: &mut Reading,
+) {
+    let (mut from, has_siblings) = (0, !earlier.is_empty());
+    let mut readings = earlier.iter_mut().chain([last]).peekable();
+    while let Some(reading) = readings.next() {
+        let to = readings.peek().map_or(source.len(), |next| next.span.start);
+        let span = reading.span.clone();
+        if has_siblings {
+            reading.fixes.push(Fix::new(Kind::Sibling, span.clone(), 0));
+        }
+        let first = reading.fixes.len();
+        note_gap(source, markup, from..span.start, &mut reading.fixes);
+        note_gap(source, markup, span.end..to, &mut reading.fixes);
+        let is_text =
+            |fix: &Fix| fix.kind.grade() == Some(Grade::Extracted) && fix.kind != Kind::Bom;
+        if reading.fixes[first..].iter().any(is_text) && Content::of(reading) != Content::Filled {
+            reading.fixes.push(Fix::new(Kind::Template, span.clone(), 0));
+        }
+        from = span.end;
+    }
+}
+
+/// Records the markup in `gap`, and the rest of it as prose.
+fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut Vec<Fix>) {
+    if gap.is_empty() && markup.is_empty() {
+        return;
+    }
+    let first = markup.partition_point(|fix| fix.span().start < gap.start);
+    let mut inside = markup[first..].iter().take_while(|fix| fix.span().end <= gap.end);
+    let mut from = gap.start;
+    loop {
+        let marker = inside.next();
+        let to = marker.map_or(gap.end, |fix| fix.span().start);
+        let start = scan::skip_whitespace(&source.text[..to], from.min(to));
+        if start < to {
+            let end = source.skip_back(to, |byte| matches!(byte, b' ' | b'\t' | b'\n' | b'\r'));
+            let is_blank =
+                is_whitespace(source.char(start).0) && source.skip_whitespace(start) >= end;
+            let kind = if is_blank { Kind::Whitespace } else { Kind::Prose };
+            fixes.push(Fix::new(kind, start..end, 0));
+        }
+        let Some(marker) = marker else { return };
+        fixes.push(*marker);
+        from = marker.span().end;
+    }
+}
+
+/// The warning for a value that shares its line with prose, or has prose after it.
+pub(crate) fn amid_prose<U: Unit>(text: &[U], reading: &Reading) -> Option<Fix> {
+    let source = Source::new(text, true);
+    let is_no_prose = |byte: u8| byte.is_ascii_whitespace() || b"`*>$,;'\"".contains(&byte);
+    let prose = reading.fixes.iter().filter(|fix| fix.kind == Kind::Prose);
+    let words = prose.filter_map(|fix| {
+        let Span { start, end } = fix.span();
+        let last = text[start..end].iter().rposition(|unit| !is_no_prose(unit.byte()))?;
+        let is_later = start >= reading.span.end;
+        (is_later || !source.has_line_break(start + last, reading.span.start)).then_some(*fix)
+    });
+    words.last().map(|fix| Fix::new(Kind::AmidProse, fix.span(), 0))
+}

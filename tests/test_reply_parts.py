@@ -1,0 +1,89 @@
+"""Reasoning and the end of the turn, in each model's markers."""
+
+import pytest
+
+import jsonladder as jl
+
+DRAFT, ANSWER = '{"n": 1}', '{"n": 2}'
+STYLES = [
+    ("<think>", "</think>"),
+    ("<seed:think>", "</seed:think>"),
+    ("<mm:think>", "</mm:think>"),
+    ("[THINK]", "[/THINK]"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>"),
+    ("◁think▷", "◁/think▷"),
+    ("analysisWe", "assistantfinal"),
+]
+CLOSED_ONLY_BY_THEIR_OPENER = [
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ('<details type="reasoning" done="true">\n<summary>Thought</summary>\n>', "</details>"),
+    ("[[ ## reasoning ## ]]", "[[ ## n ## ]]\n"),
+    ("```thinking", "```\n"),
+    (f'<think note="{"é" * 300}">', "</think>"),
+]
+TURN_ENDS = [
+    *["<|im_end|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "</s>", "<|end|>", "<|eot|>"],
+    *["<|END_OF_TURN_TOKEN|>", "<｜end▁of▁sentence｜>", "<|return|>", "<|call|>", "<seed:eos>"],
+    *["<|observation|>", "[e~[", "<|end_of_msg|>", "<|tool_response>", "<end_of_turn>"],
+    *["\n<tool_response>", "\n<|im_start|>user", "<｜User｜>"],
+]
+
+
+def streamed(text, **options):
+    stream = jl.Stream(**options)
+    for character in text:
+        stream.feed(character)
+    return stream.snapshot()
+
+
+@pytest.mark.parametrize(("opener", "closer"), STYLES + CLOSED_ONLY_BY_THEIR_OPENER)
+@pytest.mark.parametrize("spelled", [str, str.encode])
+def test_a_draft_in_reasoning_is_no_answer(opener, closer, spelled):
+    draft = f"{opener}\n{DRAFT}\n"
+    assert jl.parse(spelled(draft)).cause == "no_json"
+    assert streamed(draft) is None
+    assert jl.parse(spelled(f"{draft}{closer}I cannot say.")).cause == "no_json"
+    assert jl.loads(spelled(draft + closer + ANSWER)) == {"n": 2}
+    assert streamed(draft + closer + ANSWER) == {"n": 2}
+
+
+@pytest.mark.parametrize("closer", [closer for _, closer in STYLES])
+def test_an_end_with_no_opener_ends_reasoning_that_the_prompt_opened(closer):
+    assert jl.loads(f"Maybe\n{DRAFT}\nNo.{closer}{ANSWER}") == {"n": 2}
+
+
+@pytest.mark.parametrize("closer", [closer for _, closer in STYLES if closer[0] in "<["])
+def test_with_thinking_the_text_starts_in_reasoning(closer):
+    assert jl.loads(f"{DRAFT}\nNo.{closer}{ANSWER}", thinking=True) == {"n": 2}
+
+
+@pytest.mark.parametrize("text", [DRAFT, f"Maybe\n```json\n{DRAFT}\n```", f"{DRAFT}\nBut"])
+def test_with_thinking_a_text_that_never_leaves_its_reasoning_has_no_answer(text):
+    assert jl.parse(text, thinking=True).cause == "no_json"
+    assert jl.parse_all(text, thinking=True) == []
+    assert streamed(text, thinking=True) is None
+    assert not jl.validate_batch([text], {}, thinking=True)[0]
+
+
+@pytest.mark.parametrize("end", TURN_ENDS)
+def test_what_follows_the_turn_is_not_the_answer(end):
+    assert jl.loads(f"{ANSWER}{end}\n{DRAFT}") == {"n": 2}
+    assert streamed(f"{ANSWER}{end}\n{DRAFT}") == {"n": 2}
+    assert jl.parse(f"I will look.{end}\n{DRAFT}").cause == "no_json"
+
+
+@pytest.mark.parametrize("marker", ["</think>", "<think>", "<|im_end|>", "<parameter=a>"])
+def test_a_marker_in_a_string_or_in_backticks_is_content(marker):
+    assert jl.loads(f'Here:\n{{"text": "a {marker} b"}}') == {"text": f"a {marker} b"}
+    assert jl.loads(f"I avoid `{marker}` here:\n{ANSWER}") == {"n": 2}
+    assert jl.loads(f"<think>Not `{marker}`, or {DRAFT}</think>{ANSWER}") == {"n": 2}
+
+
+def test_a_text_may_begin_with_the_token_that_ends_one():
+    assert jl.loads(f"<|endoftext|>{ANSWER}") == {"n": 2}
+
+
+def test_an_answer_that_starts_with_a_comma_still_ends_the_reasoning():
+    assert jl.loads(f'{DRAFT}\n</think>", no"') == ", no"
