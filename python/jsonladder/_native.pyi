@@ -38,6 +38,8 @@ def loads(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
     **kw: Any,
 ) -> _T: ...
 @overload
@@ -51,6 +53,8 @@ def loads(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
     **kw: Any,
 ) -> Any: ...
 def repair(
@@ -63,6 +67,8 @@ def repair(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
 ) -> str: ...
 @overload
 def parse(
@@ -76,6 +82,8 @@ def parse(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
 ) -> Result[_T]: ...
 @overload
 def parse(
@@ -89,6 +97,8 @@ def parse(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
 ) -> Result[Any]: ...
 @overload
 def parse_all(
@@ -102,6 +112,8 @@ def parse_all(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
 ) -> list[Result[_T]]: ...
 @overload
 def parse_all(
@@ -115,7 +127,36 @@ def parse_all(
     coerce: _Coerce = False,
     thinking: bool = False,
     latex: bool = False,
+    dialect: object = None,
+    context: object = None,
 ) -> list[Result[Any]]: ...
+@overload
+def guard(
+    arguments: object,
+    schema: _Typed[_T],
+    *,
+    stop: str | None,
+    allow: _Allow = "exact",
+    thinking: bool = False,
+    latex: bool = False,
+    dialect: object = None,
+    context: object = None,
+) -> Result[_T]:
+    """Approve a call's arguments only if they are exact JSON, valid, unsuspicious and complete."""
+
+@overload
+def guard(
+    arguments: object,
+    schema: object,
+    *,
+    stop: str | None,
+    allow: _Allow = "exact",
+    thinking: bool = False,
+    latex: bool = False,
+    dialect: object = None,
+    context: object = None,
+) -> Result[Any]:
+    """Approve a call's arguments only if they are exact JSON, valid, unsuspicious and complete."""
 
 @final
 class Fix:
@@ -167,7 +208,6 @@ class Result(Generic[_T_co]):
         """The result as JSON data, for a log. With `values=False` it holds nothing of the text."""
     def __bool__(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
-    def _state(self) -> dict[str, Any]: ...
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Result[Any]: ...
 
@@ -208,6 +248,9 @@ class Schema(Generic[_T_co]):
     @property
     def json_schema(self) -> Any: ...
     @property
+    def _source(self) -> Any:
+        """The type, TypeAdapter or Decoder that it was made from; None for a JSON Schema."""
+    @property
     def formats(self) -> bool: ...
     @property
     def registry(self) -> dict[str, Any]: ...
@@ -241,6 +284,8 @@ class Stream(Generic[_T_co]):
         coerce: _Coerce = False,
         thinking: bool = False,
         latex: bool = False,
+        dialect: object = None,
+        context: object = None,
         check_same_thread: bool = True,
     ) -> Stream[_T]: ...
     @overload
@@ -254,6 +299,8 @@ class Stream(Generic[_T_co]):
         coerce: _Coerce = False,
         thinking: bool = False,
         latex: bool = False,
+        dialect: object = None,
+        context: object = None,
         check_same_thread: bool = True,
     ) -> Stream[Any]: ...
     @property
@@ -265,6 +312,12 @@ class Stream(Generic[_T_co]):
     @property
     def violations(self) -> list[Violation]: ...
     def close(self, stop: str | None = None) -> Result[_T_co]: ...
+
+@final
+class _Lowering:
+    """The way back from `sent`, a lowered schema, which `dialect=` stands for."""
+
+    def __new__(cls, sent: Schema[Any], wrapper: str | None, is_certain: bool) -> _Lowering: ...
 
 @final
 class _Settings:

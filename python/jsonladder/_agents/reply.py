@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, fields
-from typing import Any, Literal, Protocol, get_args
+from typing import Any, Literal, get_args
 
 from jsonladder._native import _stop_of
 
@@ -12,13 +12,6 @@ Stop = Literal["complete", "truncated", "refused", "paused", "failed"]
 STOPS: tuple[Stop, ...] = get_args(Stop)
 
 Message = dict[str, Any]
-
-
-class Origin(Protocol):
-    """The API that a reply came from, which knows how it reshapes a schema."""
-
-    def way_back(self, text: str, schema: Any) -> Any:
-        """What `parse` needs to map `text` back to `schema`; None if there is nothing to map."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,11 +63,16 @@ class Reply:
     tool_calls: list[ToolCall] = field(default_factory=list)
     reason: str | None = None
     raw: Any = field(default=None, repr=False, compare=False)
-    _origin: Origin | None = field(default=None, repr=False, compare=False)
+    _origin: object = field(default=None, repr=False, compare=False)
     # Pickles hold the fields in order, so new ones go at the end, each with a plain default.
     usage: Usage | None = field(default=None, compare=False)
     reasoning: str = field(default="", repr=False)
     objection: str | None = field(default=None, repr=False)
+
+    @property
+    def dialect(self) -> object:
+        """What to pass as `dialect=` with a part of this reply; None if no adapter read it."""
+        return self._origin
 
     def __post_init__(self) -> None:
         if self.stop in STOPS:
@@ -106,16 +104,16 @@ def total_usage(replies: Iterable[Reply]) -> Usage | None:
 class ReceivedText(str):
     """Arguments that remember their API, so that `guard` can undo its lowering."""
 
-    origin: Origin
+    origin: object
 
 
 class ReceivedObject(dict[str, Any]):
     """The same, for an API that sends arguments as an object."""
 
-    origin: Origin
+    origin: object
 
 
-def received(arguments: Any, origin: Origin) -> Any:
+def received(arguments: Any, origin: object) -> Any:
     if not isinstance(arguments, str | dict):
         return arguments
     marked = ReceivedText(arguments) if isinstance(arguments, str) else ReceivedObject(arguments)

@@ -13,7 +13,6 @@ from jsonladder._batches.columns import pyarrow_for, typing_of
 from jsonladder._batches.summary import Summary
 from jsonladder._errors import NoJSONError
 from jsonladder._native import Result, Schema, _Array, _Settings, _Typing, _Verdicts, parse
-from jsonladder._reading.results import with_error
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -151,7 +150,7 @@ class Batch(Generic[T]):
         if (result := self._verdicts.result(row)) is not None:
             return result
         error = NoJSONError("There is no reply: it is null", "", 0)
-        return with_error(parse("", stop=self._verdicts.row(row)[1]), error, "no_text")
+        return parse("", stop=self._verdicts.row(row)[1]).reject(error, "no_text")
 
     def __iter__(self) -> Iterator[Result[T]]:
         return (self[row] for row in range(len(self)))

@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._native import Schema, _Settings, _Typing
+from jsonladder._native import Schema, _Typing
 
 
 def typing_of(schema: Schema[Any] | None, *, enums: bool = True, times: bool = True) -> _Typing:
     """How the schema's values become a column. Without `enums` or `times`, those are strings."""
-    if schema is None or not _Settings(schema).has_model:
+    if schema is None or schema._source is None:
         return _Typing(schema, None, enums=enums, times=times)
     from jsonladder._batches.instances import described
 
-    _, (_, source, *_) = schema.__reduce__()  # type: ignore[misc, str-unpack]
-    of_instances, dump = described(source)
+    of_instances, dump = described(schema._source)
     return _Typing(Schema(of_instances), dump, enums=enums, times=times)
 
 

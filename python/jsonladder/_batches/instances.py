@@ -6,11 +6,11 @@ validators have run. A typed column holds the latter, under the names of the att
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from jsonladder._native import _printable
+from jsonladder._types import is_for_msgspec
 
 # Gives JSON, or says why there is none.
 Dump = Callable[[Any], bytes | str]
@@ -19,7 +19,7 @@ Json = dict[str, Any]
 
 def described(source: Any) -> tuple[Json, Dump]:
     """The schema of the type's instances, and the function that writes one."""
-    schema, dump = _of_msgspec(source) if _has_struct(source) else _of_pydantic(source)
+    schema, dump = _of_msgspec(source) if is_for_msgspec(source) else _of_pydantic(source)
 
     def dump_or_explain(instance: Any) -> bytes | str:
         try:
@@ -28,14 +28,6 @@ def described(source: Any) -> tuple[Json, Dump]:
             return f"The instance cannot be written as JSON: {_printable(str(error))}"
 
     return schema, dump_or_explain
-
-
-def _has_struct(source: Any) -> bool:
-    struct = getattr(sys.modules.get("msgspec"), "Struct", ())
-    origin = getattr(source, "__origin__", source)
-    if isinstance(origin, type) and issubclass(origin, struct):
-        return True
-    return any(map(_has_struct, getattr(source, "__args__", ())))
 
 
 def _of_pydantic(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
@@ -85,6 +77,7 @@ def _of_msgspec(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
         return value
 
     definitions: Json = {}
+    source = source.type if isinstance(source, msgspec.json.Decoder) else source
     schema = _msgspec_schema(msgspec.inspect.type_info(source), definitions)
     return schema | {"$defs": definitions}, lambda instance: msgspec.json.encode(plain(instance))
 

@@ -38,6 +38,15 @@ def _subschemas(node: Node) -> Iterator[tuple[tuple[object, ...], Any]]:
             yield (keyword,), value
 
 
+def every_node(root: Any) -> Iterator[Node]:
+    """Each subschema that is an object. One may be changed before its own are looked for."""
+    pending = [root]
+    while pending:
+        if isinstance(node := pending.pop(), dict):
+            yield node
+            pending += (child for _, child in _subschemas(node))
+
+
 def positional_items(node: Node) -> tuple[list[Any], Any]:
     """The schemas of an array's first items and of the rest, in either draft's spelling."""
     if isinstance(node.get("items"), list):

@@ -7,14 +7,10 @@ validator turn anything into anything. What is not known here to be refused is a
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
+from typing import Any
 
 from jsonladder._errors import SchemaError
 from jsonladder._native import Schema
-
-if TYPE_CHECKING:
-    from jsonladder._types.pydantic import Model
 
 Json = dict[str, Any]
 
@@ -37,17 +33,13 @@ ANY_CONFIG: Json = {"str_strip_whitespace": True, "coerce_numbers_to_str": True}
 # Syntax to which Pydantic's regular expressions give another meaning than JSON Schema's.
 OTHER_DIALECT = re.compile(r"\[\^?\]|\[:|\[\[|&&|--|~~|\(\?[a-zA-Z-]|\{,|\\[AZz<>]")
 
-_made: WeakKeyDictionary[Model, Schema[Any]] = WeakKeyDictionary()
 
-
-def schema_of(model: Model) -> Schema[Any]:
-    if model not in _made:
-        core, adapter = _Translator(), model._adapter
-        # An adapter's own configuration is not in its core schema.
-        config = ANY_CONFIG if getattr(adapter, "_config", None) else {}
-        root = core.translate(dict(adapter.core_schema), config)
-        _made[model] = Schema({"allOf": [root], "$defs": core.definitions}, registry={})
-    return _made[model]
+def lenient_schema(adapter: Any) -> Json:
+    core = _Translator()
+    # An adapter's own configuration is not in its core schema.
+    config = ANY_CONFIG if getattr(adapter, "_config", None) else {}
+    root = core.translate(dict(adapter.core_schema), config)
+    return {"allOf": [root], "$defs": core.definitions}
 
 
 class _Translator:

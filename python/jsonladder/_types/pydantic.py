@@ -1,117 +1,131 @@
-"""Types as schemas. Pydantic gives the verdict, and this module words its errors."""
+"""Types that Pydantic validates. It gives the verdict and builds the instance."""
 
 from __future__ import annotations
 
-import re
+import inspect
 import types
 import typing
-from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from jsonladder._errors import NotASchemaError, SchemaError
-from jsonladder._native import Schema, Violation
+from jsonladder._errors import SchemaError
+from jsonladder._lowering.document import Node
+from jsonladder._native import Violation
+from jsonladder._types import pydantic_errors
+from jsonladder._types.lenient import lenient_schema
+from jsonladder._types.model import Model, Path
+from jsonladder._types.parts import part_of
 
 if TYPE_CHECKING:
     from pydantic import TypeAdapter
-    from pydantic_core import ErrorDetails
 
-Path = tuple[str | int, ...]
-
-# The JSON Schema keyword for each of Pydantic's errors that has one.
-KEYWORDS = {
-    "missing": "required",
-    "missing_argument": "required",
-    "extra_forbidden": "additionalProperties",
-    "unexpected_keyword_argument": "additionalProperties",
-    "literal_error": "enum",
-    "enum": "enum",
-    "greater_than": "exclusiveMinimum",
-    "greater_than_equal": "minimum",
-    "less_than": "exclusiveMaximum",
-    "less_than_equal": "maximum",
-    "multiple_of": "multipleOf",
-    "string_too_short": "minLength",
-    "string_too_long": "maxLength",
-    "string_pattern_mismatch": "pattern",
-    "too_short": "minItems",
-    "too_long": "maxItems",
-    "int_parsing": "type",
-    "int_from_float": "type",
-    "float_parsing": "type",
-    "bool_parsing": "type",
-    "none_required": "type",
-    "date_parsing": "format",
-    "date_from_datetime_parsing": "format",
-    "datetime_parsing": "format",
-    "datetime_from_date_parsing": "format",
-    "time_parsing": "format",
-    "time_delta_parsing": "format",
-    "uuid_parsing": "format",
-    "url_parsing": "format",
-}
-# Keywords that report the same fault under another name.
-SYNONYMS = {"const": "enum", "minProperties": "minItems", "maxProperties": "maxItems"}
-# Faults that belong to an object, and name one of its keys.
-ABOUT_A_KEY = {
-    "required": "is a required property",
-    "additionalProperties": "is not an allowed property",
-}
-# A discriminator's faults are those of its key, where that is a plain one.
-TAG_KEYWORDS = {"union_tag_not_found": "required", "union_tag_invalid": "enum"}
-LONGEST_MESSAGE = 500
+# The entries of a core schema that hold the caller's data, and no schema.
+_NOT_SCHEMAS = ("metadata", "serialization", "default", "expected", "members", "config")
 
 
-class Model:
-    """A type, with the Pydantic adapter that validates it."""
+class PydanticModel(Model):
+    validate: Callable[..., Any]
 
     def __init__(self, source: Any) -> None:
-        if not _is_type(source):
-            advice = "; parse JSON text first" if isinstance(source, str | bytes) else ""
-            found = type(source).__name__
-            raise NotASchemaError(f"a schema is a dict, a bool or a type, not {found}{advice}")
-        self.source = source
-        self.name = source.__qualname__ if isinstance(source, type) else repr(source)
+        super().__init__(source)
         try:
             import pydantic
         except ImportError as error:
             raise ImportError(
                 f"using {self.name} as a schema needs Pydantic: pip install 'jsonladder[pydantic]'"
             ) from error
-        self._rejection = pydantic.ValidationError
+        from jsonladder._types.pydantic_schemas import AnyWhereUnknown
+
+        self.rejection = pydantic.ValidationError
         try:
             self._adapter = _adapter(source)
-            self._json_schema = _json_schema(self._adapter)
+            self._json_schema = self._adapter.json_schema(schema_generator=AnyWhereUnknown)
         except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
             raise SchemaError(f"Pydantic cannot validate {self.name}: {error.message}") from error
+        self.validate = _validator(self._adapter)
 
-    def json_schema(self) -> dict[str, Any]:
+    def validate_in(self, context: Any, text: str | bytes) -> Any:
+        return self.validate(text, context=context)
+
+    def json_schema(self) -> Node:
         return self._json_schema
 
-    def validate(self, text: bytes) -> tuple[Any, list[ErrorDetails] | None]:
-        """The instance, or the errors."""
-        try:
-            return self._adapter.validate_json(text), None
-        except self._rejection as rejection:
-            return None, rejection.errors(include_url=False, include_input=False)
+    def explain(self, rejection: Any, data: Any, ours: list[Violation]) -> list[Violation]:
+        errors = rejection.errors(include_url=False, include_input=False)
+        return pydantic_errors.violations(errors, data, ours)
 
-    @staticmethod
-    def explain(errors: list[ErrorDetails], data: Any, ours: list[Violation]) -> list[Violation]:
-        """Pydantic's errors, in the words of `ours` where the JSON Schema finds the same fault."""
-        by_path = defaultdict(list)
-        for violation in ours:
-            by_path[violation.path].append(violation)
-        faults = [_fault(error, data, by_path) for error in errors]
-        return list(dict.fromkeys(fault.violation for fault in _in_meant_branches(faults, 0)))
+    def part(self, path: Path) -> Any:
+        return part_of(self.source, path, _fields)
+
+    def _lenient_schema(self) -> Node:
+        return lenient_schema(self._adapter)
+
+    def _schema_as_written(self) -> Node:
+        from jsonladder._types.pydantic_schemas import with_every_key
+
+        return with_every_key(self._adapter)
 
 
-def _is_type(source: Any) -> bool:
-    kind = type(source)
-    return (
-        isinstance(source, type)
-        or typing.get_origin(source) is not None
-        or kind.__module__ in ("typing", "typing_extensions", "pydantic.type_adapter")
-    )
+def _validator(adapter: TypeAdapter[Any]) -> Callable[..., Any]:
+    """Validates JSON text. For a function it gives the arguments by name, and makes no call."""
+    from pydantic import TypeAdapter
+    from pydantic_core import SchemaValidator
+
+    core: dict[str, Any] = dict(adapter.core_schema)
+    root = core["schema"] if core["type"] == "definitions" else core
+    calls = [node for node in _core_nodes(core) if _calls_function(node)]
+    if not calls:
+        is_overridden = type(adapter).validate_json is not TypeAdapter.validate_json
+        return adapter.validate_json if is_overridden else adapter.validator.validate_json
+    if nested := [call["function"] for call in calls if call is not root]:
+        raise SchemaError(f"validating this type would call {nested[0]!r}; give it a type instead")
+    bound = {"type": "call", "arguments_schema": root["arguments_schema"]}
+    bound["function"] = _binder(inspect.signature(root["function"]))
+    schema: Any = bound if root is core else core | {"schema": bound}
+    return SchemaValidator(schema, getattr(adapter, "_config", None)).validate_json
+
+
+def _core_nodes(core: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    pending: list[Any] = [core]
+    seen: set[int] = set()
+    while pending:
+        node = pending.pop()
+        if isinstance(node, dict | list | tuple) and id(node) not in seen:
+            seen.add(id(node))
+            if not isinstance(node, dict):
+                pending += node
+            elif not isinstance(node.get("type"), str):
+                pending += node.values()
+            else:
+                yield node
+                pending += (part for key, part in node.items() if key not in _NOT_SCHEMAS)
+
+
+def _calls_function(node: dict[str, Any]) -> bool:
+    """A named tuple is built by a call too, of its class."""
+    return node["type"] == "call" and not isinstance(node["function"], type)
+
+
+def _binder(signature: inspect.Signature) -> Callable[..., dict[str, Any]]:
+    rest = [p.name for p in signature.parameters.values() if p.kind is p.VAR_KEYWORD]
+
+    def bind(*positional: Any, **named: Any) -> dict[str, Any]:
+        arguments = dict(signature.bind(*positional, **named).arguments)
+        others: dict[str, Any] = arguments.pop(rest[0], {}) if rest else {}
+        return arguments | others
+
+    return bind
+
+
+def _fields(hint: Any) -> Any:
+    from pydantic import BaseModel, RootModel
+
+    if not isinstance(hint, type) or typing.get_origin(hint) or not issubclass(hint, BaseModel):
+        return None
+    if issubclass(hint, RootModel):
+        return hint.model_fields["root"].annotation
+    keys = ((field.validation_alias or name, field) for name, field in hint.model_fields.items())
+    return {key: field.annotation for key, field in keys if isinstance(key, str)}
 
 
 def _adapter(source: Any) -> TypeAdapter[Any]:
@@ -149,108 +163,3 @@ def _with_backported_dicts(hint: Any, made: dict[Any, Any]) -> Any:
         return hint
     origin = typing.Union if origin is types.UnionType else origin
     return origin[parts[0] if len(parts) == 1 else parts]
-
-
-def _json_schema(adapter: TypeAdapter[Any]) -> dict[str, Any]:
-    from pydantic.json_schema import GenerateJsonSchema
-
-    class AnyWhereUnknown(GenerateJsonSchema):
-        """What JSON Schema cannot say, such as a plain validator, is left to Pydantic."""
-
-        def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> dict[str, Any]:
-            return {}
-
-        def str_schema(self, schema: Any) -> dict[str, Any]:
-            made = super().str_schema(schema)
-            try:
-                Schema(made, registry={})
-            except SchemaError:
-                made.pop("pattern", None)
-            return made
-
-    return adapter.json_schema(schema_generator=AnyWhereUnknown)
-
-
-@dataclass
-class _Fault:
-    violation: Violation
-    # For each union on the way down: where it is in the data, and Pydantic's name for the branch.
-    branches: list[tuple[Path, str | int]]
-    confirmed: bool
-
-
-def _fault(error: ErrorDetails, data: Any, ours: dict[Path, list[Violation]]) -> _Fault:
-    kind, location, message = error["type"], error["loc"], error["msg"]
-    keyword = KEYWORDS.get(kind, "type" if kind.endswith("_type") else kind)
-    subject = ""
-    if tag := _tag_of(error):
-        keyword, location = TAG_KEYWORDS[kind], (*location, tag)
-    if keyword in ABOUT_A_KEY and location:
-        *steps, key = location
-        location = tuple(steps)
-        if isinstance(key, int):
-            keyword, message = "minItems", f"item {key} is required"
-        else:
-            subject = repr(key if len(key) <= 60 else key[:60] + "...")
-            message = f"{subject} {ABOUT_A_KEY[keyword]}"
-    path, branches = _follow(location, data)
-    if location[-1:] == ("[key]",) and path[-1:] != ("[key]",):
-        message = f"the key is not valid: {message}"
-    for candidate in ours.get(path, ()):
-        same = SYNONYMS.get(candidate.keyword, candidate.keyword) == keyword
-        in_union = candidate.keyword in ("anyOf", "oneOf") and keyword in ("type", "enum")
-        if (same or in_union) and candidate.message.startswith(subject):
-            return _Fault(candidate, branches, confirmed=True)
-    message = re.sub(r"^(Value error|Assertion failed), ", "", message)
-    if len(message) > LONGEST_MESSAGE:
-        message = message[:LONGEST_MESSAGE] + "..."
-    return _Fault(Violation(path, keyword, (), message), branches, confirmed=False)
-
-
-def _tag_of(error: ErrorDetails) -> str | None:
-    if error["type"] not in TAG_KEYWORDS:
-        return None
-    # Pydantic names it `'name'`, or `'name' | 'alias'`; a function is `name()`.
-    named = re.search(r"'([^']+)'$", error.get("ctx", {}).get("discriminator", ""))
-    return named[1] if named else None
-
-
-def _follow(location: Path, data: Any) -> tuple[Path, list[tuple[Path, str | int]]]:
-    """Splits Pydantic's location into a path in the data and the names of union branches."""
-    path: Path = ()
-    branches = []
-    for step in location:
-        in_object = isinstance(data, dict) and step in data
-        if in_object or (isinstance(data, list) and isinstance(step, int) and step < len(data)):
-            path, data = (*path, step), data[step]
-        elif step != "[key]":
-            branches.append((path, step))
-    return path, branches
-
-
-def _in_meant_branches(faults: list[_Fault], depth: int) -> list[_Fault]:
-    """Keeps one branch of each union: the one that our validator chose, else the least wrong."""
-    unions: dict[Path, dict[str | int, list[_Fault]]] = defaultdict(lambda: defaultdict(list))
-    for fault in faults:
-        if len(fault.branches) > depth:
-            place, name = fault.branches[depth]
-            unions[place][name].append(fault)
-    kept: set[int] = set()
-    for place, branches in unions.items():
-        narrowed = (_in_meant_branches(branch, depth + 1) for branch in branches.values())
-        meant = min(narrowed, key=lambda branch: _distance(branch, place))
-        # With a tag that names no branch, what one of them thinks of the rest is beside the point.
-        unnamed = [fault for fault in meant if _is_unknown_tag(fault, place)]
-        kept.update(map(id, unnamed if unnamed and len(branches) > 1 else meant))
-    return [fault for fault in faults if len(fault.branches) <= depth or id(fault) in kept]
-
-
-def _distance(branch: list[_Fault], place: Path) -> tuple[bool, int, int]:
-    doubtful = [fault.violation for fault in branch if not fault.confirmed]
-    other_kind = any(one.keyword == "type" and one.path == place for one in doubtful)
-    return other_kind, sum(one.keyword in KEYWORDS.values() for one in doubtful), len(branch)
-
-
-def _is_unknown_tag(fault: _Fault, union: Path) -> bool:
-    in_every_branch = fault.violation.keyword in ("anyOf", "oneOf")
-    return in_every_branch and fault.violation.path[:-1] == union and fault.branches[-1][0] == union

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any
 
-from jsonladder import Reply, Schema, ToolCall, parse, providers
+from jsonladder import Reply, ToolCall, providers
 from jsonladder._native import _json_at, _printable
 from jsonladder.cli._entry import Entry, as_cell, as_json, batch_id
 from jsonladder.providers._wire import Json, ResponseError, child, error_text
@@ -54,11 +54,14 @@ READERS: dict[str, Callable[[Json], Reply]] = {
     "anthropic": _anthropic,
     "gemini": _gemini,
 }
+DIALECTS = {
+    "openai": providers.openai_chat,
+    "anthropic": providers.anthropic,
+    "gemini": providers.gemini,
+}
 
 
-def unwrapper(
-    provider: str, schema: Schema[Any] | None, options: dict[str, Any]
-) -> Callable[[bytes], Entry]:
+def unwrapper(provider: str) -> Callable[[bytes], Entry]:
     """Takes apart a line that is known to be JSON."""
 
     def unwrap(text: bytes) -> Entry:
@@ -73,7 +76,7 @@ def unwrapper(
             problem = f"The line is not a batch result of {provider}: {_printable(str(error))}"
             return Entry(None, [row_id], reject=("bad_line", problem))
         calls = [_as_written(call, line, text) for call in reply.tool_calls]
-        return _entry(replace(reply, tool_calls=calls), schema, options)._replace(cells=[row_id])
+        return _entry(replace(reply, tool_calls=calls))._replace(cells=[row_id])
 
     return unwrap
 
@@ -99,7 +102,7 @@ def _arguments_in(value: Any, field: str = "$", depth: int = 8) -> Iterator[tupl
                 yield from _arguments_in(part, f"{field}.{step}", depth - 1)
 
 
-def _entry(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) -> Entry:
+def _entry(reply: Reply) -> Entry:
     if reply.stop in ("failed", "refused"):
         problem = "The request failed" if reply.stop == "failed" else "The model refused to answer"
         reason = _printable((reply.reason or "no reason was given")[:LONGEST_REASON])
@@ -109,14 +112,4 @@ def _entry(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) ->
         return Entry(None, reject=("several_calls", problem))
     for call in reply.tool_calls:
         reply = replace(reply, text=str(call.arguments))
-    return _restored(reply, schema, options) or Entry(reply.text, stop=reply.stop)
-
-
-def _restored(reply: Reply, schema: Schema[Any] | None, options: dict[str, Any]) -> Entry | None:
-    """For a reply to the lowered schema: its value in the shape of the schema itself."""
-    if not (schema and reply._origin and reply._origin.way_back(reply.text, schema)):
-        return None
-    result = parse(reply, schema, **options)
-    if result.cause not in (None, "schema") or result == parse(reply.text, schema, **options):
-        return None
-    return Entry(as_json(result.data), fixes=[fix.kind for fix in result.fixes])
+    return Entry(reply.text, stop=reply.stop)

@@ -23,8 +23,6 @@ class Entry(NamedTuple):
     stop: str = "complete"
     # A cause and its message.
     reject: tuple[str, str] | None = None
-    # The kinds of fix that it took to get `text`.
-    fixes: Sequence[str] = ()
 
 
 class Group(NamedTuple):

@@ -78,15 +78,6 @@ fn with_words_of<'py>(
     class.call1((theirs.getattr("msg")?, theirs.getattr("doc")?, theirs.getattr("pos")?))
 }
 
-/// The exception for an integer with more digits than Python converts, which `cause` says.
-pub fn for_long_integer<'py>(
-    py: Python<'py>,
-    input: &Input<'py>,
-    cause: &PyErr,
-) -> PyResult<Bound<'py, PyAny>> {
-    class(py, "LimitError")?.call1((cause.value(py).str()?, input.to_str()?, 0))
-}
-
 /// A `json.JSONDecodeError` as a `DecodeError` with the same words; any other error as it is.
 pub fn as_decode_error(py: Python<'_>, error: PyErr) -> PyErr {
     let converted = || {

@@ -10,7 +10,7 @@ use pyo3::types::{PyTuple, PyType};
 
 use crate::schema::path_to_tuple;
 
-enum Place {
+enum LazyPath {
     /// Worked out when asked for.
     In(Arc<Report>, Fix),
     Known(Py<PyTuple>),
@@ -25,14 +25,14 @@ pub struct PyFix {
     start: usize,
     #[pyo3(get)]
     end: usize,
-    place: Place,
+    path: LazyPath,
 }
 
 impl PyFix {
     /// `skipped` units came before the text that `report` is about.
     pub fn new(report: &Arc<Report>, fix: Fix, skipped: usize) -> Self {
         let (start, end) = (skipped + fix.span().start, skipped + fix.span().end);
-        Self { kind: fix.kind, start, end, place: Place::In(report.clone(), fix) }
+        Self { kind: fix.kind, start, end, path: LazyPath::In(report.clone(), fix) }
     }
 
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -63,9 +63,9 @@ impl PyFix {
     /// The keys and indexes that lead to the value that it concerns.
     #[getter]
     fn path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        match &self.place {
-            Place::In(report, fix) => path_to_tuple(py, &report.path(*fix)),
-            Place::Known(path) => Ok(path.bind(py).clone()),
+        match &self.path {
+            LazyPath::In(report, fix) => path_to_tuple(py, &report.path(*fix)),
+            LazyPath::Known(path) => Ok(path.bind(py).clone()),
         }
     }
 
@@ -104,7 +104,7 @@ impl PyFix {
             kind: Kind::from_name(kind).ok_or_else(newer)?,
             start,
             end,
-            place: Place::Known(path),
+            path: LazyPath::Known(path),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! A `str`, `bytes` or `bytearray` that was given to an entry point.
 
+use jsonladder_core::fix::Span;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString};
@@ -13,8 +14,9 @@ const BOM: &[u8] = "\u{FEFF}".as_bytes();
 pub enum Input<'py> {
     /// A `str`, or what UTF-16 or UTF-32 bytes decode to.
     Str(Bound<'py, PyString>),
-    /// Checked UTF-8, which starts after `skipped` bytes of BOM.
-    Utf8 { bytes: Bound<'py, PyBytes>, skipped: usize },
+    /// Checked UTF-8, which starts after `skipped` bytes of BOM. It `is_plain` if it has neither a BOM
+    /// nor a surrogate.
+    Utf8 { bytes: Bound<'py, PyBytes>, skipped: usize, is_plain: bool },
 }
 
 impl<'py> Input<'py> {
@@ -42,7 +44,7 @@ impl<'py> Input<'py> {
 
     fn from_bytes(bytes: Bound<'py, PyBytes>) -> PyResult<Self> {
         if is_plain_utf8(bytes.as_bytes()) {
-            return Ok(Self::Utf8 { bytes, skipped: 0 });
+            return Ok(Self::Utf8 { bytes, skipped: 0, is_plain: true });
         }
         let py = bytes.py();
         let json = py.import(intern!(py, "json"))?;
@@ -50,10 +52,46 @@ impl<'py> Input<'py> {
         let arguments = (&bytes, &encoding, intern!(py, "surrogatepass"));
         let text = py.get_type::<PyString>().call1(arguments)?;
         Ok(match encoding.extract()? {
-            "utf-8" => Self::Utf8 { bytes, skipped: 0 },
-            "utf-8-sig" => Self::Utf8 { bytes, skipped: BOM.len() },
+            "utf-8" => Self::Utf8 { bytes, skipped: 0, is_plain: false },
+            "utf-8-sig" => Self::Utf8 { bytes, skipped: BOM.len(), is_plain: false },
             _ => Self::Str(text.cast_into()?),
         })
+    }
+
+    #[inline]
+    pub fn py(&self) -> Python<'py> {
+        match self {
+            Self::Str(text) => text.py(),
+            Self::Utf8 { bytes, .. } => bytes.py(),
+        }
+    }
+
+    /// The units in `span` as a `str` or `bytes`, with no copy if they are the whole text. `None`
+    /// if they hold a surrogate, which no other decoder would take.
+    #[inline]
+    pub fn encodable_part(&self, span: Span) -> Option<Bound<'py, PyAny>> {
+        match self {
+            Self::Str(text) => {
+                let [start, end] = [span.start, span.end].map(|at| at as ffi::Py_ssize_t);
+                // SAFETY: `text` is a str. The call returns a new reference to a str, or null with
+                // an exception set.
+                let part = unsafe {
+                    let made = ffi::PyUnicode_Substring(text.as_ptr(), start, end);
+                    Bound::from_owned_ptr_or_err(text.py(), made)
+                        .ok()?
+                        .cast_into_unchecked::<PyString>()
+                };
+                // Python keeps the UTF-8, which the decoder asks for next.
+                part.to_str().is_ok().then(|| part.into_any())
+            }
+            Self::Utf8 { is_plain: false, .. } => None,
+            Self::Utf8 { bytes, .. } if span.len() == bytes.as_bytes().len() => {
+                Some(bytes.clone().into_any())
+            }
+            Self::Utf8 { bytes, .. } => {
+                Some(PyBytes::new(bytes.py(), &bytes.as_bytes()[span]).into_any())
+            }
+        }
     }
 
     /// The text.
@@ -61,7 +99,7 @@ impl<'py> Input<'py> {
     pub fn units(&self) -> PyResult<Units<'_>> {
         match self {
             Self::Str(text) => Units::of_str(text),
-            Self::Utf8 { bytes, skipped } => Ok(Units::Utf8(&bytes.as_bytes()[*skipped..])),
+            Self::Utf8 { bytes, skipped, .. } => Ok(Units::Utf8(&bytes.as_bytes()[*skipped..])),
         }
     }
 
@@ -74,7 +112,7 @@ impl<'py> Input<'py> {
     pub fn to_str(&self) -> PyResult<Bound<'py, PyString>> {
         match self {
             Self::Str(text) => Ok(text.clone()),
-            Self::Utf8 { bytes, skipped } => {
+            Self::Utf8 { bytes, skipped, .. } => {
                 crate::objects::string(bytes.py(), &bytes.as_bytes()[*skipped..])
             }
         }
@@ -84,7 +122,7 @@ impl<'py> Input<'py> {
     pub fn str_index(&self, offset: usize) -> usize {
         match self {
             Self::Str(_) => offset,
-            Self::Utf8 { bytes, skipped } => {
+            Self::Utf8 { bytes, skipped, .. } => {
                 let before = bytes.as_bytes()[*skipped..].iter().take(offset);
                 before.filter(|&&byte| byte & 0xC0 != 0x80).count()
             }

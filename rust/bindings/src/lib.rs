@@ -3,15 +3,16 @@
 mod batch;
 mod errors;
 mod fix;
+mod guard;
 mod input;
+mod judge;
 mod kept;
 mod loads;
-mod lowered;
-mod model;
 mod objects;
 mod options;
 mod parse;
 mod read;
+mod request;
 mod result;
 mod schema;
 mod stream;
@@ -27,6 +28,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read::repair, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;
+    module.add_function(wrap_pyfunction!(guard::guard, module)?)?;
     module.add_function(wrap_pyfunction!(options::_stop_of, module)?)?;
     module.add_class::<result::ParseResult>()?;
     module.add_class::<fix::PyFix>()?;

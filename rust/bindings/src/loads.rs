@@ -6,14 +6,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use jsonladder_core::fix::{Grade, Kinds};
-use jsonladder_core::pipeline::{Options, Stop, Task};
+use jsonladder_core::pipeline::{Stop, Task};
 use pyo3::ffi::{self, Py_ssize_t, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyCFunction, PyString, PyTuple};
 
 use crate::input::Input;
-use crate::options::{Request, signature};
+use crate::judge::{Judged, judge, judge_on_tape};
+use crate::options::signature;
+use crate::request::Request;
 use crate::schema::PySchema;
 use crate::units::Units;
 use crate::{objects, read};
@@ -26,8 +28,9 @@ Return the value in `s`, a str, bytes or bytearray that holds JSON or a model's 
 `allow` is the worst grade accepted, or a set of grades and fix kinds; `deny` names fix and
 warning kinds to refuse. `partial` says what to keep of a cut text. With `schema`, the value
 is validated, and `coerce` permits conversions that the schema suggests. `thinking` says that
-the text starts inside a reasoning block, and `latex` that `\\frac` is LaTeX. Other keywords
-are those of `json.loads`.
+the text starts inside a reasoning block, and `latex` that `\\frac` is LaTeX. `dialect` is
+the adapter whose lowering of the schema the text answers, and `context` goes to Pydantic's
+validators. Other keywords are those of `json.loads`.
 
 Raises DecodeError, a json.JSONDecodeError, when there is no acceptable value, and
 ValidationError when the value breaks the schema.\0"
@@ -91,7 +94,7 @@ fn common_call<'py>(
         return call_with_keywords(text, names, values);
     }
     let value = objects::from_text(text.py(), Units::in_place(text)?);
-    Some(value.map_or_else(|| harder_text(text, None, Options::DEFAULT), Bound::into_ptr))
+    Some(value.map_or_else(|| harder_text(text, None, &Task::DEFAULT), Bound::into_ptr))
 }
 
 #[inline(never)]
@@ -100,42 +103,55 @@ fn call_with_keywords<'py>(
     names: &[Bound<'py, PyAny>],
     values: &[Bound<'py, PyAny>],
 ) -> Option<*mut PyObject> {
-    let (mut options, mut schema) = (Options::DEFAULT, None);
+    let (mut task, mut schema) = (Task::DEFAULT, None);
     for (name, value) in names.iter().zip(values) {
         match ascii(name)? {
-            b"schema" if value.is_none() => {}
-            b"schema" => schema = Some(value.cast_exact::<PySchema>().ok()?),
+            b"schema" => schema = Some(value).filter(|schema| !schema.is_none()),
             b"allow" => {
                 let name = ascii(value)?;
                 let is_named = |grade: &Grade| grade.name().as_bytes() == name;
-                options.allow = Kinds::up_to(Grade::ALL.into_iter().find(is_named)?);
+                task.options.allow = Kinds::up_to(Grade::ALL.into_iter().find(is_named)?);
             }
             _ => return None,
         }
     }
-    let task = Task {
-        options,
-        schema: schema.map(|schema| &*schema.get().core),
-        validates: schema.is_none_or(|schema| !schema.get().has_model()),
-        stop: Stop::Complete,
-    };
+    if let Some(schema) = schema {
+        let compiled = schema.cast_exact::<PySchema>().ok().map(Bound::get);
+        let Some(compiled) = compiled.filter(|compiled| !compiled.has_model()) else {
+            return Some(attached_call(text, Some(schema), &task, judge));
+        };
+        task.schema = Some(&compiled.core);
+    }
     Some(match objects::accepted(text.py(), Units::in_place(text)?, &task) {
         Some((value, _)) => value.into_ptr(),
-        None => harder_text(text, schema, options),
+        None => harder_text(text, schema, &task),
     })
 }
 
 #[inline(never)]
 fn harder_text(
     text: &Bound<'_, PyAny>,
-    schema: Option<&Bound<'_, PySchema>>,
-    options: Options,
+    schema: Option<&Bound<'_, PyAny>>,
+    task: &Task,
 ) -> *mut PyObject {
+    attached_call(text, schema, task, judge_on_tape)
+}
+
+#[inline(always)]
+fn attached_call(
+    text: &Bound<'_, PyAny>,
+    schema: Option<&Bound<'_, PyAny>>,
+    task: &Task,
+    judge: impl FnOnce(&Input<'_>, &mut Request, Stop) -> PyResult<Judged>,
+) -> *mut PyObject {
+    let call = || {
+        let mut request = Request::with_schema(schema)?;
+        request.options = task.options;
+        read::value_or_error(text, judge(&Input::new(text)?, &mut request, task.stop)?, request)
+    };
     // PyO3 puts off releasing references unless it knows that the thread is attached.
     Python::attach(|py| {
-        let request = Request { schema: schema.map(|schema| schema.clone().unbind()), options };
-        let value = Input::new(text).and_then(|input| read::judged_value(text, &input, request));
-        value.map_err(|error| error.restore(py)).map_or(std::ptr::null_mut(), Bound::into_ptr)
+        call().map_err(|error| error.restore(py)).map_or(std::ptr::null_mut(), Bound::into_ptr)
     })
 }
 

@@ -1,13 +1,11 @@
 //! The keyword options of the entry points, checked and turned into the core's.
 
 use jsonladder_core::fix::{Grade, Kind, Kinds};
-use jsonladder_core::pipeline::{Options, Stop, Task};
+use jsonladder_core::pipeline::{Options, Stop};
 use jsonladder_core::tolerant::Partial;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString};
-
-use crate::schema::{self, PySchema};
+use pyo3::types::PyString;
 
 /// The start of a docstring that gives Python a signature with every option in it.
 macro_rules! signature {
@@ -15,7 +13,7 @@ macro_rules! signature {
         concat!(
             $before,
             "allow='normalized', deny=(), partial='strings', coerce=False, ",
-            "thinking=False, latex=False",
+            "thinking=False, latex=False, dialect=None, context=None",
             $after,
             "\n--\n"
         )
@@ -146,64 +144,17 @@ pub fn _stop_of(word: &Bound<'_, PyString>) -> Option<&'static str> {
     Stop::from_name(&word.to_string_lossy()).map(Stop::name)
 }
 
-pub fn unexpected(function: &str, name: &Bound<'_, PyAny>) -> PyErr {
-    PyTypeError::new_err(format!("{function}() got an unexpected keyword argument '{name}'"))
-}
-
-/// The schema and the options of one call.
-pub struct Request {
-    pub schema: Option<Py<PySchema>>,
-    pub options: Options,
-}
-
-impl Request {
-    pub const DEFAULT: Self = Self { schema: None, options: Options::DEFAULT };
-
-    /// `function` names the caller, in the error for a keyword that is no option.
-    #[inline]
-    pub fn new(
-        function: &str,
-        schema: Option<&Bound<'_, PyAny>>,
-        options: Option<&Bound<'_, PyDict>>,
-    ) -> PyResult<Self> {
-        let schema = schema.map(schema::resolve).transpose()?.map(Bound::unbind);
-        let mut request = Self { schema, ..Self::DEFAULT };
-        for (name, value) in options.into_iter().flatten() {
-            if !request.set(name.cast::<PyString>()?.to_string_lossy().as_bytes(), &value)? {
-                return Err(unexpected(function, &name));
-            }
-        }
-        Ok(request)
+/// Takes one keyword argument, and says whether it is one of the core's options.
+#[inline]
+pub fn set(options: &mut Options, name: &[u8], value: &Bound<'_, PyAny>) -> PyResult<bool> {
+    match name {
+        b"allow" => options.allow = allow(value)?,
+        b"deny" => options.deny = deny(value)?,
+        b"partial" => options.partial = partial(value)?,
+        b"coerce" => options.coerce = coerce(value)?,
+        b"thinking" => options.thinking = flag("thinking", value)?,
+        b"latex" => options.latex = flag("latex", value)?,
+        _ => return Ok(false),
     }
-
-    /// Takes one keyword argument, and says whether it is an option.
-    #[inline]
-    pub fn set(&mut self, name: &[u8], value: &Bound<'_, PyAny>) -> PyResult<bool> {
-        match name {
-            b"allow" => self.options.allow = allow(value)?,
-            b"deny" => self.options.deny = deny(value)?,
-            b"partial" => self.options.partial = partial(value)?,
-            b"coerce" => self.options.coerce = coerce(value)?,
-            b"thinking" => self.options.thinking = flag("thinking", value)?,
-            b"latex" => self.options.latex = flag("latex", value)?,
-            _ => return Ok(false),
-        }
-        Ok(true)
-    }
-
-    pub fn clone_ref(&self, py: Python<'_>) -> Self {
-        Self { schema: self.schema.as_ref().map(|schema| schema.clone_ref(py)), ..*self }
-    }
-
-    /// The schema, if Pydantic is to judge the value.
-    #[inline]
-    pub fn model(&self) -> Option<&PySchema> {
-        self.schema.as_ref().map(Py::get).filter(|schema| schema.has_model())
-    }
-
-    #[inline]
-    pub fn task(&self, stop: Stop) -> Task<'_> {
-        let schema = self.schema.as_ref().map(|schema| &*schema.get().core);
-        Task { options: self.options, schema, validates: self.model().is_none(), stop }
-    }
+    Ok(true)
 }

@@ -2,15 +2,16 @@
 
 use jsonladder_core::fix::{Grade, Kind, Kinds};
 use jsonladder_core::pipeline::Stop;
-use jsonladder_core::tape::Value;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
 
 use crate::input::Input;
-use crate::options::{Request, signature, unexpected};
-use crate::parse::{judge, parse_text};
-use crate::{model, objects};
+use crate::judge::{Judged, json_of, judge, on_tape};
+use crate::objects;
+use crate::options::signature;
+use crate::request::{Request, unexpected};
+use crate::result::ParseResult;
 
 /// What `json.loads` takes without a `cls` of the caller's.
 const JSON_KEYWORDS: [&str; 7] = [
@@ -33,41 +34,41 @@ pub fn general_loads<'py>(
     schema: Option<&Bound<'py, PyAny>>,
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, mut request) = (s.py(), Request::new("loads", schema, None)?);
+    let (py, mut request) = (s.py(), Request::with_schema(schema)?);
     let for_json = PyDict::new(py);
-    for (name, value) in keywords.into_iter().flatten() {
-        if !request.set(name.extract::<&str>()?.as_bytes(), &value)? {
-            for_json.set_item(name, value)?;
+    let has_class = keywords.map_or(Ok(false), has_class)?;
+    for (given, value) in keywords.into_iter().flatten() {
+        let name: &str = given.extract()?;
+        // A decoder class may have keywords of its own by these names.
+        let is_theirs = has_class && matches!(name, "context" | "dialect");
+        if is_theirs || !request.set(name.as_bytes(), &value)? {
+            for_json.set_item(given, value)?;
         }
     }
     let input = Input::new(s)?;
     if !for_json.is_empty() {
         return loads_with_keywords(s, &input, request, &for_json);
     }
-    match objects::accepted(py, input.units()?, &request.task(Stop::Complete)) {
-        Some((value, _)) => Ok(value),
-        None => judged_value(s, &input, request),
-    }
+    value_or_error(s, judge(&input, &mut request, Stop::Complete)?, request)
 }
 
-/// The value of a text that takes more than one pass.
-pub fn judged_value<'py>(
-    s: &Bound<'py, PyAny>,
-    input: &Input<'py>,
+fn has_class(keywords: &Bound<'_, PyDict>) -> PyResult<bool> {
+    Ok(keywords.get_item("cls")?.is_some_and(|class| !class.is_none()))
+}
+
+#[inline]
+pub fn value_or_error<'py>(
+    text: &Bound<'py, PyAny>,
+    judged: Judged,
     request: Request,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let py = s.py();
-    if request.model().is_none() {
-        let accepted = judge(py, input, &request, Stop::Complete, |verdict, value| {
-            Ok(value
-                .filter(|_| verdict.cause.is_none())
-                .and_then(|value| objects::from_tape(py, value).ok()))
-        });
-        if let Some(value) = accepted? {
-            return Ok(value);
-        }
-    }
-    parse_text(s, request, Stop::Complete)?.value(py).map(|value| value.into_bound(py))
+    let value = judged.into_value().map_err(|refused| error_for(text, refused, request));
+    value.map(|value| value.into_bound(text.py()))
+}
+
+#[cold]
+fn error_for(text: &Bound<'_, PyAny>, refused: Judged, request: Request) -> PyErr {
+    ParseResult::new(text, Stop::Complete, refused, request).exception(text.py())
 }
 
 /// Hooks and decoder classes are `json`'s own business, so it decodes the value that was chosen.
@@ -78,7 +79,7 @@ fn loads_with_keywords<'py>(
     keywords: &Bound<'py, PyDict>,
 ) -> PyResult<Bound<'py, PyAny>> {
     let py = s.py();
-    let has_class = keywords.get_item("cls")?.is_some_and(|class| !class.is_none());
+    let has_class = has_class(keywords)?;
     for name in keywords.keys() {
         if !has_class && !JSON_KEYWORDS.contains(&name.extract()?) {
             return Err(unexpected("loads", &name));
@@ -86,7 +87,7 @@ fn loads_with_keywords<'py>(
     }
     if request.model().is_some() {
         return Err(PyTypeError::new_err(
-            "a Pydantic type makes the value itself, so the keywords of json.loads do not apply",
+            "a type makes the value itself, so the keywords of json.loads do not apply",
         ));
     }
     let decode =
@@ -129,28 +130,22 @@ pub fn repair<'py>(
 fn strict_text<'py>(
     text: &Bound<'py, PyAny>,
     input: &Input<'py>,
-    request: Request,
+    mut request: Request,
 ) -> PyResult<Bound<'py, PyString>> {
     let py = text.py();
-    let meets_model = |value: Value<'_>| match request.model() {
-        Some(schema) => model::validate(py, schema, value).map(|(instance, _)| instance.is_some()),
-        None => Ok(true),
-    };
-    let accepted = judge(py, input, &request, Stop::Complete, |verdict, value| match value {
-        Some(value) if verdict.cause.is_none() && meets_model(value)? => {
-            let is_exact = verdict.grade == Some(Grade::Exact);
-            (if is_exact { input.to_str() } else { json_text(py, value) }).map(Some)
+    request.lift_digit_limit();
+    let written = on_tape(input, &request.task(Stop::Complete), |verdict, pipeline| {
+        let value = pipeline.value();
+        let judged = Judged::concluded(verdict, &request, || Ok(json_of(py, value)))?;
+        let Some(value) = value.filter(|_| judged.verdict.cause.is_none()) else {
+            return Ok(Err(judged));
+        };
+        if verdict.grade == Some(Grade::Exact) && !pipeline.has_rewritten() {
+            return input.to_str().map(Ok);
         }
-        _ => Ok(None),
+        let mut json = Vec::new();
+        value.write_json(&mut json);
+        objects::string(py, &json).map(Ok)
     })?;
-    match accepted {
-        Some(text) => Ok(text),
-        None => Err(parse_text(text, request, Stop::Complete)?.exception(py)),
-    }
-}
-
-fn json_text<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Bound<'py, PyString>> {
-    let mut json = Vec::new();
-    value.write_json(&mut json);
-    objects::string(py, &json)
+    written.map_err(|refused| error_for(text, refused, request))
 }

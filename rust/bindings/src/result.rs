@@ -1,21 +1,21 @@
-//! The class `Result`. A call works out the verdict and the data; the rest waits to be asked for.
+//! The class `Result`. A call works out the verdict and the value; the rest waits to be asked for.
 
 use std::sync::{Arc, OnceLock};
 
-use jsonladder_core::fix::Fix;
-use jsonladder_core::pipeline::{Pipeline, Report, Stop};
+use jsonladder_core::fix::{Fix, Grade};
+use jsonladder_core::pipeline::{Cause, Pipeline, Report, Stop};
 use jsonladder_core::schema::Violations;
-use pyo3::exceptions::{PyException, PyTypeError, PyValueError};
+use pyo3::exceptions::{PyException, PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::prelude::*;
-
 use pyo3::types::{PyDict, PyList, PyString, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::errors;
 use crate::fix::PyFix;
 use crate::input::Input;
-use crate::model;
-use crate::options::{Request, StopName};
+use crate::judge::{Judged, data_of, detached_if_large, json_of, on_tape};
+use crate::options::StopName;
+use crate::request::Request;
 use crate::schema::PyViolation;
 use crate::units::with_units;
 
@@ -23,50 +23,51 @@ use crate::units::with_units;
 const STATE_VERSION: u32 = 1;
 
 /// A name that Python may have supplied.
-pub type Name = std::borrow::Cow<'static, str>;
+type Name = std::borrow::Cow<'static, str>;
 
 /// What it takes to work out the details later.
-pub struct Pending {
-    pub request: Request,
+struct Pending {
+    request: Request,
     /// Without it, the text is read again.
-    pub report: Option<Arc<Report>>,
-    /// What Pydantic found, if it has been asked.
-    pub model_violations: Option<Violations>,
+    report: Option<Arc<Report>>,
+    /// Why the type refused the value, if it did. It is never asked twice.
+    objections: Option<Violations>,
+}
+
+impl Pending {
+    fn report(&self, input: &Input<'_>, stop: Stop) -> PyResult<Arc<Report>> {
+        if let Some(report) = &self.report {
+            return Ok(report.clone());
+        }
+        let (units, task) = (input.units()?, self.request.task(stop));
+        let read = || with_units!(units, |text| Pipeline::default().report(text, &task));
+        let mut report = detached_if_large(input.py(), units.size_in_bytes(), read);
+        report.conclude(self.objections.clone());
+        Ok(Arc::new(report))
+    }
+
+    fn data(&self, text: &Bound<'_, PyAny>, stop: Stop) -> PyResult<Py<PyAny>> {
+        let (py, task) = (text.py(), self.request.task(stop));
+        match &self.report {
+            Some(report) => data_of(py, report.value()),
+            None => on_tape(&Input::new(text)?, &task, |_, pipeline| data_of(py, pipeline.value())),
+        }
+    }
 }
 
 /// The parts of a result that most callers never look at.
-pub struct Details {
+struct Details {
     fixes: Py<PyList>,
     warnings: Py<PyList>,
     violations: Py<PyList>,
-    pub error: Option<Py<PyAny>>,
+    error: Option<Py<PyAny>>,
     feedback: Py<PyString>,
 }
 
 impl Details {
-    /// For a text that gave no reading.
-    pub fn of_error(error: Bound<'_, PyAny>, problem: &str) -> Self {
-        let (py, feedback) = (error.py(), format!("Your reply could not be read: {problem}."));
-        let [fixes, warnings, violations] = [(); 3].map(|()| PyList::empty(py).unbind());
-        let feedback = PyString::new(py, &feedback).unbind();
-        Self { fixes, warnings, violations, error: Some(error.unbind()), feedback }
-    }
-
     fn work_out(text: &Bound<'_, PyAny>, stop: Stop, pending: &Pending) -> PyResult<Self> {
         let (py, input) = (text.py(), Input::new(text)?);
-        let report = match &pending.report {
-            Some(report) => report.clone(),
-            None => {
-                let task = pending.request.task(stop);
-                let mut report =
-                    with_units!(input.units()?, |text| Pipeline::default().report(text, &task));
-                match &pending.model_violations {
-                    Some(violations) => report.add_violations(violations.clone()),
-                    None => _ = model::validate_report(py, &pending.request, &mut report)?,
-                }
-                Arc::new(report)
-            }
-        };
+        let report = pending.report(&input, stop)?;
         let list = |fixes: &[Fix]| {
             PyList::new(py, fixes.iter().map(|&fix| PyFix::new(&report, fix, input.skipped())))
         };
@@ -88,20 +89,94 @@ impl Details {
 pub struct ParseResult {
     /// The text that was read.
     #[pyo3(get)]
-    pub text: Py<PyAny>,
+    text: Py<PyAny>,
     pub stop: Stop,
-    pub grade: Option<Name>,
-    pub cause: Option<Name>,
-    /// The best plain reading, accepted or not; None when there is none.
-    #[pyo3(get)]
-    pub data: Py<PyAny>,
-    /// The instance of a Pydantic type.
-    pub instance: Option<Py<PyAny>>,
-    pub pending: Option<Pending>,
-    pub details: OnceLock<Details>,
+    grade: Option<Name>,
+    cause: Option<Name>,
+    data: OnceLock<Py<PyAny>>,
+    /// What a type made of the data.
+    instance: Option<Py<PyAny>>,
+    pending: Option<Pending>,
+    details: OnceLock<Details>,
 }
 
 impl ParseResult {
+    #[inline]
+    pub fn new(text: &Bound<'_, PyAny>, stop: Stop, judged: Judged, request: Request) -> Self {
+        let (instance, objections) = match judged.answer {
+            Some(Ok(instance)) => (Some(instance), None),
+            answer => (None, answer.and_then(Result::err)),
+        };
+        Self {
+            text: text.clone().unbind(),
+            stop,
+            grade: judged.verdict.grade.map(Grade::name).map(Into::into),
+            cause: judged.verdict.cause.map(Cause::name).map(Into::into),
+            data: judged.data.map_or_else(OnceLock::new, OnceLock::from),
+            instance,
+            pending: Some(Pending { request, report: None, objections }),
+            details: OnceLock::new(),
+        }
+    }
+
+    /// For one value of `text`. A type that is the request's schema is asked here.
+    pub fn of_report(
+        text: &Bound<'_, PyAny>,
+        request: &Request,
+        stop: Stop,
+        mut report: Report,
+    ) -> PyResult<Self> {
+        let py = text.py();
+        let judged =
+            Judged::concluded(report.verdict, request, || Ok(json_of(py, report.value())))?;
+        let mut result = Self::new(text, stop, judged, request.clone_ref(py));
+        if let Some(pending) = &mut result.pending {
+            report.conclude(pending.objections.take());
+            pending.report = Some(Arc::new(report));
+        }
+        Ok(result)
+    }
+
+    /// For bytes that `Input` could not take. Any other failure is raised.
+    #[cold]
+    pub fn undecodable(text: &Bound<'_, PyAny>, stop: Stop, error: PyErr) -> PyResult<Self> {
+        if !error.is_instance_of::<PyUnicodeDecodeError>(text.py()) {
+            return Err(error);
+        }
+        Ok(Self::unread(text, stop, Cause::Encoding, error, "it is not valid Unicode"))
+    }
+
+    /// For a text that never reached the pipeline.
+    #[cold]
+    pub fn unread(
+        text: &Bound<'_, PyAny>,
+        stop: Stop,
+        cause: Cause,
+        error: PyErr,
+        problem: &str,
+    ) -> Self {
+        let (py, feedback) = (text.py(), format!("Your reply could not be read: {problem}."));
+        let [fixes, warnings, violations] = [(); 3].map(|()| PyList::empty(py).unbind());
+        let (feedback, error) = (PyString::new(py, &feedback).unbind(), error.into_value(py));
+        Self {
+            text: text.clone().unbind(),
+            stop,
+            grade: None,
+            cause: Some(cause.name().into()),
+            data: py.None().into(),
+            instance: None,
+            pending: None,
+            details: Details {
+                fixes,
+                warnings,
+                violations,
+                error: Some(error.into_any()),
+                feedback,
+            }
+            .into(),
+        }
+    }
+
     fn details(&self, py: Python<'_>) -> PyResult<&Details> {
         if let (None, Some(pending)) = (self.details.get(), &self.pending) {
             // Not under the lock, since a validator may look at this result too.
@@ -109,6 +184,24 @@ impl ParseResult {
             let _ = self.details.set(details);
         }
         Ok(self.details.get().expect("a result has its details or the means to get them"))
+    }
+
+    /// Every attribute, as plain values that `_restore` takes.
+    fn state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (details, data, state) = (self.details(py)?, self.data(py)?, PyDict::new(py));
+        state.set_item("version", STATE_VERSION)?;
+        state.set_item("text", &self.text)?;
+        state.set_item("stop", self.stop.name())?;
+        state.set_item("grade", self.grade())?;
+        state.set_item("cause", self.cause())?;
+        state.set_item("data", &data)?;
+        state.set_item("value", self.instance.as_ref().unwrap_or(&data))?;
+        state.set_item("fixes", &details.fixes)?;
+        state.set_item("warnings", &details.warnings)?;
+        state.set_item("violations", &details.violations)?;
+        state.set_item("error", &details.error)?;
+        state.set_item("feedback", &details.feedback)?;
+        Ok(state)
     }
 
     /// What to raise for a result that is not `ok`, without the traceback of an earlier time.
@@ -132,13 +225,23 @@ impl ParseResult {
         self.ok()
     }
 
-    /// The accepted value, or for a Pydantic type its instance. Raises `error` unless `ok`.
+    /// The accepted value, or for a type its instance. Raises `error` unless `ok`.
     #[getter]
     pub fn value(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        if self.ok() {
-            return Ok(self.instance.as_ref().unwrap_or(&self.data).clone_ref(py));
+        match &self.instance {
+            _ if !self.ok() => Err(self.exception(py)),
+            Some(instance) => Ok(instance.clone_ref(py)),
+            None => self.data(py),
         }
-        Err(self.exception(py))
+    }
+
+    /// The best plain reading, accepted or not; None when there is none.
+    #[getter]
+    fn data(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
+        if let (None, Some(pending)) = (self.data.get(), &self.pending) {
+            let _ = self.data.set(pending.data(self.text.bind(py), self.stop)?);
+        }
+        Ok(self.data.get().expect("a result has its data or the means to get it").clone_ref(py))
     }
 
     /// The worst grade among the fixes; None when the text holds no JSON.
@@ -216,7 +319,7 @@ impl ParseResult {
             stop: self.stop,
             grade: self.grade.clone(),
             cause: Some(cause.to_owned().into()),
-            data: self.data.clone_ref(py),
+            data: self.data(py)?.into(),
             instance: None,
             pending: None,
             details: Details { fixes, warnings, violations, error, feedback }.into(),
@@ -230,7 +333,7 @@ impl ParseResult {
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        let data = py.import("reprlib")?.call_method1("repr", (&self.data,))?;
+        let data = py.import("reprlib")?.call_method1("repr", (self.data(py)?,))?;
         let grade = self.grade.as_ref().map_or("None".into(), |grade| format!("'{grade}'"));
         Ok(match &self.cause {
             None => format!("Result(ok=True, grade={grade}, data={data})"),
@@ -241,30 +344,13 @@ impl ParseResult {
     fn __eq__(&self, other: &Self, py: Python<'_>) -> PyResult<bool> {
         let compared = |result: &Self| {
             let Details { fixes, warnings, violations, .. } = result.details(py)?;
-            (result.grade(), result.cause(), &result.data, fixes, warnings, violations)
+            (result.grade(), result.cause(), result.data(py)?, fixes, warnings, violations)
                 .into_pyobject(py)
         };
         compared(self)?.eq(compared(other)?)
     }
 
-    /// Every attribute, as plain values that `_restore` takes.
-    fn _state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (details, state) = (self.details(py)?, PyDict::new(py));
-        state.set_item("version", STATE_VERSION)?;
-        state.set_item("text", &self.text)?;
-        state.set_item("stop", self.stop.name())?;
-        state.set_item("grade", self.grade())?;
-        state.set_item("cause", self.cause())?;
-        state.set_item("data", &self.data)?;
-        state.set_item("value", self.instance.as_ref().unwrap_or(&self.data))?;
-        state.set_item("fixes", &details.fixes)?;
-        state.set_item("warnings", &details.warnings)?;
-        state.set_item("violations", &details.violations)?;
-        state.set_item("error", &details.error)?;
-        state.set_item("feedback", &details.feedback)?;
-        Ok(state)
-    }
-
+    /// Stored pickles name this method.
     #[classmethod]
     fn _restore(_class: &Bound<'_, PyType>, state: &Bound<'_, PyAny>) -> PyResult<Self> {
         if state.get_item("version")?.extract::<u32>()? > STATE_VERSION {
@@ -283,32 +369,30 @@ impl ParseResult {
                 .map(Bound::unbind),
             feedback: state.get_item("feedback")?.cast_into::<PyString>()?.unbind(),
         };
-        let result = Self {
+        Ok(Self {
             text: state.get_item("text")?.unbind(),
             stop: state.get_item("stop")?.extract::<StopName>()?.0,
             grade: name("grade")?,
             cause: name("cause")?,
-            data: state.get_item("data")?.unbind(),
+            data: state.get_item("data")?.unbind().into(),
             instance: Some(state.get_item("value")?.unbind()),
             pending: None,
-            details: OnceLock::new(),
-        };
-        let _ = result.details.set(details);
-        Ok(result)
+            details: details.into(),
+        })
     }
 
     fn __reduce__<'py>(
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyDict>,))> {
-        Ok((py.get_type::<Self>().getattr("_restore")?, (self._state(py)?,)))
+        Ok((py.get_type::<Self>().getattr("_restore")?, (self.state(py)?,)))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.text)?;
-        visit.call(&self.data)?;
+        visit.call(self.data.get())?;
         visit.call(&self.instance)?;
-        visit.call(self.pending.as_ref().and_then(|pending| pending.request.schema.as_ref()))?;
+        self.pending.iter().try_for_each(|pending| pending.request.traverse(&visit))?;
         let Some(details) = self.details.get() else { return Ok(()) };
         [&details.fixes, &details.warnings, &details.violations]
             .into_iter()

@@ -57,6 +57,9 @@ pub enum Limit {
     /// See [`Limits::text_bytes`].
     #[error("the text is larger than the limit of {} GiB", LIMITS.text_bytes >> 30)]
     TextSize,
+    /// See [`Task::integer_digits`](crate::pipeline::Task::integer_digits).
+    #[error("an integer has more digits than the limit")]
+    IntegerDigits,
     /// See [`Limits::results`].
     #[error("there are more values than the limit of {} for one call", LIMITS.results)]
     Results,

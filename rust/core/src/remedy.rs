@@ -22,11 +22,22 @@ pub enum Remedy {
     StopDenying(Kind),
     /// Nothing, since the provider reported a cut. The partial value can still be read.
     ReadPartialData,
+    /// Letting Python convert longer integers.
+    RaiseDigitLimit,
     /// Supplying the document that a reference leads to.
     SupplyDocument,
 }
 
 impl Remedy {
+    /// Whether it helps the caller of a guard, which admits no guess and no warning.
+    pub fn is_open_to_a_guard(self) -> bool {
+        match self {
+            Self::Allow(grade) => grade <= Grade::Normalized,
+            Self::KeepCutScalar | Self::StopDenying(_) => false,
+            _ => true,
+        }
+    }
+
     /// The remedy as a clause of a message.
     pub fn spelled(self, syntax: Syntax) -> String {
         let option = |name, value| match syntax {
@@ -45,6 +56,10 @@ impl Remedy {
                 "no option accepts that; Result.data has what arrived".into()
             }
             (Self::ReadPartialData, Syntax::Command) => "no option accepts that".into(),
+            (Self::RaiseDigitLimit, Syntax::Python) => {
+                "sys.set_int_max_str_digits raises it".into()
+            }
+            (Self::RaiseDigitLimit, Syntax::Command) => "PYTHONINTMAXSTRDIGITS raises it".into(),
             (Self::SupplyDocument, Syntax::Python) => {
                 "nothing is fetched, so pass other documents as registry={uri: schema}".into()
             }

@@ -7,7 +7,6 @@ use jsonladder_core::batch::check::{
 };
 use jsonladder_core::batch::workers::Watch;
 use jsonladder_core::batch::{Field, NO_TEXT, Reject};
-use jsonladder_core::fix::Kind;
 use jsonladder_core::path;
 use jsonladder_core::pipeline::Stop;
 use jsonladder_core::schema::Violations;
@@ -21,9 +20,9 @@ use super::Settings;
 use super::arrow::export::{self, Array};
 use super::tally::PyTally;
 use super::typing::Typing;
-use crate::model;
+use crate::judge::json_of;
 use crate::options::StopName;
-use crate::schema::{PySchema, encoded};
+use crate::schema::encoded;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Checker>()?;
@@ -79,20 +78,14 @@ struct Entry {
     /// Whether the text came as bytes, which may be anything.
     is_unchecked: bool,
     stop: Stop,
-    fixes: Vec<Kind>,
     reject: Option<(Reject, String)>,
 }
 
 impl Entry {
     fn new(entry: &Bound<'_, PyAny>) -> PyResult<Self> {
-        type Parts<'py> = (
-            Bound<'py, PyAny>,
-            Vec<Bound<'py, PyBytes>>,
-            StopName,
-            Option<(String, String)>,
-            Vec<String>,
-        );
-        let (text, cells, stop, reject, fixes): Parts<'_> = entry.extract()?;
+        type Parts<'py> =
+            (Bound<'py, PyAny>, Vec<Bound<'py, PyBytes>>, StopName, Option<(String, String)>);
+        let (text, cells, stop, reject): Parts<'_> = entry.extract()?;
         let named = |(name, problem): (String, String)| match Reject::from_name(&name) {
             Some(reject) => Ok((reject, problem)),
             None => Err(PyValueError::new_err(format!("{name} is no cause for a row"))),
@@ -105,14 +98,13 @@ impl Entry {
             },
             is_unchecked: text.is_instance_of::<PyBytes>(),
             stop: stop.0,
-            fixes: fixes.iter().filter_map(|name| Kind::from_name(name)).collect(),
             reject: reject.map(named).transpose()?,
         })
     }
 
     /// `whole` stands in for a text that is not there.
     fn sort(self, sorter: &mut Sorter<'_>, whole: &[u8]) {
-        sorter.supply(self.cells, self.fixes.into_iter().collect());
+        sorter.supply(self.cells);
         let text = self.text.as_deref().unwrap_or(whole);
         if !if self.is_unchecked { sorter.admits_bytes(text) } else { sorter.admits_size(text) } {
             return;
@@ -134,14 +126,17 @@ pub struct Checker {
 }
 
 impl Checker {
-    fn opinion(&self, py: Python<'_>, schema: &PySchema, value: Value<'_>) -> PyResult<Opinion> {
-        Ok(match (model::validate(py, schema, value)?, &self.typing) {
-            ((Some(instance), _), Some(typing)) => {
-                Opinion::Valid(typing.get().convert(instance.bind(py))?)
-            }
-            ((Some(_), _), None) => Opinion::Valid(None),
-            ((None, violations), _) => Opinion::Invalid(violations),
-        })
+    fn opinion(&self, py: Python<'_>, value: Value<'_>) -> PyResult<Opinion> {
+        Ok(
+            match (self.settings.get().request.ask_model(&json_of(py, Some(value)))?, &self.typing)
+            {
+                (Ok(instance), Some(typing)) => {
+                    Opinion::Valid(typing.get().convert(instance.bind(py))?)
+                }
+                (Ok(_), None) => Opinion::Valid(None),
+                (Err(violations), _) => Opinion::Invalid(violations),
+            },
+        )
     }
 
     /// Runs `work` on rows of about `bytes` in all. That is done without the interpreter, unless
@@ -168,10 +163,10 @@ impl Checker {
         let Sorted { accepted, typed, rejected, tallies, carried, stops } =
             match settings.request.model() {
                 None => py.detach(|| run(None))?,
-                Some(schema) => {
+                Some(_) => {
                     let mut failure = None;
                     let sorted = run(Some(&mut |value: Value<'_>| {
-                        self.opinion(py, schema, value).unwrap_or_else(|error| {
+                        self.opinion(py, value).unwrap_or_else(|error| {
                             failure.get_or_insert(error);
                             self.stop();
                             Opinion::Invalid(Violations::default())

@@ -13,7 +13,7 @@ use jsonladder_core::pipeline::Stop;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
-use crate::options::Request;
+use crate::request::Request;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Settings>()?;
@@ -28,7 +28,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 #[pyclass(name = "_Settings", module = "jsonladder._native", frozen)]
 pub struct Settings {
     request: Request,
-    integer_digits: usize,
 }
 
 #[pymethods]
@@ -40,14 +39,12 @@ impl Settings {
         schema: Option<&Bound<'_, PyAny>>,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let digits = py.import("sys")?.call_method0("get_int_max_str_digits")?.extract()?;
-        Ok(Self {
-            request: Request::new("validate_batch", schema, options)?,
-            integer_digits: if digits == 0 { usize::MAX } else { digits },
-        })
+        let mut request = Request::new("validate_batch", schema, options)?;
+        request.limit_digits(py, usize::MAX)?;
+        Ok(Self { request })
     }
 
-    /// Whether Pydantic judges each value, which takes the interpreter.
+    /// Whether a type judges each value, which takes the interpreter.
     #[getter]
     fn has_model(&self) -> bool {
         self.request.model().is_some()
@@ -56,6 +53,6 @@ impl Settings {
 
 impl Settings {
     fn rules(&self) -> Rules<'_> {
-        Rules { task: self.request.task(Stop::Complete), integer_digits: self.integer_digits }
+        Rules { task: self.request.task(Stop::Complete) }
     }
 }

@@ -77,7 +77,7 @@ impl Verdicts {
         let mut converted = Vec::new();
         if let (Some(typing), false) = (typing, self.answers.is_empty()) {
             for row in 0..self.rows.len() {
-                let instance = self.answers.get(&row).and_then(|(instance, _)| instance.as_ref());
+                let instance = self.answer(row).and_then(|answer| answer.as_ref().ok());
                 converted.push(instance.map_or(Ok(None), |it| typing.convert(it.bind(py)))?);
             }
         }

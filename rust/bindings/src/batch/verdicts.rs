@@ -1,18 +1,17 @@
 //! What became of each row of a batch. All else is read from the row again when it is asked for.
 
-use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
 use jsonladder_core::batch::{
     Examiner, Explanation, Outcome, Reject, RowAddress, Tallies, workers,
 };
-use jsonladder_core::fix::Grade;
+use jsonladder_core::fix::Span;
 use jsonladder_core::pipeline::{Cause, Stop};
-use jsonladder_core::schema::Violations;
+use jsonladder_core::scan;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyList;
+use pyo3::types::{PyBytes, PyList};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::Settings;
@@ -21,10 +20,12 @@ use super::rows::Rows;
 use super::tables::{self, Chunk, Tabled};
 use super::tally::PyTally;
 use super::typing::Typing;
-use crate::parse::parse_text_with;
+use crate::judge::{Judged, json_of};
+use crate::objects;
+use crate::parse::parse_text;
 use crate::result::ParseResult;
-use crate::units::with_units;
-use crate::{model, objects};
+use crate::schema::Answer;
+use crate::units::{Units, is_plain_utf8, with_units};
 
 pub const BREAKS_SCHEMA: Option<Reject> = Some(Reject::Text(Cause::Schema));
 /// The pieces that are counted before their counts are merged, which is what bounds them.
@@ -41,9 +42,9 @@ pub struct Verdicts {
     pub(super) outcomes: Vec<Outcome>,
     /// Of each row as it was judged.
     fingerprints: Vec<u32>,
-    /// What Pydantic said of each row that it was given. Validators may have state, so it is not
-    /// asked twice.
-    pub(super) answers: HashMap<usize, (Option<Py<PyAny>>, Violations)>,
+    /// What the type said of each row that it was given; empty if the schema is no type.
+    /// Validators may have state, so it is not asked twice.
+    pub(super) answers: Vec<Option<Answer>>,
     /// The typed table, if it was built while the rows were judged and has not been taken.
     ready: Mutex<Option<Vec<Chunk>>>,
 }
@@ -101,19 +102,29 @@ impl Verdicts {
         first_changed.get().map_or(Ok(done), |&row| Err(changed(row)))
     }
 
-    fn judge_on_all_workers(&mut self, py: Python<'_>) -> PyResult<()> {
+    pub(super) fn answer(&self, row: usize) -> Option<&Answer> {
+        self.answers.get(row)?.as_ref()
+    }
+
+    /// For a type, also gives the span of each row's value, or an empty one where it was repaired.
+    fn judge_on_all_workers(&mut self, py: Python<'_>) -> PyResult<Vec<Span>> {
         let rules = self.settings.get().rules();
         let pieces = self.spread(py, &self.pieces, |examiner, _, rows| {
+            let mut spans = Vec::new();
             let judge = |row| {
-                let vouch =
-                    |units| with_units!(units, |text| rules.vouch_unread(text, self.stop_of(row)));
-                let outcome = self.rows.units(row).ok().and_then(vouch);
-                (outcome.unwrap_or_else(|| self.judge(examiner, row)), self.rows.fingerprint(row))
+                let vouch = |units| {
+                    with_units!(units, |text| rules.vouch_in_place(text, self.stop_of(row)))
+                };
+                let vouched = self.rows.units(row).ok().and_then(vouch);
+                let (outcome, span) = vouched.unwrap_or_else(|| (self.judge(examiner, row), 0..0));
+                spans.extend((!rules.task.validates).then_some(span));
+                (outcome, self.rows.fingerprint(row))
             };
-            rows.map(judge).collect::<Vec<_>>()
+            (rows.map(judge).collect::<Vec<_>>(), spans)
         })?;
-        (self.outcomes, self.fingerprints) = pieces.into_iter().flatten().unzip();
-        Ok(())
+        let (judged, spans): (Vec<_>, Vec<_>) = pieces.into_iter().unzip();
+        (self.outcomes, self.fingerprints) = judged.into_iter().flatten().unzip();
+        Ok(spans.concat())
     }
 
     /// The same, and fills the typed table in that pass.
@@ -143,37 +154,72 @@ impl Verdicts {
         Ok(())
     }
 
-    /// Judges the rows that need Python: to be decoded, or to be validated by Pydantic.
-    fn judge_the_rest(&mut self, py: Python<'_>) -> PyResult<()> {
+    /// Judges the rows that Python has to decode.
+    fn judge_undecoded(&mut self, py: Python<'_>) -> PyResult<()> {
         let settings = self.settings.clone_ref(py);
         let mut examiner = Examiner::new(settings.get().rules());
-        let schema = settings.get().request.model();
         for row in 0..self.outcomes.len() {
-            match self.outcomes[row].reject {
-                Some(Rows::UNDECODED) => self.rows.decode(py, row)?,
-                None if schema.is_some() => {}
-                _ => continue,
+            if self.outcomes[row].reject == Some(Rows::UNDECODED) {
+                py.check_signals()?;
+                self.rows.decode(py, row)?;
+                self.outcomes[row] = self.judge(&mut examiner, row);
             }
-            py.check_signals()?;
-            let mut outcome = self.judge(&mut examiner, row);
-            if let (Some(schema), Some(value), None) = (schema, examiner.accepted(), outcome.reject)
-            {
-                let answer = model::validate(py, schema, value)?;
-                outcome.reject = BREAKS_SCHEMA.filter(|_| answer.0.is_none());
-                self.answers.insert(row, answer);
-            }
-            self.outcomes[row] = outcome;
         }
         Ok(())
+    }
+
+    /// Gives the type the last word on each row.
+    fn conclude(&mut self, py: Python<'_>, spans: Vec<Span>) -> PyResult<()> {
+        let settings = self.settings.clone_ref(py);
+        let (request, mut examiner) =
+            (&settings.get().request, Examiner::new(settings.get().rules()));
+        self.answers.reserve(spans.len());
+        for piece in self.pieces.clone() {
+            // The instances all stay alive, so looking for garbage among them would be wasted.
+            let _paused = objects::CollectorPause::new(py);
+            for (row, span) in piece.clone().zip(&spans[piece]) {
+                py.check_signals()?;
+                let mut answer = None;
+                self.outcomes[row] = self.outcomes[row].conclude(|| {
+                    let json = self
+                        .json_in_place(py, self.checked(row)?, span.clone())
+                        .unwrap_or_else(|| {
+                            self.judge(&mut examiner, row);
+                            json_of(py, examiner.accepted())
+                        });
+                    PyResult::Ok(answer.insert(request.ask_model(&json)?).is_ok())
+                })?;
+                self.answers.push(answer);
+            }
+        }
+        Ok(())
+    }
+
+    /// A part of a row as `bytes`, unless it is empty or holds a surrogate.
+    fn json_in_place<'py>(
+        &self,
+        py: Python<'py>,
+        row: usize,
+        span: Span,
+    ) -> Option<Bound<'py, PyAny>> {
+        let mut encoded = Vec::new();
+        let json = match self.rows.units(row).ok()? {
+            Units::Utf8(bytes) => bytes.get(span)?,
+            units => {
+                with_units!(units, |text| scan::push_utf8(&mut encoded, text.get(span)?));
+                &encoded
+            }
+        };
+        (!json.is_empty() && is_plain_utf8(json)).then(|| PyBytes::new(py, json).into_any())
     }
 
     /// Why a row was rejected, if it has a text. Its best reading is then in `examiner`.
     pub(super) fn explain(&self, examiner: &mut Examiner<'_>, row: usize) -> Option<Explanation> {
         with_units!(self.rows.units(row).ok()?, |text| {
             examiner.judge(text, self.stop_of(row));
-            Some(match self.answers.get(&row) {
-                Some((_, violations)) => Explanation::of_violations(violations.clone()),
-                None => examiner.explain(text),
+            Some(match self.answer(row) {
+                Some(Err(violations)) => Explanation::of_violations(violations.clone()),
+                _ => examiner.explain(text),
             })
         })
     }
@@ -184,11 +230,11 @@ impl Verdicts {
         examiner: &mut Examiner<'_>,
         row: usize,
     ) -> PyResult<Bound<'py, PyAny>> {
-        if let Some((Some(instance), _)) = self.answers.get(&row) {
+        if let Some(Ok(instance)) = self.answer(row) {
             return Ok(instance.bind(py).clone());
         }
         let units = self.rows.units(self.checked(row)?).map_err(|_| changed(row))?;
-        if self.outcomes[row].grade == Some(Grade::Exact)
+        if self.settings.get().rules().leaves_as_written(self.outcomes[row])
             && let Some(value) = objects::from_text(py, units)
         {
             return Ok(value);
@@ -226,14 +272,18 @@ impl Verdicts {
             workers,
             outcomes: Vec::new(),
             fingerprints: Vec::new(),
-            answers: HashMap::new(),
+            answers: Vec::new(),
             ready: Mutex::default(),
         };
-        match typing.filter(|_| verdicts.settings.get().request.model().is_none()) {
-            Some(typing) => verdicts.judge_into_table(py, typing)?,
+        let has_model = verdicts.settings.get().request.model().is_some();
+        let spans = match typing.filter(|_| !has_model) {
+            Some(typing) => verdicts.judge_into_table(py, typing).map(|()| Vec::new())?,
             None => verdicts.judge_on_all_workers(py)?,
+        };
+        verdicts.judge_undecoded(py)?;
+        if has_model {
+            verdicts.conclude(py, spans)?;
         }
-        verdicts.judge_the_rest(py)?;
         Ok(verdicts)
     }
 
@@ -256,14 +306,13 @@ impl Verdicts {
         if text.is_none() {
             return Ok(None);
         }
-        let request = self.settings.get().request.clone_ref(py);
-        let result = parse_text_with(&text, request, self.stop_of(row), |schema, value| {
-            let Some((instance, violations)) = self.answers.get(&row) else {
-                return model::validate(py, schema, value);
-            };
-            Ok((instance.as_ref().map(|instance| instance.clone_ref(py)), violations.clone()))
-        });
-        result.map(Some)
+        let (request, stop) = (self.settings.get().request.clone_ref(py), self.stop_of(row));
+        let (Some(answer), Some(verdict)) = (self.answer(row), self.outcomes[row].verdict()) else {
+            return parse_text(&text, request, stop).map(Some);
+        };
+        let answer = answer.as_ref().map(|instance| instance.clone_ref(py)).map_err(Clone::clone);
+        let judged = Judged { verdict, data: None, answer: Some(answer) };
+        Ok(Some(ParseResult::new(&text, stop, judged, request)))
     }
 
     fn values<'py>(&self, default: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
@@ -321,6 +370,6 @@ impl Verdicts {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        self.answers.values().try_for_each(|(instance, _)| visit.call(instance))
+        self.answers.iter().flatten().flatten().try_for_each(|instance| visit.call(instance))
     }
 }

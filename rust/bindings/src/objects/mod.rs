@@ -12,7 +12,7 @@ mod strings;
 
 pub use collector::CollectorPause;
 
-use jsonladder_core::pipeline::{Options, Stop, Task, Verdict, accept_directly};
+use jsonladder_core::pipeline::{Task, Verdict, accept_directly};
 use jsonladder_core::tape::Value;
 use jsonladder_core::text::Run;
 use pyo3::prelude::*;
@@ -54,9 +54,7 @@ pub fn accepted<'py>(
 /// [`accepted`], with no schema and the default options.
 #[inline(always)]
 pub fn from_text<'py>(py: Python<'py>, units: Units<'_>) -> Option<Object<'py>> {
-    let task =
-        Task { options: Options::DEFAULT, schema: None, validates: true, stop: Stop::Complete };
-    accepted(py, units, &task).map(|(value, _)| value)
+    accepted(py, units, &Task::DEFAULT).map(|(value, _)| value)
 }
 
 /// The plain Python data for a value. An integer with more digits than Python allows raises

@@ -5,7 +5,7 @@
 use jsonladder_core::schema::{Likeness, fingerprint};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyType};
+use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyTuple, PyType};
 
 use super::{PySchema, data, plain, with_tape};
 
@@ -16,6 +16,8 @@ static KEPT: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
 
 /// For each hash of an address, the schema that the dict there had last.
 static RECENT: PyOnceLock<Py<PyList>> = PyOnceLock::new();
+/// The same for types, each with the type itself.
+static RECENT_TYPES: PyOnceLock<Py<PyList>> = PyOnceLock::new();
 const RECENT_SLOTS: usize = 61;
 
 /// Whether `given` is a JSON Schema as data, and not a type.
@@ -30,17 +32,40 @@ pub fn is_document(given: &Bound<'_, PyAny>) -> bool {
 pub fn resolve<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
     match given.cast_exact::<PySchema>() {
         Ok(schema) => Ok(schema.clone()),
-        Err(_) if is_document(given) => of_document(given),
-        Err(_) => of_type(given),
+        Err(_) if given.is_instance_of::<PyDict>() => of_document(given),
+        Err(_) => of_other(given),
     }
+}
+
+fn recent<'py>(
+    slots: &'static PyOnceLock<Py<PyList>>,
+    given: &Bound<'py, PyAny>,
+) -> PyResult<(&'py Bound<'py, PyList>, usize)> {
+    let py = given.py();
+    let empty = || PyList::new(py, [(); RECENT_SLOTS].map(|()| py.None())).map(Bound::unbind);
+    Ok((slots.get_or_try_init(py, empty)?.bind(py), given.as_ptr().addr() % RECENT_SLOTS))
+}
+
+/// A type is known by its identity first, since the key of `list[Model]` takes long to make.
+fn of_other<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
+    let (recent, slot) = recent(&RECENT_TYPES, given)?;
+    if let Ok(pair) = recent.get_item(slot)?.cast_exact::<PyTuple>()
+        && let [known, schema] = pair.as_slice()
+        && known.is(given)
+    {
+        return Ok(schema.cast_exact()?.clone());
+    }
+    if is_document(given) {
+        return of_document(given);
+    }
+    let schema = of_type(given)?;
+    recent.set_item(slot, (given, &schema))?;
+    Ok(schema)
 }
 
 /// The address only suggests a schema. Comparing with it is several times quicker than a look-up.
 fn of_document<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
-    let py = document.py();
-    let slots = || PyList::new(py, [(); RECENT_SLOTS].map(|()| py.None())).map(Bound::unbind);
-    let recent = RECENT.get_or_try_init(py, slots)?.bind(py);
-    let slot = document.as_ptr().addr() % RECENT_SLOTS;
+    let (recent, slot) = recent(&RECENT, document)?;
     if let Ok(schema) = recent.get_item(slot)?.cast_into_exact::<PySchema>()
         && plain::feed(document, &mut Likeness::to(schema.get().core.source())).is_ok()
     {
@@ -67,9 +92,9 @@ fn by_content<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema
 fn of_type<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
     let py = given.py();
     let compile = || {
-        let model = py.import("jsonladder._types.pydantic")?.call_method1("Model", (given,))?;
+        let model = py.import("jsonladder._types")?.call_method1("model_of", (given,))?;
         let source = data::schema_tape(&model.call_method0("json_schema")?, None)?;
-        PySchema::compile(py, source, Vec::new(), true, Some(model.unbind()))
+        PySchema::compile(py, source, Vec::new(), true, Some(&model))
     };
     if given.is_instance_of::<PyType>() {
         kept_or(given, compile)

@@ -3,36 +3,41 @@
 mod cache;
 mod data;
 mod errors;
+mod lowering;
+mod model;
 mod parts;
 mod plain;
 mod violation;
 
 use std::sync::Arc;
 
-use jsonladder_core::limits::{LIMITS, Limit};
-use jsonladder_core::schema::{Schema, Violations};
+use jsonladder_core::fix::Kinds;
+use jsonladder_core::pipeline::{Options, Stop, Task, accept_in_place};
+use jsonladder_core::schema::Schema;
 use jsonladder_core::sink::Discard;
-use jsonladder_core::strict::{self, ErrorKind};
-use jsonladder_core::tape::{Tape, Value};
+use jsonladder_core::tape::Tape;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyMapping, PyTuple, PyType};
-use pyo3::{PyTraverseError, PyVisit, intern};
+use pyo3::types::{PyDict, PyMapping, PyTuple, PyType};
+use pyo3::{PyTraverseError, PyVisit};
 
 pub use self::cache::resolve;
 pub use self::data::to_tape;
 pub use self::errors::beyond_limit;
+pub use self::lowering::lowering_for;
+pub use self::model::Answer;
+use self::model::Model;
 pub use self::violation::{PyViolation, encoded, path_to_tuple};
 use crate::input::Input;
+use crate::judge::{Judged, detached_if_large, json_of, with_pipeline_for};
 use crate::kept::kept;
 use crate::objects;
-use crate::units::{Units, with_units};
+use crate::request::Request;
+use crate::units::with_units;
 
 /// Numbers the layout of a pickled `Schema`. Every earlier one must stay readable.
 const PICKLE_VERSION: u32 = 1;
-/// The size of text from which other threads may run while it is checked.
-const DETACH_BYTES: usize = 64 << 10;
-/// The size of text whose tape is not kept for the next call.
+/// The size of data whose tape is not kept for the next call.
 const UNKEPT_BYTES: usize = 4 << 20;
 
 kept! {
@@ -42,10 +47,11 @@ kept! {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<PySchema>()?;
+    module.add_class::<lowering::PyLowering>()?;
     module.add_class::<PyViolation>()
 }
 
-/// A compiled JSON Schema, from a dict, a bool, or a type that Pydantic can validate.
+/// A compiled JSON Schema, from a dict, a bool, or a type that Pydantic or msgspec validates.
 ///
 /// `formats=False` leaves `format` unchecked. `registry` maps URIs to the other documents that
 /// `$ref` may lead to; nothing is fetched. Raises SchemaError for a malformed schema.
@@ -53,8 +59,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 pub struct PySchema {
     pub core: Arc<Schema>,
     formats: bool,
-    /// The `_pydantic.Model` that has the last word, when the schema is a type.
-    model: Option<Py<PyAny>>,
+    /// Set when the schema is a type.
+    model: Option<Model>,
 }
 
 impl PySchema {
@@ -63,58 +69,14 @@ impl PySchema {
         source: Tape,
         registry: Vec<(String, Tape)>,
         formats: bool,
-        model: Option<Py<PyAny>>,
+        model: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Self> {
         let core = Schema::compile(source, registry, formats);
         let core = core.map_err(|error| errors::schema(py, error))?;
         if let Some(key) = core.wrapping_key() {
             errors::warn_of_wrapping(py, key)?;
         }
-        Ok(Self { core: Arc::new(core), formats, model })
-    }
-
-    /// Whether Pydantic decides what is valid, and `core` serves only to rank and to coerce.
-    pub fn has_model(&self) -> bool {
-        self.model.is_some()
-    }
-
-    /// The instance that Pydantic makes of UTF-8 JSON, or why it makes none.
-    pub fn validate_model<'py>(
-        &self,
-        py: Python<'py>,
-        json_text: &[u8],
-    ) -> PyResult<Result<Bound<'py, PyAny>, Violations>> {
-        Ok(self.ask_model(py, json_text)?.map_err(|all| Violations {
-            more: all.len().saturating_sub(LIMITS.violations),
-            listed: all.into_iter().take(LIMITS.violations).map(|one| one.0).collect(),
-        }))
-    }
-
-    fn ask_model<'py>(
-        &self,
-        py: Python<'py>,
-        json_text: &[u8],
-    ) -> PyResult<Result<Bound<'py, PyAny>, Vec<PyViolation>>> {
-        let model = self.model.as_ref().ok_or_else(|| PyTypeError::new_err("not a type"))?.bind(py);
-        let outcome =
-            model.call_method1(intern!(py, "validate"), (PyBytes::new(py, json_text),))?;
-        let (instance, errors): (Bound<'py, PyAny>, Bound<'py, PyAny>) = outcome.extract()?;
-        if errors.is_none() {
-            return Ok(Ok(instance));
-        }
-        let mut tape = Tape::default();
-        let (mut data, mut ours) = (None, Violations::default());
-        if strict::parse(json_text, &mut tape).is_ok() {
-            // Pydantic has decided already, so a limit here costs only the better wording.
-            ours = self.core.violations(tape.root()).unwrap_or_default();
-            data = objects::from_tape(py, tape.root()).ok();
-        }
-        let ours: Vec<_> = ours.listed.into_iter().map(PyViolation).collect();
-        Ok(Err(model.call_method1(intern!(py, "explain"), (errors, data, ours))?.extract()?))
-    }
-
-    fn model_accepts(&self, py: Python<'_>, value: Value<'_>) -> PyResult<bool> {
-        Ok(self.ask_model(py, &json_of(value))?.is_ok())
+        Ok(Self { core: Arc::new(core), formats, model: model.map(Model::new).transpose()? })
     }
 
     /// Whether Python data is valid for certain, as far as that shows without a tape.
@@ -124,43 +86,33 @@ impl PySchema {
         screen.is_some_and(|mut screen| plain::feed(value, &mut screen).is_ok())
     }
 
-    fn judge_text(&self, py: Python<'_>, units: Units<'_>) -> PyResult<Result<bool, Limit>> {
+    /// Whether a text that one pass did not vouch for is JSON, and valid.
+    #[inline(never)]
+    fn judge_json(this: &Bound<'_, Self>, input: &Input<'_>) -> PyResult<bool> {
+        let (py, units, mut request) =
+            (this.py(), input.units()?, Request::with_schema(Some(this))?);
         let size = units.size_in_bytes();
-        if size > LIMITS.text_bytes {
-            return Ok(Err(Limit::TextSize));
-        }
-        let vouches = || {
-            self.core.screen(&mut Discard).is_some_and(|mut screen| {
-                with_units!(units, |text| strict::parse(text, &mut screen)).is_ok()
-            })
-        };
-        if !self.has_model() && if size < DETACH_BYTES { vouches() } else { py.detach(vouches) } {
-            return Ok(Ok(true));
-        }
-        with_tape(py, |tape| {
-            tape.clear();
-            let mut judge = || match with_units!(units, |text| strict::parse(text, tape)) {
-                Ok(()) if self.has_model() => Ok(true),
-                Ok(()) => self.core.is_valid(tape.root()),
-                Err(error) if error.kind == ErrorKind::Depth => Err(Limit::Depth),
-                Err(_) => Ok(false),
-            };
-            let mut verdict = if size < DETACH_BYTES { judge() } else { py.detach(judge) };
-            if verdict == Ok(true) && self.has_model() {
-                verdict = Ok(self.model_accepts(py, tape.root())?);
+        request.limit_digits(py, size)?;
+        let task = request.task(Stop::Complete);
+        with_pipeline_for(py, size, |pipeline| {
+            let read = || with_units!(units, |text| pipeline.judge_json(text, &task));
+            let verdict = detached_if_large(py, size, read);
+            if let Some(limit) = pipeline.limit() {
+                return Err(errors::limit(py, limit));
             }
-            if size > UNKEPT_BYTES {
-                *tape = Tape::default();
-            }
-            Ok(verdict)
+            let judged =
+                Judged::concluded(verdict, &request, || Ok(json_of(py, pipeline.value())))?;
+            Ok(judged.verdict.cause.is_none())
         })
     }
-}
 
-fn json_of(value: Value<'_>) -> Vec<u8> {
-    let mut text = Vec::new();
-    value.write_json(&mut text);
-    text
+    /// What the type says of Python data.
+    fn ask_model_of(
+        &self,
+        value: &Bound<'_, PyAny>,
+    ) -> PyResult<Result<Py<PyAny>, Vec<PyViolation>>> {
+        self.ask_model_for_all(&json_of(value.py(), Some(to_tape(value)?.root())), None)
+    }
 }
 
 fn read_registry(registry: &Bound<'_, PyAny>) -> PyResult<Vec<(String, Tape)>> {
@@ -204,7 +156,7 @@ impl PySchema {
                     None if formats == old.formats => return Ok(known.unbind()),
                     None => old.core.registry().to_vec(),
                 };
-                let model = old.model.as_ref().map(|model| model.clone_ref(py));
+                let model = old.model.as_ref().map(|model| model.object.bind(py));
                 Self::compile(py, old.core.source().clone(), registry, formats, model)?
             };
         Py::new(py, compiled)
@@ -214,7 +166,7 @@ impl PySchema {
     fn is_valid(&self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
         let py = value.py();
         if self.has_model() {
-            return self.model_accepts(py, to_tape(value)?.root());
+            return Ok(self.ask_model_of(value)?.is_ok());
         }
         if self.vouches_for(value) {
             return Ok(true);
@@ -236,33 +188,41 @@ impl PySchema {
         if self.vouches_for(value) {
             return Ok(Vec::new());
         }
-        let (py, tape) = (value.py(), to_tape(value)?);
         if self.has_model() {
-            return Ok(self.ask_model(py, &json_of(tape.root()))?.err().unwrap_or_default());
+            return Ok(self.ask_model_of(value)?.err().unwrap_or_default());
         }
+        let (py, tape) = (value.py(), to_tape(value)?);
         let found = self.core.violations_up_to(tape.root(), usize::MAX);
         let found = found.map_err(|limit| errors::limit(py, limit))?;
         Ok(found.listed.into_iter().map(PyViolation).collect())
     }
 
     /// Whether a str, bytes or bytearray is exact JSON, and valid. Nothing is extracted or repaired.
-    fn is_valid_json(&self, text: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let py = text.py();
-        let verdict = match Units::in_place(text) {
-            Some(units) => self.judge_text(py, units)?,
-            None => match Input::new(text) {
-                Ok(input) => self.judge_text(py, input.units()?)?,
-                Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => Ok(false),
-                Err(error) => return Err(error),
-            },
+    fn is_valid_json(this: &Bound<'_, Self>, text: &Bound<'_, PyAny>) -> PyResult<bool> {
+        let (py, schema) = (text.py(), this.get());
+        let input = match Input::new(text) {
+            Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => return Ok(false),
+            input => input?,
         };
-        verdict.map_err(|limit| errors::limit(py, limit))
+        let units = input.units()?;
+        let options = Options { allow: Kinds::NONE, ..Options::DEFAULT };
+        let task = Task { options, schema: Some(&schema.core), ..Task::DEFAULT };
+        let vouches = || with_units!(units, |text| accept_in_place(text, &task)).is_some();
+        let is_vouched_for =
+            !schema.has_model() && detached_if_large(py, units.size_in_bytes(), vouches);
+        Ok(is_vouched_for || Self::judge_json(this, &input)?)
     }
 
-    /// A new copy of the JSON Schema: the one given, or the one that Pydantic made of the type.
+    /// A new copy of the JSON Schema: the one given, or the one that was made of the type.
     #[getter]
     fn json_schema<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         objects::from_tape(py, self.core.source().root())
+    }
+
+    /// The type, TypeAdapter or Decoder that it was made from; None for a JSON Schema.
+    #[getter]
+    fn _source(&self, py: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
+        self.model.as_ref().map(|model| model.object.getattr(py, "source")).transpose()
     }
 
     /// Whether `format` is asserted.
@@ -283,7 +243,7 @@ impl PySchema {
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
         Ok(match &self.model {
-            Some(model) => format!("Schema({})", model.bind(py).getattr("name")?),
+            Some(model) => format!("Schema({})", model.object.bind(py).getattr("name")?),
             None => format!("Schema({})", self.core),
         })
     }
@@ -291,7 +251,7 @@ impl PySchema {
     fn __reduce__<'py>(this: &Bound<'py, Self>) -> PyResult<Bound<'py, PyTuple>> {
         let (py, schema) = (this.py(), this.get());
         let source = match &schema.model {
-            Some(model) => model.bind(py).getattr("source")?,
+            Some(model) => model.object.bind(py).getattr("source")?,
             None => schema.json_schema(py)?,
         };
         let state = (PICKLE_VERSION, source, schema.formats, schema.registry(py)?);
@@ -317,6 +277,6 @@ impl PySchema {
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.model)
+        self.model.iter().try_for_each(|model| model.traverse(&visit))
     }
 }

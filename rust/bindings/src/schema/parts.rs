@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use jsonladder_core::path::Step;
+use jsonladder_core::schema::Lowering;
 use pyo3::prelude::*;
 
 use super::{PySchema, errors, path_to_tuple, resolve};
@@ -12,8 +13,7 @@ impl PySchema {
     /// of the JSON Schema.
     pub fn part(&self, py: Python<'_>, path: &[Step]) -> PyResult<Py<Self>> {
         if let Some(model) = &self.model {
-            let arguments = (model, path_to_tuple(py, path)?);
-            let part = py.import("jsonladder._types.parts")?.call_method1("part_of", arguments)?;
+            let part = model.object.bind(py).call_method1("part", (path_to_tuple(py, path)?,))?;
             if !part.is_none() {
                 return Ok(resolve(&part)?.unbind());
             }
@@ -27,11 +27,21 @@ impl PySchema {
         self.core.part(path, self.formats).is_ok_and(|part| part.admits_array())
     }
 
-    /// For a type, a JSON Schema that takes all that Pydantic does.
-    pub fn lenient(&self, py: Python<'_>) -> PyResult<Option<Py<Self>>> {
-        let Some(model) = &self.model else { return Ok(None) };
-        let lenient =
-            py.import("jsonladder._types.lenient")?.call_method1("schema_of", (model,))?;
-        Ok(Some(lenient.cast_into::<Self>()?.unbind()))
+    /// The schemas by which a stream judges early: the one that words a violation, and, if that is
+    /// too strict for a type or for `lowering`, one that takes all that the end result would.
+    pub fn for_early_violations(
+        this: &Bound<'_, Self>,
+        lowering: Option<&Lowering>,
+    ) -> PyResult<(Py<Self>, Option<Py<Self>>)> {
+        let (py, model) = (this.py(), this.get().model.as_ref());
+        let lenient = model.map(|model| model.object.bind(py).getattr("lenient")).transpose()?;
+        let Some(lowering) = lowering else {
+            let lenient = lenient.map(Bound::cast_into).transpose()?;
+            return Ok((this.clone().unbind(), lenient.map(Bound::unbind)));
+        };
+        let arguments = (this, lenient, lowering.wrapper().is_some(), lowering.drops_nulls());
+        py.import("jsonladder._lowering.restore")?
+            .call_method1("for_prefixes", arguments)?
+            .extract()
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyString, PyTuple};
+use pyo3::types::{PyDict, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 /// The last step to a value, and the path to its container. The root's path is `None`.
@@ -41,9 +41,27 @@ pub enum Kind {
 pub struct Event {
     pub kind: Kind,
     pub path: Path,
+    /// The first steps of `path`, which lead through a wrapper.
+    pub hidden_steps: usize,
     /// The new text of a "delta", the finished value of a "done", and None for a "reset".
     #[pyo3(get)]
     pub value: Py<PyAny>,
+}
+
+impl Event {
+    fn links(&self) -> impl Iterator<Item = &Link> {
+        std::iter::successors(self.path.as_deref(), |link| link.parent.as_deref())
+    }
+
+    /// Hides the step through `wrapper`. False for the event that finishes the wrapper itself.
+    pub fn unwrap_from(&mut self, wrapper: &Bound<'_, PyString>) -> PyResult<bool> {
+        let py = wrapper.py();
+        if let Some(Link { step: Step::Key(first), .. }) = self.links().last() {
+            self.hidden_steps = first.bind(py).eq(wrapper)?.into();
+        }
+        let root = self.value.cast_bound::<PyDict>(py).ok().filter(|_| self.path.is_none());
+        root.map_or(Ok(true), |root| Ok(root.len() != 1 || !root.contains(wrapper)?))
+    }
 }
 
 #[pymethods]
@@ -66,12 +84,12 @@ impl Event {
     /// The keys and indexes that lead to the value.
     #[getter]
     fn path<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
-        let links = std::iter::successors(self.path.as_deref(), |link| link.parent.as_deref());
         let step = |link: &Link| match &link.step {
             Step::Key(key) => Ok(key.bind(py).clone()),
             Step::Index(index) => Ok(index.into_pyobject(py)?.into_any()),
         };
-        PyTuple::new(py, links.map(step).collect::<PyResult<Vec<_>>>()?.into_iter().rev())
+        let steps = self.links().map(step).collect::<PyResult<Vec<_>>>()?;
+        PyTuple::new(py, steps.into_iter().rev().skip(self.hidden_steps))
     }
 
     fn __eq__(&self, other: &Self, py: Python<'_>) -> PyResult<bool> {

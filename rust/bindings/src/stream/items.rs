@@ -9,12 +9,10 @@ use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
-use crate::input::Input;
-use crate::options::Request;
-use crate::parse::result_of_report;
+use crate::request::Request;
 use crate::result::ParseResult;
 use crate::schema::{PySchema, encoded};
-use crate::units::with_units;
+use crate::units::{Units, with_units};
 
 /// The path that `items(*steps)` names. One tuple or list will do for all the steps.
 pub fn path_of(steps: &Bound<'_, PyTuple>) -> PyResult<Path> {
@@ -70,8 +68,7 @@ pub fn result_of(
     text: &Bound<'_, PyString>,
     request: &Request,
 ) -> PyResult<ParseResult> {
-    let input = Input::Str(text.clone());
     let task = request.task(Stop::Complete);
-    let report = with_units!(input.units()?, |units| element.report(units, &task));
-    result_of_report(text, &input, request, Stop::Complete, report)
+    let report = with_units!(Units::of_str(text)?, |units| element.report(units, &task));
+    ParseResult::of_report(text, request, Stop::Complete, report)
 }

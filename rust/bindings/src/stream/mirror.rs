@@ -74,8 +74,14 @@ impl Mirror {
         Ok(self.snapshot.insert(snapshot.unbind()).clone_ref(py))
     }
 
-    pub fn take_events<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+    /// With a `wrapper`, they are those of the value inside it.
+    pub fn take_events<'py>(
+        &mut self,
+        py: Python<'py>,
+        wrapper: Option<&[u8]>,
+    ) -> PyResult<Bound<'py, PyList>> {
         let (events, mut from) = (PyList::empty(py), 0);
+        let wrapper = wrapper.map(|key| objects::string(py, key)).transpose()?;
         self.is_extending = false;
         for queued in self.queue.drain(..) {
             let (kind, path, value) = match queued {
@@ -86,7 +92,10 @@ impl Mirror {
                 Queued::Done(path, value) => (Kind::Done, path, value),
                 Queued::Reset(path) => (Kind::Reset, path, py.None()),
             };
-            events.append(Event { kind, path, value })?;
+            let mut event = Event { kind, path, hidden_steps: 0, value };
+            if wrapper.as_ref().map_or(Ok(true), |wrapper| event.unwrap_from(wrapper))? {
+                events.append(event)?;
+            }
         }
         self.deltas.clear();
         Ok(events)

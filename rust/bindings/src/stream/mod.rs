@@ -7,14 +7,17 @@ mod text;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::sync::{Mutex, MutexGuard};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
+use std::time::Duration;
 
 use jsonladder_core::limits::{LIMITS, Limit};
-use jsonladder_core::path::Path;
-use jsonladder_core::pipeline::Stop;
+use jsonladder_core::path::{Path, Step};
+use jsonladder_core::pipeline::{Stop, Task};
 use jsonladder_core::stream::Stream;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
@@ -22,9 +25,11 @@ use pyo3::{PyTraverseError, PyVisit};
 use self::items::Parts;
 use self::mirror::{Mirror, Updating};
 use self::text::Text;
+use crate::judge::is_large;
 use crate::objects;
-use crate::options::{Request, StopName, signature};
+use crate::options::{StopName, signature};
 use crate::parse::parse_text;
+use crate::request::Request;
 use crate::result::ParseResult;
 use crate::schema::{PySchema, PyViolation, beyond_limit};
 
@@ -43,6 +48,8 @@ pub struct PyStream {
     request: Request,
     check_same_thread: bool,
     state: Mutex<State>,
+    /// Whether the call that holds `state` lets other threads run meanwhile.
+    is_detached: AtomicBool,
 }
 
 struct State {
@@ -50,8 +57,8 @@ struct State {
     core: Stream,
     mirror: Mirror,
     feeder: Option<ThreadId>,
-    /// For a type, once violations have been asked for.
-    lenient: Option<Py<PySchema>>,
+    /// See `PySchema::for_early_violations`. Set once violations have been asked for.
+    early: Option<(Py<PySchema>, Option<Py<PySchema>>)>,
     /// For each array whose items have been asked for.
     parts: HashMap<Path, Parts>,
     /// Set by `close`.
@@ -60,10 +67,37 @@ struct State {
 }
 
 impl PyStream {
-    fn state(&self) -> PyResult<MutexGuard<'_, State>> {
-        self.state.try_lock().map_err(|_| {
-            PyRuntimeError::new_err("this Stream is in use by another thread or an unfinished call")
-        })
+    /// Waits for a call that has let other threads run, as they would have waited for the GIL.
+    #[inline]
+    fn state(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, State>> {
+        loop {
+            match self.state.try_lock() {
+                Ok(state) => return Ok(state),
+                Err(_) if self.is_detached.load(Ordering::Acquire) => {}
+                Err(_) => {
+                    let message = "this Stream is in use by another thread or an unfinished call";
+                    return Err(PyRuntimeError::new_err(message));
+                }
+            }
+            py.detach(|| thread::sleep(Duration::from_millis(1)));
+        }
+    }
+
+    /// Reads `size` bytes for the holder of the state, and lets other threads run if it pays.
+    #[inline]
+    fn read<R: Ungil>(&self, py: Python<'_>, size: usize, work: impl FnOnce() -> R + Ungil) -> R {
+        if !is_large(size) {
+            return work();
+        }
+        self.is_detached.store(true, Ordering::Release);
+        let outcome = py.detach(work);
+        self.is_detached.store(false, Ordering::Release);
+        outcome
+    }
+
+    /// The key that the dialect wraps the root in.
+    fn wrapper(&self) -> Option<&[u8]> {
+        self.request.lowering.as_ref()?.wrapper()
     }
 }
 
@@ -75,27 +109,35 @@ impl PyStream {
         text_signature = None
     )]
     fn new(
+        py: Python<'_>,
         schema: Option<&Bound<'_, PyAny>>,
         check_same_thread: bool,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
-        let request = Request::new("Stream", schema, options)?;
+        let mut request = Request::new("Stream", schema, options)?;
+        request.limit_digits(py, LIMITS.text_bytes)?;
         let state = State {
             text: Text::default(),
             core: Stream::new(&request.task(Stop::Complete)),
             mirror: Mirror::default(),
             feeder: None,
-            lenient: None,
+            early: None,
             parts: HashMap::new(),
             result: None,
             is_closed: false,
         };
-        Ok(Self { request, check_same_thread, state: Mutex::new(state) })
+        Ok(Self {
+            request,
+            check_same_thread,
+            state: Mutex::new(state),
+            is_detached: AtomicBool::new(false),
+        })
     }
 
     /// Take the next piece of the reply: str or UTF-8 bytes, cut anywhere.
     fn feed(&self, chunk: &Bound<'_, PyAny>) -> PyResult<()> {
-        let (py, state) = (chunk.py(), &mut *self.state()?);
+        let py = chunk.py();
+        let state = &mut *self.state(py)?;
         if state.is_closed {
             return Err(PyValueError::new_err(
                 "this Stream is closed; use a new one for each reply",
@@ -109,22 +151,32 @@ impl PyStream {
             ));
         }
         state.text.push(chunk)?;
-        let (task, mirror) = (self.request.task(Stop::Complete), &mut state.mirror);
-        let outcome =
-            state.core.advance(state.text.characters(), &task, &mut Updating { py, mirror });
+        let (task, text, core) =
+            (self.request.task(Stop::Complete), state.text.characters(), &mut state.core);
+        let searched = self.read(py, core.backlog(text), || core.search(text, &task));
+        let outcome = core.show(text, searched, &mut Updating { py, mirror: &mut state.mirror });
         outcome.map_err(|limit| beyond_limit(py, &limit.to_string(), true))
     }
 
     /// The data so far, or None. Later chunks never change it. It shares its finished parts with
     /// other snapshots, so read it and do not change it.
     fn snapshot(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        let state = &mut *self.state()?;
-        state.mirror.snapshot(py, state.core.unfinished_string().unwrap_or_default())
+        let state = &mut *self.state(py)?;
+        let whole =
+            state.mirror.snapshot(py, state.core.unfinished_string().unwrap_or_default())?;
+        let (Some(wrapper), Ok(members)) = (self.wrapper(), whole.cast_bound::<PyDict>(py)) else {
+            return Ok(whole);
+        };
+        Ok(match (members.len(), members.get_item(objects::string(py, wrapper)?)?) {
+            (0, _) => py.None(),
+            (1, Some(inner)) => inner.unbind(),
+            _ => whole,
+        })
     }
 
     /// The events since the last call, in order.
     fn events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        self.state()?.mirror.take_events(py)
+        self.state(py)?.mirror.take_events(py, self.wrapper())
     }
 
     /// `(index, Result)` for each element of the array at `path` that was finished since the last
@@ -132,7 +184,8 @@ impl PyStream {
     /// elements are taken back, their indexes come again.
     #[pyo3(signature = (*path))]
     fn items(&self, path: &Bound<'_, PyTuple>) -> PyResult<Vec<(usize, ParseResult)>> {
-        let (py, path, state) = (path.py(), items::path_of(path)?, &mut *self.state()?);
+        let (py, path) = (path.py(), items::path_of(path)?);
+        let state = &mut *self.state(py)?;
         let schema = self.request.schema.as_ref().map(Py::get);
         let mut parts = match (schema, state.parts.entry(path.clone())) {
             (None, _) => None,
@@ -142,7 +195,9 @@ impl PyStream {
             }
         };
         let (text, mut taken) = (state.text.characters(), Vec::new());
-        while let Some(element) = state.core.take_element(text, &path) {
+        let wrapped = self.wrapper().map(|key| [&[Step::Key(key.into())], &path[..]].concat());
+        let paths = || wrapped.iter().chain([&path]);
+        while let Some(element) = paths().find_map(|path| state.core.take_element(text, path)) {
             if taken.len() == LIMITS.results {
                 return Err(beyond_limit(py, &Limit::Results.to_string(), false));
             }
@@ -150,7 +205,10 @@ impl PyStream {
                 (element.index, objects::string(py, &text[element.span.clone()])?);
             let part =
                 parts.as_mut().zip(schema).map(|(parts, whole)| parts.of_element(py, whole, index));
-            let request = Request { schema: part.transpose()?, ..self.request };
+            let mut request = self.request.clone_ref(py);
+            request.schema = part.transpose()?;
+            let steps = || [&path[..], &[Step::Index(index)]].concat();
+            request.lowering = request.lowering.map(|whole| Arc::new(whole.part(&steps())));
             taken.push((index, items::result_of(element, &own_text, &request)?));
         }
         Ok(taken)
@@ -159,15 +217,18 @@ impl PyStream {
     /// How the text so far has broken the schema, whatever follows. After `close`, the Result's.
     #[getter]
     fn violations<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let state = &mut *self.state()?;
+        let state = &mut *self.state(py)?;
         if let Some(result) = &state.result {
             return result.bind(py).getattr("violations");
         }
-        if let (Some(schema), None) = (self.request.model(), &state.lenient) {
-            state.lenient = schema.lenient(py)?;
+        if let (Some(schema), None) = (&self.request.schema, &state.early) {
+            let lowering = self.request.lowering.as_deref();
+            state.early = Some(PySchema::for_early_violations(schema.bind(py), lowering)?);
         }
-        let lenient = state.lenient.as_ref().map(|lenient| &*lenient.get().core);
-        let task = self.request.task(Stop::Complete);
+        let schema = state.early.as_ref().map(|(worded, _)| &*worded.get().core);
+        let lenient =
+            state.early.as_ref().and_then(|(_, lenient)| Some(&*lenient.as_ref()?.get().core));
+        let task = Task { schema, ..self.request.task(Stop::Complete) };
         let found = state.core.violations(state.text.characters(), &task, lenient);
         Ok(PyList::new(py, found.into_iter().map(PyViolation))?.into_any())
     }
@@ -176,7 +237,7 @@ impl PyStream {
     /// model stopped. Closing again gives the same Result, unless it names another stop.
     #[pyo3(signature = (stop=StopName::DEFAULT), text_signature = "($self, stop=None)")]
     fn close(&self, py: Python<'_>, stop: StopName) -> PyResult<Py<ParseResult>> {
-        let (StopName(stop), state) = (stop, &mut *self.state()?);
+        let (StopName(stop), state) = (stop, &mut *self.state(py)?);
         let known = state.result.as_ref();
         if let Some(result) =
             known.filter(|known| [Stop::Complete, known.get().stop].contains(&stop))
@@ -184,8 +245,9 @@ impl PyStream {
             return Ok(result.clone_ref(py));
         }
         if !std::mem::replace(&mut state.is_closed, true) && state.text.is_sound() {
-            let (task, mirror) = (self.request.task(stop), &mut state.mirror);
-            state.core.end(state.text.characters(), &task, &mut Updating { py, mirror });
+            let (task, text) = (self.request.task(stop), state.text.characters());
+            let reading = self.read(py, text.len(), || Stream::read_whole(text, &task));
+            state.core.end(text, reading, &task, &mut Updating { py, mirror: &mut state.mirror });
         }
         let result = parse_text(&state.text.joined(py)?, self.request.clone_ref(py), stop)?;
         Ok(state.result.insert(Py::new(py, result)?).clone_ref(py))
@@ -193,12 +255,12 @@ impl PyStream {
 
     /// Whether `close` has been called.
     #[getter]
-    fn closed(&self) -> PyResult<bool> {
-        Ok(self.state()?.is_closed)
+    fn closed(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(self.state(py)?.is_closed)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
-        visit.call(&self.request.schema)?;
+        self.request.traverse(&visit)?;
         self.state.try_lock().map_or(Ok(()), |state| visit.call(&state.result))
     }
 }

@@ -1,13 +1,13 @@
 //! One thread's reading of rows.
 
 use super::{Outcome, Reject};
-use crate::fix::Grade;
-use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task, accept_directly};
+use crate::fix::{Grade, Span};
+use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task, accept_directly, accept_in_place};
 use crate::remedy::Syntax;
 use crate::scan;
 use crate::schema::Violations;
-use crate::sink::{Discard, Sink};
-use crate::tape::{Value, View};
+use crate::sink::Sink;
+use crate::tape::Value;
 use crate::text::Unit;
 
 /// What holds for every row.
@@ -15,8 +15,6 @@ use crate::text::Unit;
 pub struct Rules<'s> {
     /// The schema and the options. Each row brings its own stop.
     pub task: Task<'s>,
-    /// The most digits of an integer that the caller can convert.
-    pub integer_digits: usize,
 }
 
 impl Rules<'_> {
@@ -42,7 +40,20 @@ impl Rules<'_> {
     /// The same, where the value is not wanted.
     #[inline]
     pub fn vouch_unread<U: Unit>(self, text: &[U], stop: Stop) -> Option<Outcome> {
-        (text.len() <= self.integer_digits).then(|| self.vouch(text, stop, &mut Discard))?
+        self.vouch_in_place(text, stop).map(|(outcome, _)| outcome)
+    }
+
+    /// The same, with the span of the value's JSON.
+    #[inline]
+    pub fn vouch_in_place<U: Unit>(mut self, text: &[U], stop: Stop) -> Option<(Outcome, Span)> {
+        self.task.stop = stop;
+        accept_in_place(text, &self.task).map(|(verdict, span)| (verdict.into(), span))
+    }
+
+    /// Whether the value of a row with this outcome is surely what its whole text says.
+    #[inline]
+    pub fn leaves_as_written(self, outcome: Outcome) -> bool {
+        outcome.grade == Some(Grade::Exact) && self.task.lowering.is_none()
     }
 }
 
@@ -101,9 +112,6 @@ impl<'s> Examiner<'s> {
     pub fn judge<U: Unit>(&mut self, text: &[U], stop: Stop) -> Outcome {
         self.rules.task.stop = stop;
         self.outcome = self.pipeline.judge(text, &self.rules.task).into();
-        if self.has_long_integer() {
-            self.outcome = Reject::Text(Cause::Limit).into();
-        }
         self.outcome
     }
 
@@ -121,16 +129,15 @@ impl<'s> Examiner<'s> {
     /// What to tell the model that wrote `text`. `violations` are those of a caller's validator.
     pub fn feedback<U: Unit>(&mut self, text: &[U], violations: &Violations) -> String {
         let mut report = self.pipeline.report(text, &self.rules.task);
-        if !self.rules.task.validates {
-            report.add_violations(violations.clone());
-        }
+        let objections = (!violations.listed.is_empty()).then(|| violations.clone());
+        report.conclude(objections);
         report.feedback(text)
     }
 
     /// Appends the accepted value as UTF-8 JSON: `text` itself, if that is such JSON already.
     pub fn write_json<U: Unit>(&self, text: &[U], out: &mut Vec<u8>) {
         let Some(value) = self.accepted() else { return };
-        if self.outcome.grade == Some(Grade::Exact) {
+        if self.outcome.grade == Some(Grade::Exact) && !self.pipeline.has_rewritten() {
             let start = out.len();
             scan::push_utf8(out, text);
             if simdutf8::basic::from_utf8(&out[start..]).is_ok() {
@@ -143,14 +150,9 @@ impl<'s> Examiner<'s> {
 
     /// Why `text` was rejected.
     pub fn explain<U: Unit>(&mut self, text: &[U]) -> Explanation {
-        if self.has_long_integer() {
-            let most = self.rules.integer_digits;
-            return Explanation::plain(format!("An integer has more than {most} digits"));
-        }
         // The commonest reject needs no second reading.
         if self.outcome.reject == Some(Reject::Text(Cause::Schema))
-            && let Some((schema, value)) = self.rules.task.schema.zip(self.pipeline.value())
-            && let Ok(violations) = schema.violations(value)
+            && let Ok(violations) = self.pipeline.violations(&self.rules.task)
         {
             return Explanation::of_violations(violations);
         }
@@ -158,18 +160,6 @@ impl<'s> Examiner<'s> {
         let rejection = rejection.expect("a report rejects what a verdict does");
         let position = Some(position(text, rejection.offset));
         Explanation { rejection, position, violations: Violations::default() }
-    }
-
-    #[inline]
-    fn has_long_integer(&self) -> bool {
-        let most = self.rules.integer_digits;
-        let tape = self.pipeline.value().map(Value::tape).filter(|tape| tape.byte_count() > most);
-        tape.is_some_and(|tape| {
-            (0..tape.len()).any(|node| match tape.value(node).view() {
-                View::BigInt(digits) => digits.strip_prefix(b"-").unwrap_or(digits).len() > most,
-                _ => false,
-            })
-        })
     }
 }
 

@@ -81,6 +81,24 @@ pub struct Outcome {
     pub reject: Option<Reject>,
 }
 
+impl Outcome {
+    /// The verdict on the row's text, unless the row has none.
+    pub fn verdict(self) -> Option<Verdict> {
+        let cause = match self.reject {
+            None => None,
+            Some(Reject::Text(cause)) => Some(cause),
+            Some(_) => return None,
+        };
+        Some(Verdict { grade: self.grade, kinds: self.fixes, cause })
+    }
+
+    /// As [`Verdict::conclude`].
+    #[inline]
+    pub fn conclude<E>(self, accepts: impl FnOnce() -> Result<bool, E>) -> Result<Self, E> {
+        self.verdict().map_or(Ok(self), |verdict| verdict.conclude(accepts).map(Self::from))
+    }
+}
+
 impl From<Reject> for Outcome {
     fn from(reject: Reject) -> Self {
         Self { grade: None, fixes: Kinds::NONE, reject: Some(reject) }

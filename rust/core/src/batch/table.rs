@@ -2,7 +2,6 @@
 
 use super::columns::{Buffers, Builder, Converted, Texts};
 use super::{Examiner, Outcome, Reject, Rules};
-use crate::fix::Grade;
 use crate::pipeline::Stop;
 use crate::scan::{self, byte_at};
 use crate::schema::ColumnType;
@@ -80,7 +79,7 @@ impl<'s> Tabulator<'s> {
         outcome: Outcome,
         converted: Option<Converted<'_>>,
     ) {
-        let is_exact = outcome.grade == Some(Grade::Exact) && converted.is_none();
+        let is_exact = self.rules.leaves_as_written(outcome) && converted.is_none();
         let parse = |json: &[u8], builder: Option<&mut Builder<'s>>| match builder {
             Some(builder) => {
                 builder.push_with(|sink| strict::parse(json, sink).ok()).map(|()| outcome)

@@ -2,7 +2,7 @@
 //! fence, with plain sentences around it. It gives what the full search would, or nothing.
 
 use super::template::is_plainly_filled;
-use crate::fix::{Kind, Kinds};
+use crate::fix::{Kind, Kinds, Span};
 use crate::reply::divider::SIGNS;
 use crate::reply::markers::{leading_marker, trailing_marker};
 use crate::scan;
@@ -11,10 +11,10 @@ use crate::source::Source;
 use crate::strict;
 use crate::text::Unit;
 
-/// Writes the text's one value to `sink`, and gives the kinds of its fixes. On `None`, what the
-/// sink holds is to be thrown away.
+/// Writes the text's one value to `sink`, and gives the kinds of its fixes and its span. On
+/// `None`, what the sink holds is to be thrown away.
 #[inline]
-pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
+pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, Span)> {
     let source = Source::new(text, true);
     // With nothing before it, a value has been tried as the whole text already.
     if matches!(source.byte(0), b'{' | b'[') {
@@ -42,6 +42,7 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
         return None;
     }
     let mut end = strict::parse_value(text, start, sink).ok()?;
+    let span = start..end;
     if fence.is_some() && source.starts_with(end, b"\n```") {
         end += 4;
     }
@@ -53,5 +54,5 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<Kinds> {
             && scan::find_any(text, next, SIGNS) == text.len()
     };
     let kinds = [fence.map(|_| Kind::Fence), (sign > 0 || has_more).then_some(Kind::Prose)];
-    (!has_more || is_plain()).then(|| kinds.into_iter().flatten().collect())
+    (!has_more || is_plain()).then(|| (kinds.into_iter().flatten().collect(), span))
 }

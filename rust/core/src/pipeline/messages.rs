@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use super::{Cause, Report, Stop};
+use super::{Cause, Overrun, Report, Stop};
 use crate::fix::{Fix, Grade, Kind, Kinds};
+use crate::limits::Limit;
 use crate::path::{self, push_printable};
 use crate::remedy::{Remedy, Syntax};
 use crate::scan;
@@ -32,11 +33,13 @@ pub struct Rejection {
 impl Rejection {
     /// The problem and its remedy, in one sentence.
     pub fn message(&self, syntax: Syntax) -> String {
-        let kind = self.kind.map(|kind| format!("{}; ", kind.name())).unwrap_or_default();
-        match self.remedy {
-            Some(remedy) => format!("{} ({kind}{})", self.problem, remedy.spelled(syntax)),
-            None => self.problem.clone(),
+        let kind = self.kind.map(|kind| kind.name().to_owned());
+        let notes =
+            Vec::from_iter(kind.into_iter().chain(self.remedy.map(|one| one.spelled(syntax))));
+        if notes.is_empty() {
+            return self.problem.clone();
         }
+        format!("{} ({})", self.problem, notes.join("; "))
     }
 }
 
@@ -46,8 +49,9 @@ impl Report {
         let (end, mut kind) = (text.len(), None);
         let (problem, remedy, offset) = match self.verdict.cause? {
             Cause::Limit | Cause::Encoding => {
-                let (limit, offset) = self.found.limit?;
-                (format!("Gave up: {limit}"), None, offset)
+                let Overrun { limit, offset } = self.found.overrun?;
+                let remedy = (limit == Limit::IntegerDigits).then_some(Remedy::RaiseDigitLimit);
+                (format!("Gave up: {limit}"), remedy, offset)
             }
             Cause::Refused => ("The model refused to answer".into(), None, 0),
             Cause::Paused => ("The model paused before it had finished".into(), None, end),
@@ -76,6 +80,7 @@ impl Report {
             }
             Cause::Schema => (self.violations.to_string(), None, self.span().start),
         };
+        let remedy = remedy.filter(|remedy| !self.is_guarded || remedy.is_open_to_a_guard());
         Some(Rejection { problem, kind, remedy, offset })
     }
 
@@ -111,7 +116,7 @@ impl Report {
         let Some(cause) = self.verdict.cause else { return String::new() };
         let mut out = match cause {
             Cause::Limit | Cause::Encoding => {
-                let limit = self.found.limit.map(|(limit, _)| format!(": {limit}"));
+                let limit = self.limit().map(|limit| format!(": {limit}"));
                 format!("Your reply could not be read{}.", limit.unwrap_or_default())
             }
             Cause::Refused => "The request was refused.".into(),

@@ -1,5 +1,5 @@
 //! From a text to a verdict: strict parsing, and only if that fails the search and repair; then
-//! the options, and the schema.
+//! the rules in `verdict`.
 //!
 //! [`Pipeline::judge`] does no more than a verdict takes. [`Pipeline::report`] reads the text
 //! again to say where everything is.
@@ -10,128 +10,33 @@ mod options;
 mod report;
 mod rows;
 mod stop;
+mod verdict;
+mod wary;
 
-pub use direct::accept_directly;
+pub use direct::{accept_directly, accept_in_place};
 pub use messages::Rejection;
-pub use options::{Cause, Options, Task};
+pub use options::{Cause, Guard, Options, Task};
 pub use report::Report;
 pub use stop::Stop;
+pub use verdict::Verdict;
 
 use std::mem;
 
 use crate::extract::{Extractor, lone_value};
-use crate::fix::{Fix, Grade, Kind, Kinds};
+use crate::fix::Kinds;
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
-use crate::schema::Coerced;
-use crate::sink::Discard;
+use crate::schema::Violations;
+use crate::sink::{Discard, Sink};
 use crate::source::{Halt, Source};
 use crate::strict::{self, ErrorKind};
-use crate::tape::{Value, View};
+use crate::tape::Value;
 use crate::text::Unit;
-use crate::tolerant::Partial;
 use crate::warnings;
+use verdict::{Found, Overrun};
 
 /// Working memory for a larger text than this is not kept for the next.
 const KEPT_UNITS: usize = 1 << 18;
-
-/// What became of a text.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Verdict {
-    /// `None` when no value was found.
-    pub grade: Option<Grade>,
-    /// The kinds of the fixes. Those of the warnings are among them only if they were looked for.
-    pub kinds: Kinds,
-    /// `None` when the value is accepted.
-    pub cause: Option<Cause>,
-}
-
-impl Verdict {
-    fn without_value(cause: Cause) -> Self {
-        Self { grade: None, kinds: Kinds::NONE, cause: Some(cause) }
-    }
-}
-
-/// A limit that was passed, and where in the text.
-type Passed = (Limit, usize);
-
-/// The value that was found, and what was then made of it.
-#[derive(Debug, Default)]
-struct Found {
-    reading: Reading,
-    coerced: Option<Coerced>,
-    limit: Option<Passed>,
-}
-
-impl Found {
-    #[inline]
-    fn value(&self) -> Option<Value<'_>> {
-        let tape = self.coerced.as_ref().map_or(&self.reading.tape, |coerced| &coerced.tape);
-        (!tape.is_empty()).then(|| tape.root())
-    }
-
-    /// Holds a value that was read with `kinds` to the stop, the schema and the options.
-    #[inline]
-    fn settle(&mut self, mut kinds: Kinds, text_len: usize, task: &Task) -> Verdict {
-        if task.stop == Stop::Truncated && !kinds.contains(Kind::Truncated) {
-            self.cut_by_stop(text_len, task.options.partial);
-            kinds |= Kind::Truncated;
-        }
-        let is_valid = self.meet_schema(task).unwrap_or_else(|limit| {
-            self.limit = Some((limit, self.reading.span.start));
-            false
-        });
-        for change in self.coerced.iter().flat_map(|coerced| &coerced.changes) {
-            kinds |= change.kind.fix_kind();
-        }
-        let refused = task.options.refused(kinds);
-        let cause = if self.limit.is_some() {
-            Some(Cause::Limit)
-        } else if task.stop != Stop::Complete {
-            task.stop.cause()
-        } else if refused.contains(Kind::Truncated) || self.reading.tape.is_empty() {
-            Some(Cause::Truncated)
-        } else if !refused.is_empty() {
-            Some(Cause::RepairRefused)
-        } else {
-            (!is_valid).then_some(Cause::Schema)
-        };
-        Verdict { grade: Some(kinds.grade()), kinds, cause }
-    }
-
-    /// The value looks whole, but the provider says that there was more to come.
-    #[cold]
-    fn cut_by_stop(&mut self, text_len: usize, partial: Partial) {
-        let Reading { tape, fixes, span, .. } = &mut self.reading;
-        let is_number =
-            matches!(tape.root().view(), View::Int(_) | View::BigInt(_) | View::Float(_));
-        let is_withheld = is_number && span.end == text_len && partial != Partial::All;
-        let dropped = if is_withheld { span.start } else { text_len };
-        fixes.push(Fix::new(Kind::Truncated, dropped..text_len, 0));
-        if is_withheld {
-            tape.clear();
-        }
-    }
-
-    #[inline]
-    fn meet_schema(&mut self, task: &Task) -> Result<bool, Limit> {
-        let (Some(schema), false) = (task.schema, self.reading.tape.is_empty()) else {
-            return Ok(true);
-        };
-        let coerces = !task.options.coerce.is_empty();
-        if !(task.validates || coerces) || schema.is_valid(self.reading.tape.root())? {
-            return Ok(true);
-        }
-        if coerces {
-            self.coerced = schema.coerce(&self.reading.tape, task.options.coerce)?;
-        }
-        match &self.coerced {
-            _ if !task.validates => Ok(true),
-            Some(coerced) => schema.is_valid(coerced.tape.root()),
-            None => Ok(false),
-        }
-    }
-}
 
 /// Reads one text after another in the same memory.
 #[derive(Debug, Default)]
@@ -144,21 +49,51 @@ impl Pipeline {
     /// Decides about a text. Its best reading is then in [`Pipeline::value`].
     #[inline]
     pub fn judge<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
-        if !(task.options.deny & Kinds::WARNINGS).is_empty() {
+        self.found.clear();
+        let read = if (task.options.deny & Kinds::WARNINGS).is_empty() {
+            self.read(text, task)
+        } else if self.read_unsuspicious(text, task) {
+            Ok(Some(Kinds::NONE))
+        } else {
             let report = self.report(text, task);
             self.found = report.found;
             return report.verdict;
+        };
+        if let Ok(Some(kinds)) = read {
+            return self.found.settle(kinds, text.len(), task);
         }
         self.found.reading.clear();
-        (self.found.coerced, self.found.limit) = (None, None);
-        match self.read(text, task) {
-            Ok(Some(kinds)) => self.found.settle(kinds, text.len(), task),
-            other => {
-                self.found.reading.clear();
-                let cause = task.stop.cause().unwrap_or(Cause::NoJson);
-                Verdict::without_value(if other.is_err() { Cause::Limit } else { cause })
-            }
+        self.found.overrun = read.err();
+        Verdict::without_value(read.is_err(), task.stop)
+    }
+
+    /// As [`Pipeline::judge`], for a text that is of no use unless it is JSON. Nothing is searched
+    /// for or repaired, so any other text has no value.
+    pub fn judge_json<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
+        self.found.clear();
+        let read = self.read_json(text);
+        if read == Ok(true) {
+            return self.found.settle(Kinds::NONE, text.len(), task);
         }
+        self.found.overrun = read.err();
+        Verdict::without_value(read.is_err(), task.stop)
+    }
+
+    /// The limit that the text which was judged last has passed.
+    pub fn limit(&self) -> Option<Limit> {
+        self.found.overrun.map(|overrun| overrun.limit)
+    }
+
+    /// How the value that was judged last breaks the task's schema.
+    pub fn violations(&self, task: &Task) -> Result<Violations, Limit> {
+        self.found.violations(task)
+    }
+
+    /// Whether the value that was judged last is no longer the one that was read, because a
+    /// lowering was undone or a conversion made.
+    #[inline]
+    pub fn has_rewritten(&self) -> bool {
+        self.found.restored.is_some() || self.found.coerced.is_some()
     }
 
     /// The best reading of the text that was judged last, accepted or not.
@@ -175,17 +110,35 @@ impl Pipeline {
         }
     }
 
+    /// Whether the text is JSON. If so, it has been read.
     #[inline]
-    fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Passed> {
+    fn read_json<U: Unit>(&mut self, text: &[U]) -> Result<bool, Overrun> {
         let reading = &mut self.found.reading;
-        let as_is = task.options.takes_json_as_is();
-        if is_exact(text, &mut reading.tape)? && as_is {
+        let outcome = is_exact(text, &mut reading.tape);
+        if outcome == Ok(true) {
             let last = text.iter().rposition(|unit| unit.byte() > b' ');
             reading.span = 0..last.map_or(0, |last| last + 1);
+        } else {
+            reading.tape.clear();
+        }
+        outcome
+    }
+
+    /// Whether the text is JSON that surely gives no warning. If so, it has been read.
+    fn read_unsuspicious<U: Unit>(&mut self, text: &[U], task: &Task) -> bool {
+        task.options.takes_json_as_is()
+            && self.read_json(text) == Ok(true)
+            && wary::rules_out_warnings(text, self.found.reading.tape.root(), task)
+    }
+
+    #[inline]
+    fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Overrun> {
+        let as_is = task.options.takes_json_as_is();
+        if self.read_json(text)? && as_is {
             return Ok(Some(Kinds::NONE));
         }
-        reading.tape.clear();
-        if as_is && let Some(kinds) = lone_value(text, &mut reading.tape) {
+        if as_is && let Some((kinds, span)) = lone_value(text, &mut self.found.reading.tape) {
+            self.found.reading.span = span;
             return Ok(Some(kinds));
         }
         self.search(text, task, false, false)?;
@@ -201,10 +154,11 @@ impl Pipeline {
         task: &Task,
         locate: bool,
         keeps_all: bool,
-    ) -> Result<(), Passed> {
+    ) -> Result<(), Overrun> {
         self.extractor.reset(&task.options, locate, keeps_all);
-        match self.extractor.run(&Source::new(text, true), task.schema) {
-            Err(Halt::Limit(limit)) => Err((limit, self.extractor.position())),
+        let wrapped = task.lowering.and_then(|lowering| lowering.schema_if_wrapped(text));
+        match self.extractor.run(&Source::new(text, true), wrapped.or(task.schema)) {
+            Err(Halt::Limit(limit)) => Err(Overrun { limit, offset: self.extractor.position() }),
             _ => Ok(()),
         }
     }
@@ -214,7 +168,7 @@ impl Pipeline {
         match self.locate(text, task, false).map(|mut readings| readings.pop()) {
             Ok(Some(reading)) => Self::report_on(reading, text, task),
             Ok(None) => Report::of_nothing(task, None, self.extractor.ended_in_reasoning()),
-            Err(passed) => Report::of_nothing(task, Some(passed), false),
+            Err(overrun) => Report::of_nothing(task, Some(overrun), false),
         }
     }
 
@@ -228,7 +182,7 @@ impl Pipeline {
             Ok(readings) => {
                 readings.into_iter().map(|reading| Self::report_on(reading, text, task)).collect()
             }
-            Err(passed) => vec![Report::of_nothing(task, Some(passed), false)],
+            Err(overrun) => vec![Report::of_nothing(task, Some(overrun), false)],
         }
     }
 
@@ -238,7 +192,7 @@ impl Pipeline {
         text: &[U],
         task: &Task,
         keeps_all: bool,
-    ) -> Result<Vec<Reading>, Passed> {
+    ) -> Result<Vec<Reading>, Overrun> {
         let as_is = task.options.takes_json_as_is();
         if !(is_exact(text, &mut Discard)? && as_is) {
             if let Some(rows) = (keeps_all && as_is).then(|| rows::with_scalars(text)).flatten() {
@@ -250,7 +204,8 @@ impl Pipeline {
         Ok(vec![rows::located(text, 0)])
     }
 
-    pub(crate) fn report_on<U: Unit>(reading: Reading, text: &[U], task: &Task) -> Report {
+    /// The report on a reading that has a span for every node.
+    pub fn report_on<U: Unit>(reading: Reading, text: &[U], task: &Task) -> Report {
         let warnings = warnings::find(text, &reading, task.schema);
         let kinds =
             reading.kinds() | warnings.iter().map(|warning| warning.kind).collect::<Kinds>();
@@ -261,12 +216,14 @@ impl Pipeline {
 }
 
 #[inline]
-fn is_exact<U: Unit>(text: &[U], sink: &mut impl crate::sink::Sink) -> Result<bool, Passed> {
+fn is_exact<U: Unit>(text: &[U], sink: &mut impl Sink) -> Result<bool, Overrun> {
     if size_of_val(text) > LIMITS.text_bytes {
-        return Err((Limit::TextSize, 0));
+        return Err(Overrun { limit: Limit::TextSize, offset: 0 });
     }
     match strict::parse(text, sink) {
-        Err(error) if error.kind == ErrorKind::Depth => Err((Limit::Depth, error.offset)),
+        Err(error) if error.kind == ErrorKind::Depth => {
+            Err(Overrun { limit: Limit::Depth, offset: error.offset })
+        }
         outcome => Ok(outcome.is_ok()),
     }
 }

@@ -2,7 +2,9 @@
 
 use super::Stop;
 use crate::fix::{Grade, Kinds};
-use crate::schema::Schema;
+use crate::scan::skip_whitespace;
+use crate::schema::{Lowering, Schema};
+use crate::text::Unit;
 use crate::tolerant::Partial;
 
 /// The options that every entry point takes.
@@ -32,6 +34,9 @@ impl Options {
         thinking: false,
         latex: false,
     };
+
+    /// For the arguments of a call: exact JSON, with nothing suspect in it.
+    pub const GUARD: Self = Self { allow: Kinds::NONE, deny: Kinds::WARNINGS, ..Self::DEFAULT };
 
     /// Whether valid JSON means what it says, so that the strict parser alone may read it.
     #[inline]
@@ -91,10 +96,52 @@ impl Cause {
 pub struct Task<'s> {
     /// The caller's options.
     pub options: Options,
-    /// Ranks candidates, guides coercion and, with `validates`, judges the value.
+    /// Ranks candidates, guides coercion, words violations and, with `validates`, judges the value.
     pub schema: Option<&'s Schema>,
-    /// False when the caller has a validator of its own.
+    /// False when a type's own validation takes the place of the schema's.
     pub validates: bool,
     /// Why the text ends.
     pub stop: Stop,
+    /// How the schema was reshaped for the provider that the text came from.
+    pub lowering: Option<&'s Lowering>,
+    /// Set when the text is the arguments of a call.
+    pub guard: Option<Guard<'s>>,
+    /// The most digits of an integer that the caller can convert.
+    pub integer_digits: usize,
+}
+
+impl Task<'_> {
+    /// A complete text, with no schema and the default options.
+    pub const DEFAULT: Self = Self {
+        options: Options::DEFAULT,
+        schema: None,
+        validates: true,
+        stop: Stop::Complete,
+        lowering: None,
+        guard: None,
+        integer_digits: usize::MAX,
+    };
+
+    /// No caller may set [`Task::integer_digits`] below this.
+    pub const LEAST_INTEGER_DIGITS: usize = 640;
+}
+
+/// What the arguments of a call must meet, beyond the schema.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Guard<'s> {
+    /// Whether they must be an object, whatever the schema allows.
+    pub needs_object: bool,
+    /// For a type: the schema, closed to the keys that the type would drop.
+    pub closed: Option<&'s Schema>,
+}
+
+impl Guard<'_> {
+    /// The most that a guard may be told to allow.
+    pub const MOST_ALLOWED: Kinds = Kinds::up_to(Grade::Normalized);
+
+    /// Whether `arguments` stands for `{}`. A call that was cut off after its name looks the same
+    /// as one without arguments, so only the stop can tell.
+    pub fn has_no_arguments<U: Unit>(arguments: &[U], stop: Stop) -> bool {
+        stop == Stop::Complete && skip_whitespace(arguments, 0) == arguments.len()
+    }
 }

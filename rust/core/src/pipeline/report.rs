@@ -1,8 +1,9 @@
 //! All that there is to say about one value of a text.
 
+use std::convert::Infallible;
 use std::sync::OnceLock;
 
-use super::{Cause, Found, Options, Passed, Stop, Task, Verdict, is_exact};
+use super::{Cause, Found, Options, Overrun, Stop, Task, Verdict, is_exact};
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
@@ -26,6 +27,8 @@ pub struct Report {
     pub(super) found: Found,
     pub(super) options: Options,
     pub(super) stop: Stop,
+    /// Whether the text was held to a guard, which takes few options.
+    pub(super) is_guarded: bool,
     pub(super) ended_in_reasoning: bool,
     /// For the tape as it was read, and as it was coerced.
     locators: [OnceLock<Locator>; 2],
@@ -41,23 +44,23 @@ impl Report {
         let mut fixes = std::mem::take(&mut found.reading.fixes);
         let spans = std::mem::take(&mut found.reading.node_spans);
         for change in found.coerced.iter().flat_map(|coerced| &coerced.changes) {
-            fixes.push(Fix::new(change.kind.fix_kind(), spans[change.source].clone(), change.node));
+            let restored = found.restored.as_ref();
+            let source = restored.map_or(change.source, |restored| restored.sources[change.source]);
+            fixes.push(Fix::new(change.kind.fix_kind(), spans[source].clone(), change.node));
+        }
+        if verdict.grade.is_none() {
+            warnings.clear();
         }
         fixes.sort_by_key(|fix| fix.span().start);
         warnings.sort_by_key(|warning| warning.span().start);
-        let schema = task
-            .schema
-            .filter(|_| task.validates && verdict.cause.is_some() && found.limit.is_none());
+        let is_explained = verdict.cause.is_some() && found.overrun.is_none();
         let violations =
-            match schema.zip(found.value()).map(|(schema, value)| schema.violations(value)) {
-                Some(Ok(violations)) => violations,
-                Some(Err(limit)) => {
-                    (found.limit, verdict.cause) =
-                        (Some((limit, found.reading.span.start)), Some(Cause::Limit));
-                    Violations::default()
-                }
-                None => Violations::default(),
-            };
+            if is_explained { found.violations(task) } else { Ok(Violations::default()) };
+        if let (&Err(limit), true) = (&violations, task.validates) {
+            found.overrun = Some(Overrun { limit, offset: found.reading.span.start });
+            verdict.cause = Some(Cause::Limit);
+        }
+        let violations = violations.unwrap_or_default();
         let (options, stop, locators) = (task.options, task.stop, Default::default());
         Self {
             verdict,
@@ -67,27 +70,31 @@ impl Report {
             found,
             options,
             stop,
+            is_guarded: task.guard.is_some(),
             ended_in_reasoning: false,
             locators,
         }
     }
 
-    pub(super) fn of_nothing(task: &Task, limit: Option<Passed>, ended_in_reasoning: bool) -> Self {
-        let cause =
-            if limit.is_some() { Cause::Limit } else { task.stop.cause().unwrap_or(Cause::NoJson) };
-        let found = Found { limit, ..Found::default() };
-        Self {
-            ended_in_reasoning,
-            ..Self::new(found, Verdict::without_value(cause), Vec::new(), task)
-        }
+    pub(super) fn of_nothing(
+        task: &Task,
+        overrun: Option<Overrun>,
+        ended_in_reasoning: bool,
+    ) -> Self {
+        let verdict = Verdict::without_value(overrun.is_some(), task.stop);
+        let found = Found { overrun, ..Found::default() };
+        Self { ended_in_reasoning, ..Self::new(found, verdict, Vec::new(), task) }
     }
 
-    /// Takes the findings of the caller's own validator.
-    pub fn add_violations(&mut self, violations: Violations) {
-        if !violations.listed.is_empty() {
-            self.verdict.cause.get_or_insert(Cause::Schema);
-        }
-        self.violations = violations;
+    /// Takes what a type's own validation has said under [`Verdict::conclude`]: `None` if it
+    /// accepted the value, or was not asked.
+    pub fn conclude(&mut self, objections: Option<Violations>) {
+        let accepts = || {
+            let taken = objections.map(|violations| self.violations = violations);
+            Ok::<_, Infallible>(taken.is_none())
+        };
+        let Ok(verdict) = self.verdict.conclude(accepts);
+        self.verdict = verdict;
     }
 
     /// The best reading, accepted or not.
@@ -97,7 +104,7 @@ impl Report {
 
     /// The limit that was passed.
     pub fn limit(&self) -> Option<Limit> {
-        self.found.limit.map(|(limit, _)| limit)
+        self.found.overrun.map(|overrun| overrun.limit)
     }
 
     /// Whether only JSON was allowed, and `text` is turned down for not being JSON.

@@ -1,6 +1,6 @@
 //! JSON Lines with scalars among its rows, which the search would take for prose.
 
-use super::Passed;
+use super::Overrun;
 use crate::fix::{Fix, Kind, Span};
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
@@ -12,7 +12,7 @@ use crate::text::Unit;
 use crate::tolerant::{Partial, Reader};
 
 /// Every row, if each line that is not blank is JSON and one is a scalar.
-pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, Passed>> {
+pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, Overrun>> {
     let source = Source::new(text, true);
     let bom_end = if let ('\u{FEFF}', end) = source.char(0) { end } else { 0 };
     let (mut lines, mut at) = (Vec::<Span>::new(), skip_whitespace(text, bom_end));
@@ -29,7 +29,7 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, P
         reading
     };
     (lines.len() > 1 && lines.iter().any(is_scalar)).then(|| match lines.get(LIMITS.results) {
-        Some(one_too_many) => Err((Limit::Results, one_too_many.start)),
+        Some(one_too_many) => Err(Overrun { limit: Limit::Results, offset: one_too_many.start }),
         None => Ok(lines.iter().map(row).collect()),
     })
 }

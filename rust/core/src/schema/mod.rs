@@ -15,7 +15,9 @@ mod explain;
 mod fit;
 mod formats;
 mod likeness;
+mod lowering;
 mod members;
+mod misspelled;
 mod node;
 mod number;
 mod part;
@@ -37,6 +39,7 @@ pub use equality::{canonical, fingerprint};
 pub use error::SchemaError;
 pub use fit::Fit;
 pub use likeness::Likeness;
+pub use lowering::{Lowering, Restored};
 pub(crate) use members::distinct as distinct_members;
 pub use violation::{Violation, Violations};
 

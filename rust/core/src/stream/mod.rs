@@ -35,11 +35,17 @@ pub struct Stream {
     wants_scalars: bool,
     /// The work done so far, in units of text.
     spent: usize,
+    /// The length of the text at the last search.
+    searched: usize,
     /// What the next run will have to do again.
     in_doubt: usize,
     /// Whether the text is no longer followed until it ends.
     has_halted: bool,
 }
+
+/// How [`Stream::search`] ended.
+#[derive(Debug, Clone, Copy)]
+pub struct Searched(Option<Result<(), Halt>>);
 
 impl Stream {
     /// A stream with no text yet. Every later call takes a task with the same schema and options.
@@ -51,6 +57,7 @@ impl Stream {
             cursors: Vec::new(),
             wants_scalars: task.schema.is_some_and(Schema::wants_scalar_array),
             spent: 0,
+            searched: 0,
             in_doubt: 0,
             has_halted: false,
         }
@@ -64,10 +71,33 @@ impl Stream {
         task: &Task,
         observer: &mut impl Observer,
     ) -> Result<(), Limit> {
+        let searched = self.search(text, task);
+        self.show(text, searched, observer)
+    }
+
+    /// The units of `text` that the next search has to read.
+    pub fn backlog(&self, text: &[u8]) -> usize {
+        if self.has_halted { 0 } else { text.len() - self.searched + self.in_doubt }
+    }
+
+    /// The first half of [`Stream::advance`], which needs no observer.
+    #[inline]
+    pub fn search(&mut self, text: &[u8], task: &Task) -> Searched {
         if self.has_halted || !self.can_afford(text.len()) {
-            return Ok(());
+            return Searched(None);
         }
-        let outcome = self.showing.extractor.run(&Source::new(text, false), task.schema);
+        self.searched = text.len();
+        Searched(Some(self.showing.extractor.run(&Source::new(text, false), task.schema)))
+    }
+
+    /// The second half of [`Stream::advance`].
+    pub fn show(
+        &mut self,
+        text: &[u8],
+        searched: Searched,
+        observer: &mut impl Observer,
+    ) -> Result<(), Limit> {
+        let Searched(Some(outcome)) = searched else { return Ok(()) };
         let shown = match self.showing.choose(text, self.wants_scalars) {
             Change::Other => self.withdraw_all(observer).and_then(|()| self.follow(None, observer)),
             Change::From(node) => self.follow(node, observer),
@@ -87,11 +117,21 @@ impl Stream {
         self.spent + self.in_doubt <= LIMITS.rereads_floor + LIMITS.rereads_per_unit * units
     }
 
-    /// Shows the value of the whole `text`, as the pipeline reads it. What the end of the text cut
-    /// through stays unfinished.
-    pub fn end(&mut self, text: &[u8], task: &Task, observer: &mut impl Observer) {
+    /// The reading of the whole `text`, for [`Stream::end`].
+    pub fn read_whole(text: &[u8], task: &Task) -> Reading {
         let located = Pipeline::default().locate(text, task, false);
-        let mut reading = located.ok().and_then(|mut readings| readings.pop()).unwrap_or_default();
+        located.ok().and_then(|mut readings| readings.pop()).unwrap_or_default()
+    }
+
+    /// Shows `reading`, that of the whole `text`. What the end of the text cut through stays
+    /// unfinished.
+    pub fn end(
+        &mut self,
+        text: &[u8],
+        mut reading: Reading,
+        task: &Task,
+        observer: &mut impl Observer,
+    ) {
         let cut = showing::cut_of(&reading).or(ends_in_number(&reading, text, task).then_some(0));
         // Elements look their own fixes up by position, which those for the text before would upset.
         reading.fixes.retain(|fix| fix.span().start >= reading.span.start);

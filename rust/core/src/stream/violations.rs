@@ -7,9 +7,27 @@ use crate::schema::early::{Content, Look};
 use crate::schema::{Schema, Violation};
 
 impl Stream {
-    /// What the text so far has broken for good. For a task that leaves the verdict to the caller,
-    /// `lenient` is a schema that takes all that the caller would, and only what breaks it counts.
+    /// What the text so far has broken for good. Where a type or a lowering accepts more than the
+    /// task's schema, `lenient` is a schema that takes all of that, and only what breaks it counts.
+    ///
+    /// If the task's lowering wraps the root, both schemas must describe the wrapper, by a
+    /// reference to another document. The paths of the violations leave those steps out.
     pub fn violations(
+        &mut self,
+        text: &[u8],
+        task: &Task,
+        lenient: Option<&Schema>,
+    ) -> Vec<Violation> {
+        let mut found = self.violations_as_written(text, task, lenient);
+        if task.lowering.is_some_and(|lowering| lowering.wrapper().is_some()) {
+            for path in found.iter_mut().flat_map(|one| [&mut one.path, &mut one.schema_path]) {
+                *path = Vec::from_iter(path.to_vec().into_iter().skip(1)).into();
+            }
+        }
+        found
+    }
+
+    fn violations_as_written(
         &mut self,
         text: &[u8],
         task: &Task,

@@ -43,7 +43,7 @@ fn check_stream(text: &str, chunk: usize) {
             return;
         }
     }
-    stream.end(bytes, &task, &mut shown);
+    stream.end(bytes, Stream::read_whole(bytes, &task), &task, &mut shown);
     let mut pipeline = Pipeline::default();
     let is_whole = pipeline.judge(bytes, &task).grade != Some(Grade::Truncated);
     assert_eq!(shown.root, pipeline.value().filter(|_| is_whole).map(json_of));

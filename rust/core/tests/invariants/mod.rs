@@ -5,7 +5,8 @@ pub mod schema;
 pub mod strict;
 pub mod tolerant;
 
-use jsonladder_core::pipeline::{Options, Pipeline, Stop, Task, accept_directly};
+use jsonladder_core::fix::Kinds;
+use jsonladder_core::pipeline::{Options, Pipeline, Task, accept_directly};
 use jsonladder_core::tape::{Tape, Value};
 use jsonladder_core::text::Unit;
 use jsonladder_core::tolerant::Partial;
@@ -24,6 +25,13 @@ fn rewritten<U: Unit>(text: &[U]) -> Option<Vec<u8>> {
 
 /// The short cut past the tape accepts nothing that the pipeline would not, nor another value.
 fn check_short_cut(text: &str, task: &Task) {
+    let wary = Task { options: Options { deny: Kinds::WARNINGS, ..task.options }, ..*task };
+    let (mut pipeline, bytes) = (Pipeline::default(), text.as_bytes());
+    assert_eq!(pipeline.judge(bytes, &wary), pipeline.report(bytes, &wary).verdict);
+    [task, &wary].into_iter().for_each(|task| check_one_pass(text, task));
+}
+
+fn check_one_pass(text: &str, task: &Task) {
     let (mut tape, mut pipeline) = (Tape::default(), Pipeline::default());
     if let Some(verdict) = accept_directly(text.as_bytes(), task, &mut tape) {
         assert_eq!(pipeline.report(text.as_bytes(), task).verdict.cause, None);
@@ -43,5 +51,5 @@ fn units<U: Unit>(text: &str) -> Option<Vec<U>> {
 fn task_for(text: &str) -> Task<'static> {
     let partial = [Partial::Strings, Partial::Complete, Partial::All][text.len() % 3];
     let options = Options { partial, ..Options::DEFAULT };
-    Task { options, schema: None, validates: true, stop: Stop::Complete }
+    Task { options, ..Task::DEFAULT }
 }

@@ -4,6 +4,7 @@ mod layout;
 mod record;
 mod typed;
 
+use std::convert::Infallible;
 use std::mem;
 
 pub use layout::{Carried, Layout};
@@ -15,7 +16,7 @@ use self::typed::TypedWriter;
 use super::examiner::position;
 use super::workers::Watch;
 use super::{Examiner, Explanation, Field, NO_TEXT, Outcome, Reject, RowAddress, Rules, Tallies};
-use crate::fix::{Grade, Kinds};
+use crate::fix::Grade;
 use crate::path;
 use crate::pipeline::{Cause, Stop};
 use crate::remedy::Syntax;
@@ -83,8 +84,6 @@ pub struct Sorter<'s> {
     /// For each carried field, its key and the row's cell as JSON; empty where there is none.
     keys: Vec<Vec<u8>>,
     cells: Vec<Vec<u8>>,
-    /// The fixes that the row needed before it came here.
-    earlier_fixes: Kinds,
     /// The line, if it has been read as JSON.
     row: Tape,
     scratch: Tape,
@@ -116,7 +115,6 @@ impl<'s> Sorter<'s> {
             address: RowAddress { source, row: 0 },
             keys: keys.collect(),
             cells: vec![Vec::new(); count],
-            earlier_fixes: Kinds::NONE,
             row: Tape::default(),
             scratch,
             typed: layout.column_type.as_ref().map(|column| TypedWriter::new(column, count)),
@@ -131,16 +129,14 @@ impl<'s> Sorter<'s> {
 
     /// Starts the row on this line.
     pub fn begin(&mut self, line: usize) {
-        (self.address.row, self.earlier_fixes) = (line, Kinds::NONE);
+        self.address.row = line;
         self.cells.iter_mut().for_each(Vec::clear);
         self.row.clear();
     }
 
-    /// Gives the row its first carried cells, as JSON or empty, and the fixes that it took to get
-    /// its reply.
-    pub fn supply(&mut self, cells: Vec<Vec<u8>>, fixes: Kinds) {
+    /// Gives the row its first carried cells, as JSON or empty.
+    pub fn supply(&mut self, cells: Vec<Vec<u8>>) {
         self.cells.iter_mut().zip(cells).for_each(|(cell, given)| *cell = given);
-        self.earlier_fixes = fixes;
     }
 
     /// Sorts the lines of a block of JSON Lines.
@@ -241,19 +237,23 @@ impl<'s> Sorter<'s> {
             return;
         }
         let mut outcome = self.examiner.judge(text, stop);
-        outcome.fixes |= self.earlier_fixes;
-        outcome.grade = outcome.grade.map(|grade| grade.max(self.earlier_fixes.grade()));
         let Some(value) = self.examiner.accepted() else {
             let explanation = self.examiner.explain(text);
             return self.turn_down(outcome, explanation, text, true);
         };
-        let converted = match self.validator.as_mut().map(|validate| validate(value)) {
-            Some(Opinion::Invalid(violations)) => {
-                outcome.reject = Some(Reject::Text(Cause::Schema));
+        let mut opinion = Opinion::Valid(None);
+        if let Some(validate) = &mut self.validator {
+            let Ok(concluded) = outcome.conclude(|| {
+                opinion = validate(value);
+                Ok::<_, Infallible>(matches!(opinion, Opinion::Valid(_)))
+            });
+            outcome = concluded;
+        }
+        let converted = match opinion {
+            Opinion::Valid(converted) => converted,
+            Opinion::Invalid(violations) => {
                 return self.turn_down(outcome, Explanation::of_violations(violations), text, true);
             }
-            Some(Opinion::Valid(converted)) => converted,
-            None => None,
         };
         let converted = converted.as_ref().map(|json| json.as_deref().map_err(String::as_str));
         match self.typed.as_mut().map_or(Ok(()), |typed| typed.builder.push(value, converted)) {
@@ -274,10 +274,7 @@ impl<'s> Sorter<'s> {
     /// The short cut past the tape, for a reply that can be written out as it stands.
     #[inline]
     fn accept_exact(&mut self, text: &[u8], stop: Stop) -> Option<()> {
-        if !matches!(text.first(), Some(b'{' | b'['))
-            || !self.earlier_fixes.is_empty()
-            || self.validator.is_some()
-        {
+        if !matches!(text.first(), Some(b'{' | b'[')) || self.validator.is_some() {
             return None;
         }
         let rules = self.rules;

@@ -1,0 +1,76 @@
+"""What the pipeline asks of a type, whichever library validates it."""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from jsonladder._lowering.document import Node, every_node
+from jsonladder._native import Schema, Violation
+
+Path = tuple[str | int, ...]
+LONGEST_MESSAGE = 500
+
+
+class Model(ABC):
+    """A type, with its own validation, which has the last word on a text."""
+
+    validate: Callable[[str | bytes], Any]
+    """Makes the instance from JSON text, or raises `rejection`."""
+    rejection: type[Exception] | tuple[type[Exception], ...]
+
+    def __init__(self, source: Any) -> None:
+        self.source = source
+        self.name = source.__qualname__ if isinstance(source, type) else repr(source)
+
+    def validate_in(self, context: Any, text: str | bytes) -> Any:
+        """As `validate`, with the caller's `context=` if the library has a use for one."""
+        return self.validate(text)
+
+    @abstractmethod
+    def json_schema(self) -> Node:
+        """The schema that a model is shown."""
+
+    @abstractmethod
+    def explain(self, rejection: Any, data: Any, ours: list[Violation]) -> list[Violation]:
+        """What `rejection` says of `data`, in the words of `ours` where the schema agrees."""
+
+    @abstractmethod
+    def part(self, path: Path) -> Any:
+        """The type of the value at `path`; None where only the JSON Schema tells."""
+
+    @abstractmethod
+    def _lenient_schema(self) -> Node:
+        """A JSON Schema that takes all that the type does."""
+
+    @cached_property
+    def lenient(self) -> Schema[Any]:
+        """Judges a value before it has ended."""
+        return Schema(self._lenient_schema(), formats=False)
+
+    def _schema_as_written(self) -> Node:
+        """A JSON Schema that takes every key which the type does, and no value to be converted."""
+        return copy.deepcopy(self.json_schema())
+
+    def guard_schemas(self) -> tuple[Schema[Any], Schema[Any]]:
+        """The schema as written, and the same closed to the keys that the type would drop.
+
+        Formats stay the type's to judge: Pydantic takes a time with no zone.
+        """
+        root = self._schema_as_written()
+        for node in every_node(root):
+            # Pydantic would read "1700006400" as a date.
+            if node.get("type") == "string" and node.get("format") in ("date", "date-time"):
+                node.setdefault("pattern", r"^\d{4}-\d{2}-\d{2}")
+        as_written = Schema(root, formats=False)
+        for node in every_node(root):
+            if node.get("type") == "object" and "properties" in node:
+                node.setdefault("additionalProperties", False)
+        return as_written, Schema(root, formats=False)
+
+
+def shortened(message: str) -> str:
+    return message if len(message) <= LONGEST_MESSAGE else message[:LONGEST_MESSAGE] + "..."

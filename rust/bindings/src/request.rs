@@ -1,0 +1,171 @@
+//! The schema and the options of one call, from which the core's `Task` is made.
+
+use std::sync::Arc;
+
+use jsonladder_core::pipeline::{Guard, Options, Stop, Task};
+use jsonladder_core::schema::Lowering;
+use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+use pyo3::types::{PyDict, PyString};
+use pyo3::{PyTraverseError, PyVisit};
+
+use crate::options;
+use crate::schema::{self, Answer, PySchema};
+
+pub struct Request {
+    pub schema: Option<Py<PySchema>>,
+    pub options: Options,
+    /// For the validators of a Pydantic type.
+    pub context: Option<Py<PyAny>>,
+    pub lowering: Option<Arc<Lowering>>,
+    /// Whether the API that the text came from is known, even if it lowered nothing.
+    has_dialect: bool,
+    is_guard: bool,
+    /// Python's limit, once a text that is long enough to pass it has been seen.
+    integer_digits: Option<usize>,
+}
+
+pub fn unexpected(function: &str, name: &Bound<'_, PyAny>) -> PyErr {
+    PyTypeError::new_err(format!("{function}() got an unexpected keyword argument '{name}'"))
+}
+
+impl Request {
+    pub const DEFAULT: Self = Self {
+        schema: None,
+        options: Options::DEFAULT,
+        context: None,
+        lowering: None,
+        has_dialect: false,
+        is_guard: false,
+        integer_digits: None,
+    };
+
+    #[inline]
+    pub fn with_schema(schema: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let schema = schema.map(schema::resolve).transpose()?.map(Bound::unbind);
+        Ok(Self { schema, ..Self::DEFAULT })
+    }
+
+    /// `function` names the caller, in the error for a keyword that is no option.
+    #[inline]
+    pub fn new(
+        function: &str,
+        schema: Option<&Bound<'_, PyAny>>,
+        options: Option<&Bound<'_, PyDict>>,
+    ) -> PyResult<Self> {
+        let mut request = Self::with_schema(schema)?;
+        options.map_or(Ok(()), |options| request.set_all(function, options, &[]))?;
+        Ok(request)
+    }
+
+    /// For the arguments of a call. `options` are the keywords of `guard`, but for `stop`.
+    #[inline]
+    pub fn guard(schema: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
+        let mut request = Self::with_schema(Some(schema))?;
+        (request.options, request.is_guard) = (Options::GUARD, true);
+        if let Some(options) = options {
+            request.set_all("guard", options, &["deny", "partial", "coerce"])?;
+        }
+        if !(request.options.allow - Guard::MOST_ALLOWED).is_empty() {
+            return Err(PyValueError::new_err(
+                "a guard admits no guess, so allow takes grades and fix kinds up to 'normalized'",
+            ));
+        }
+        request.model().map_or(Ok(()), |model| model.prepare_for_guard(schema.py()))?;
+        Ok(request)
+    }
+
+    fn set_all(
+        &mut self,
+        function: &str,
+        options: &Bound<'_, PyDict>,
+        barred: &[&str],
+    ) -> PyResult<()> {
+        for (given, value) in options {
+            let name = given.cast::<PyString>()?.to_string_lossy();
+            if barred.contains(&&*name) || !self.set(name.as_bytes(), &value)? {
+                return Err(unexpected(function, &given));
+            }
+        }
+        Ok(())
+    }
+
+    /// Takes one keyword argument, and says whether it is an option. The schema must be set.
+    #[inline]
+    pub fn set(&mut self, name: &[u8], value: &Bound<'_, PyAny>) -> PyResult<bool> {
+        match name {
+            b"context" => self.context = (!value.is_none()).then(|| value.clone().unbind()),
+            b"dialect" => self.assume_dialect(value)?,
+            _ => return options::set(&mut self.options, name, value),
+        }
+        Ok(true)
+    }
+
+    /// Says which API the text came from, unless that has been said.
+    pub fn assume_dialect(&mut self, dialect: &Bound<'_, PyAny>) -> PyResult<()> {
+        if !(self.has_dialect || dialect.is_none()) {
+            self.lowering = schema::lowering_for(dialect, self.schema.as_ref())?;
+            self.has_dialect = true;
+        }
+        Ok(())
+    }
+
+    /// Fixes the limit on digits as Python has it now, if a text of this size could pass it.
+    #[inline]
+    pub fn limit_digits(&mut self, py: Python<'_>, size: usize) -> PyResult<()> {
+        static ASK: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+        if size > Task::LEAST_INTEGER_DIGITS && self.integer_digits.is_none() {
+            let most = ASK.import(py, "sys", "get_int_max_str_digits")?.call0()?.extract()?;
+            self.integer_digits = Some(if most == 0 { usize::MAX } else { most });
+        }
+        Ok(())
+    }
+
+    /// For a caller that converts no integer.
+    pub fn lift_digit_limit(&mut self) {
+        self.integer_digits = Some(usize::MAX);
+    }
+
+    pub fn clone_ref(&self, py: Python<'_>) -> Self {
+        Self {
+            schema: self.schema.as_ref().map(|schema| schema.clone_ref(py)),
+            context: self.context.as_ref().map(|context| context.clone_ref(py)),
+            lowering: self.lowering.clone(),
+            ..*self
+        }
+    }
+
+    /// The schema, if it is a type, whose own validation has the last word.
+    #[inline]
+    pub fn model(&self) -> Option<&PySchema> {
+        self.schema.as_ref().map(Py::get).filter(|schema| schema.has_model())
+    }
+
+    /// What the type says of the JSON in a `str` or `bytes`. The schema must be a type.
+    #[inline]
+    pub fn ask_model(&self, json: &Bound<'_, PyAny>) -> PyResult<Answer> {
+        self.model().expect("the schema is a type").ask_model(json, self.context.as_ref())
+    }
+
+    #[inline]
+    pub fn task(&self, stop: Stop) -> Task<'_> {
+        let as_written = self.model().filter(|_| self.is_guard).and_then(PySchema::as_written);
+        let own = self.schema.as_ref().map(|schema| &*schema.get().core);
+        let closed = as_written.map(|schemas| &*schemas.closed);
+        Task {
+            options: self.options,
+            schema: as_written.map(|schemas| &*schemas.open).or(own),
+            validates: self.is_guard || self.model().is_none(),
+            stop,
+            lowering: self.lowering.as_deref(),
+            guard: self.is_guard.then_some(Guard { needs_object: self.has_dialect, closed }),
+            integer_digits: self.integer_digits.unwrap_or(usize::MAX),
+        }
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.schema)?;
+        visit.call(&self.context)
+    }
+}

@@ -1,0 +1,32 @@
+//! `dialect=`, as the core's way back from a lowered schema.
+
+use std::sync::Arc;
+
+use jsonladder_core::schema::Lowering;
+use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
+
+use super::PySchema;
+
+/// Made and cached by `jsonladder._lowering.restore`.
+#[pyclass(name = "_Lowering", module = "jsonladder._native", frozen)]
+pub struct PyLowering(Arc<Lowering>);
+
+#[pymethods]
+impl PyLowering {
+    #[new]
+    fn new(sent: &PySchema, wrapper: Option<&str>, is_certain: bool) -> Self {
+        Self(Arc::new(Lowering::new(sent.core.clone(), wrapper.map(str::as_bytes), is_certain)))
+    }
+}
+
+/// `None` if `dialect` leaves the shape of `schema` as it is.
+pub fn lowering_for(
+    dialect: &Bound<'_, PyAny>,
+    schema: Option<&Py<PySchema>>,
+) -> PyResult<Option<Arc<Lowering>>> {
+    static FIND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+    let find = FIND.import(dialect.py(), "jsonladder._lowering.restore", "lowering_for")?;
+    let found: Option<Py<PyLowering>> = find.call1((dialect, schema))?.extract()?;
+    Ok(found.map(|lowering| lowering.get().0.clone()))
+}

@@ -1,0 +1,122 @@
+//! A type as a schema: its own validation, which `jsonladder._types` sets up.
+
+use std::sync::{Arc, OnceLock};
+
+use jsonladder_core::limits::LIMITS;
+use jsonladder_core::schema::{Schema, Violations};
+use jsonladder_core::strict;
+use jsonladder_core::tape::Tape;
+use pyo3::prelude::*;
+use pyo3::{PyTraverseError, PyVisit, intern};
+
+use super::{PySchema, PyViolation};
+use crate::input::Input;
+use crate::objects;
+use crate::units::with_units;
+
+/// The instance that a type makes of a value, or why it makes none.
+pub type Answer = Result<Py<PyAny>, Violations>;
+
+pub struct Model {
+    /// A `jsonladder._types.model.Model`.
+    pub object: Py<PyAny>,
+    /// Its `validate`, which is the library's own native function.
+    validate: Py<PyAny>,
+    as_written: OnceLock<AsWritten>,
+}
+
+/// The schemas that take a type's values only as they are meant to be written, with no conversion.
+pub struct AsWritten {
+    pub open: Arc<Schema>,
+    /// Also refuses the keys that the type would drop.
+    pub closed: Arc<Schema>,
+}
+
+impl Model {
+    pub fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
+        let validate = object.getattr("validate")?.unbind();
+        Ok(Self { object: object.clone().unbind(), validate, as_written: OnceLock::new() })
+    }
+
+    pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
+        visit.call(&self.object)?;
+        visit.call(&self.validate)
+    }
+}
+
+impl PySchema {
+    /// Whether a type decides what is valid, and `core` serves only to rank, coerce and explain.
+    #[inline]
+    pub fn has_model(&self) -> bool {
+        self.model.is_some()
+    }
+
+    /// What the type says of the JSON in a `str` or `bytes`.
+    #[inline]
+    pub fn ask_model(
+        &self,
+        json: &Bound<'_, PyAny>,
+        context: Option<&Py<PyAny>>,
+    ) -> PyResult<Answer> {
+        Ok(self.ask_model_for_all(json, context)?.map_err(|all| Violations {
+            more: all.len().saturating_sub(LIMITS.violations),
+            listed: all.into_iter().take(LIMITS.violations).map(|one| one.0).collect(),
+        }))
+    }
+
+    /// As [`PySchema::ask_model`], with no limit on the violations.
+    #[inline]
+    pub(super) fn ask_model_for_all(
+        &self,
+        json: &Bound<'_, PyAny>,
+        context: Option<&Py<PyAny>>,
+    ) -> PyResult<Result<Py<PyAny>, Vec<PyViolation>>> {
+        let (py, model) = (json.py(), self.model.as_ref().expect("the schema is a type"));
+        let made = match context {
+            None => model.validate.call1(py, (json,)),
+            Some(context) => {
+                model.object.call_method1(py, intern!(py, "validate_in"), (context, json))
+            }
+        };
+        made.map(Ok).or_else(|error| self.explain(model.object.bind(py), error, json).map(Err))
+    }
+
+    /// The violations that `error` reports. Raises it again if it is no rejection.
+    #[cold]
+    fn explain(
+        &self,
+        model: &Bound<'_, PyAny>,
+        error: PyErr,
+        json: &Bound<'_, PyAny>,
+    ) -> PyResult<Vec<PyViolation>> {
+        let (py, mut tape) = (model.py(), Tape::default());
+        if !error.is_instance(py, &model.getattr(intern!(py, "rejection"))?) {
+            return Err(error);
+        }
+        let (mut data, mut ours) = (None, Violations::default());
+        if with_units!(Input::new(json)?.units()?, |text| strict::parse(text, &mut tape)).is_ok() {
+            // The type has decided already, so a limit here costs only the better wording.
+            ours = self.core.violations(tape.root()).unwrap_or_default();
+            data = objects::from_tape(py, tape.root()).ok();
+        }
+        let ours = Vec::from_iter(ours.listed.into_iter().map(PyViolation));
+        model.call_method1(intern!(py, "explain"), (error.into_value(py), data, ours))?.extract()
+    }
+
+    /// Makes the schemas that [`PySchema::as_written`] gives.
+    #[inline]
+    pub fn prepare_for_guard(&self, py: Python<'_>) -> PyResult<()> {
+        if let Some(model) = self.model.as_ref().filter(|model| model.as_written.get().is_none()) {
+            let pair: [Py<Self>; 2] =
+                model.object.call_method0(py, "guard_schemas")?.extract(py)?;
+            let [open, closed] = pair.map(|schema| schema.get().core.clone());
+            let _ = model.as_written.set(AsWritten { open, closed });
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub fn as_written(&self) -> Option<&AsWritten> {
+        self.model.as_ref()?.as_written.get()
+    }
+}
