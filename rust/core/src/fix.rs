@@ -73,6 +73,7 @@ kinds! {
         Reasoning "reasoning" "a reasoning block",
         Tag "tag" "a tag outside the JSON",
         Sibling "sibling" "one of several values",
+        CallMarkup "call_markup" "the markup of a tool call",
     }
     Some(Grade::Normalized) => {
         TrailingComma "trailing_comma" "a comma before a closing bracket",
@@ -88,6 +89,10 @@ kinds! {
         Tuple "tuple" "an array in parentheses",
         NumberFormat "number_format" "a number in a notation that JSON lacks",
         Whitespace "whitespace" "white space that JSON lacks",
+        MissingWrapper "missing_wrapper" "a call without the markers that go around it",
+        MarkerVariant "marker_variant" "a marker in another spelling",
+        StrayMarker "stray_marker" "a surplus marker",
+        EncodedArguments "encoded_arguments" "arguments as JSON inside a string",
         BlockQuote "block_quote" "the mark of a block quote",
     }
     Some(Grade::Guessed) => {
@@ -117,6 +122,14 @@ kinds! {
         StrayText "stray_text" "text between the members of the JSON",
         Rival "rival" "another value that may be the answer",
         Leftover "leftover" "a piece of JSON beside the value",
+        MissingCloser "missing_closer" "a missing closing tag",
+        AmbiguousType "ambiguous_type" "a value that may be a string or another type",
+        AmbiguousBoundary "ambiguous_boundary" "markup that may be a part of a value",
+        QuotedCall "quoted_call" "a call in a code block or a sentence, where it may be an example",
+        CallInReasoning "call_in_reasoning" "a call inside the reasoning",
+        GuessedName "guessed_name" "a tool's name that is joined to other text",
+        PositionalArgument "positional_argument" "an argument without its name",
+        UnreadableCall "unreadable_call" "a call without a name and arguments that can be read",
         Embedded "embedded" "a value inside other syntax",
         Template "template" "a value that holds only placeholders",
         Citation "citation" "a number in brackets that may be a citation",
@@ -136,6 +149,7 @@ kinds! {
         LoneSurrogate "lone_surrogate" "half of a surrogate pair",
         SuspiciousEscape "suspicious_escape" "an escape that looks like a backslash left unescaped",
         Elision "elision" "a sign that content was left out",
+        SwallowedMarkup "swallowed_markup" "a string that runs on into the markup of its call",
         AmidProse "amid_prose" "prose beside or after the value",
         SchemaEcho "schema_echo" "the schema itself, in place of a value that meets it",
     }
