@@ -34,6 +34,8 @@ class Candidate:
     standing: str
     follows_comma: bool
     is_last: bool
+    # That of its fence. Backticks around it count as code.
+    language: str | None
     # What its place in the text says against it.
     doubt: Fix | None
 
@@ -166,7 +168,11 @@ def _could_be_answer(other, chosen, search):
         stands_as_high = other.standing == "labelled" and chosen.standing != "apart"
         is_data = other.shape in ("numbers", "words") and other.fit == "rival"
         return is_later and stands_as_high and is_data
-    is_equal_in_rank = other.standing != "aside" and other.rank == chosen.rank
+    # Code and its output, shown on the way to a JSON fence.
+    is_working = (
+        not is_later and chosen.language == "json" and other.language in ("code", "unnamed")
+    )
+    is_equal_in_rank = other.standing != "aside" and other.rank == chosen.rank and not is_working
     lead = standing_after_lead(search.source, other.reading.start)
     is_set_off = other.standing == "in sentence" != lead and other.shape == "object"
     # It may be an error or a correction.

@@ -103,7 +103,9 @@ def writing(source, reading, in_sentence, wants_scalars):
     if reading.root.is_object and in_sentence and _has_bare_first_key(source, reading):
         return "aside"
     if is_record(shape):
-        return "noise" if has_words and _runs_off(source, reading) else "data"
+        is_wiki_link = len(list(reading.root.walk())) == 3 and source.match(r"\[\[", reading.start)
+        is_doubtful = {"rows": has_words, "object": is_cut or is_guessed}.get(shape)
+        return "noise" if is_doubtful and (is_wiki_link or _runs_off(source, reading)) else "data"
     # `[see below]` and `[...]`
     if "bare_value" in kinds if len(items) == 1 else not items and "placeholder" in kinds:
         return "noise"

@@ -2,7 +2,7 @@
 
 import re
 
-from ..reply import starts_line
+from ..reply import marker_at, starts_line
 from ..source import ANY_SPACE, ASCII_SPACE
 from ..tolerant.lookahead import (
     member_at,
@@ -50,8 +50,8 @@ def _is_among_members(source, name, reading):
     return follows_one or source.match(rf",[ \t]*[\n\r]{member}", reading.end)
 
 
-def is_in_other_syntax(source, reading):
-    """Whether a value stands in a program, a command, a table or YAML."""
+def is_in_other_syntax(source, reading, is_fenced):
+    """Whether a value stands in a program, a command, a table, XML or YAML."""
     before, after = source[: reading.start], source[reading.end :]
     *earlier_lines, line = re.split("\r\n|[\n\r]", before)
     follows_key = earlier_lines and re.match(YAML_LINE, earlier_lines[-1] + "\n", re.ASCII)
@@ -66,10 +66,17 @@ def is_in_other_syntax(source, reading):
             _is_string_of_a_command(source, reading),
             is_key and (follows_key or precedes_key),
             re.fullmatch(r"[ \t>]*-[ \t]*", line) and follows_key,
-            earlier_lines and re.fullmatch(r"[ \t]+[a-z]+[ \t]*", line),
+            earlier_lines and re.fullmatch(rf"[ \t]{'*' if is_fenced else '+'}[a-z]+[ \t]*", line),
+            _after_plain_closing_tag(source, _after_plain_closing_tag(source, reading.end)),
             ends_with(r"<<['\"\- ]*[A-Z]+['\"\n\r]*[\n\r][ \t]*", before),
         ]
     )
+
+
+def _after_plain_closing_tag(source, end):
+    at = end and source.skip_whitespace(end)
+    tag = at and source.match(r"</(?!(?i:code|pre|b|strong)>)[\w-]*>", at)
+    return tag.end() if tag and not marker_at(source, at) else None
 
 
 def _is_string_of_a_command(source, reading):

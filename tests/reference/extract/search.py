@@ -26,7 +26,12 @@ class Search:
         self.enter_text()
         while not source.is_end(sign := source.find("{[}]<`~", self.at)):
             self.visit_sign(sign)
-        if self.wrapper == "answer" and source.is_end(self.region_start):
+        # A fence right after a value merely closes it.
+        is_new_fence = self.fence and source.skip_whitespace(self.previous_end) < self.fence.start
+        is_new_fence = (
+            is_new_fence and self.fence.language == "unnamed" and not self.fence_has_value
+        )
+        if (self.wrapper == "answer" or is_new_fence) and source.is_end(self.region_start):
             self.findings.append(Gap(self.markup[-1][1:3]))
         self.close_fence(len(source))
 
@@ -233,7 +238,7 @@ class Search:
         source, reading = self.source, self.read(start, lost_bracket)
         wants_scalars = self.schema and fit.wants_scalar_array(self.schema)
         if self.is_in_row(start):
-            stands_so = True
+            stands_so = not layout.is_citation(reading) or source[self.previous_end - 1] == "]"
         elif self.wrapper == "box" and start == self.region_start:
             # Numbers in a box are mostly an interval.
             is_data = wants_scalars or layout.shape_of(reading) not in ("citations", "numbers")
@@ -250,10 +255,9 @@ class Search:
             self.at = _comment_end(source, source.skip_spaces(reading.end)) or reading.end
             return
         # A program's `[]` and `{}` are where it starts, not what it finds.
-        if writing == "aside" and (reading.root.items or not self.is_in_code):
-            self.offer(
-                reading, "aside", Fix("embedded", *reading.span) if self.is_in_code else None
-            )
+        is_code = self.is_in_code or pieces.ends_with(r"(?:=|\w\()[ \t]*", source[:start])
+        if writing == "aside" and (reading.root.items or not is_code):
+            self.offer(reading, "aside", Fix("embedded", *reading.span) if is_code else None)
         if reading.grade in ("guessed", "truncated"):
             # A bracket in a sentence can swallow the real answer, so look inside.
             self.at = start + 1
@@ -280,7 +284,7 @@ class Search:
             or (self.is_in_call and not is_first and source[reading.start - 1] == ">")
             or (self.is_in_code and not fills)
             or ("control_character" in reading.kinds and layout.is_quoted(source, reading))
-            or pieces.is_in_other_syntax(source, reading)
+            or pieces.is_in_other_syntax(source, reading, self.fence)
         )
 
     def doubt_about(self, reading, standing):
@@ -334,8 +338,12 @@ class Search:
     def offer(self, reading, standing, doubt):
         how = fit.fit(self.schema, reading.data) if self.schema and reading.root else "rival"
         follows_comma = self.source[self.source.skip_back(ASCII_SPACE, reading.start) - 1] == ","
+        in_backticks = "code" if self.source[reading.start - 1] == "`" else None
+        language = self.fence.language if self.fence else in_backticks
         is_last = self.source.is_end(reading.end)
-        self.findings.append(Candidate(reading, how, standing, follows_comma, is_last, doubt))
+        self.findings.append(
+            Candidate(reading, how, standing, follows_comma, is_last, language, doubt)
+        )
         if standing != "aside":
             self.previous_end, self.was_argument = reading.end, False
             self.previous_stood_out = standing in ("apart", "labelled")

@@ -84,7 +84,9 @@ impl Extractor {
         let wants_scalars = || schema.is_some_and(Schema::wants_scalar_array);
         let has_only_numbers = || matches!(Shape::of(reading), Shape::Citations | Shape::Numbers);
         let stands_so = match self.region.wrapper {
-            _ if self.is_in_row(source, span.start) => true,
+            _ if self.is_in_row(source, span.start) => {
+                !is_citation(reading) || source.byte_before(self.previous.end) == b']'
+            }
             // Numbers in a box are mostly an interval.
             Wrapper::Box if span.start == self.region.start => {
                 (!has_only_numbers() || wants_scalars())
@@ -103,7 +105,9 @@ impl Extractor {
         };
         let doubt = match writing {
             Writing::Data => self.doubt_about(source, &span, standing),
-            Writing::Aside if self.is_in_code() => Some(Fix::new(Kind::Embedded, span.clone(), 0)),
+            Writing::Aside if self.is_in_code() || pieces::is_in_expression(source, &span) => {
+                Some(Fix::new(Kind::Embedded, span.clone(), 0))
+            }
             _ => None,
         };
         let next = skip_line_comment(source, span.end);
@@ -165,7 +169,7 @@ impl Extractor {
             || self.is_in_code() && !fills_fence()
             // The quote's marks have become part of a string.
             || reading.kinds().contains(Kind::ControlCharacter) && layout::is_quoted(source, reading)
-            || pieces::is_in_other_syntax(source, span);
+            || pieces::is_in_other_syntax(source, span, self.divider.fence().is_some());
         let (kind, span) = if is_embedded {
             (Kind::Embedded, span.clone())
         } else if self.escaped.contains(&span.start) {

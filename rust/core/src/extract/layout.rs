@@ -78,6 +78,7 @@ pub(super) fn writing<U: Unit>(
     };
     let is_phrase = count == 1 && kinds.contains(Kind::BareValue)
         || count == 0 && kinds.contains(Kind::Placeholder);
+    let is_wiki_link = reading.tape.len() == 3 && source.starts_with(span.start, b"[[");
     match shape {
         Shape::EmptyObject if !is_cut && is_damaged && !opens_key() => Writing::Noise,
         Shape::EmptyObject if !is_cut && in_sentence && touches_word => Writing::Noise,
@@ -85,9 +86,8 @@ pub(super) fn writing<U: Unit>(
         _ if shape.is_object() && in_sentence && has_bare_first_key(source, reading) => {
             Writing::Aside
         }
-        _ if shape.is_record() && is_damaged && has_words && runs_off(source, reading) => {
-            Writing::Noise
-        }
+        Shape::Object if is_damaged && runs_off(source, reading) => Writing::Noise,
+        Shape::Rows if has_words && (is_wiki_link || runs_off(source, reading)) => Writing::Noise,
         _ if shape.is_record() => Writing::Data,
         _ if is_phrase => Writing::Noise,
         _ if !in_sentence => Writing::Data,

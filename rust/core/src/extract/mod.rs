@@ -296,7 +296,9 @@ impl Extractor {
         let lead = source.skip_back(span.start, |byte| byte.is_ascii_whitespace());
         let is_set_off = standing == Standing::InSentence
             && layout::standing_after_lead(source, span.start) != Standing::InSentence;
-        let candidate = Candidate { claim, span: span.clone(), is_set_off, doubt };
+        let in_backticks = (source.byte_before(span.start) == b'`').then_some(Language::Code);
+        let language = self.divider.fence().or(in_backticks);
+        let candidate = Candidate { claim, span: span.clone(), is_set_off, language, doubt };
         self.choice.offer(reading, candidate, source.byte_before(lead) == b',');
         if standing == Standing::Aside {
             return;
@@ -318,7 +320,7 @@ impl Extractor {
             self.markup.push(Fix::new(Kind::Reasoning, self.reasoning..end, 0));
             // The answer may have been about to change.
             self.choice.contest(self.reasoning..end);
-        } else if self.region.start == end && self.region.wrapper == Wrapper::AnswerTag {
+        } else if self.region.start == end && self.has_just_opened_answer(source) {
             // The text was cut where another answer was about to start.
             self.choice.contest(self.markup.last().map_or(end..end, |tag| tag.span()));
         }
@@ -333,10 +335,17 @@ impl Extractor {
         surroundings::note(source, &self.markup, &mut self.choice.earlier, &mut self.choice.best);
     }
 
+    /// Whether the latest region is an answer tag, or a fence that does not merely close a value.
+    fn has_just_opened_answer<U: Unit>(&self, source: &Source<U>) -> bool {
+        self.region.wrapper == Wrapper::AnswerTag
+            || matches!(self.empty_fence, Some((Language::Unnamed, start))
+                if source.skip_whitespace(self.previous.end) < start)
+    }
+
     /// Records that the answer is a guess if anything else could be it, and takes the likeliest.
     fn weigh_rivals<U: Unit>(&mut self, source: &Source<U>, has_schema: bool) {
         let Some(held) = self.choice.held.clone().filter(|held| !held.claim.is_cut) else { return };
-        let rivals = self.choice.others.rivals(&self.choice.best, held.claim, has_schema);
+        let rivals = self.choice.others.rivals(&self.choice.best, &held, has_schema);
         let raw_call = self.calls.raw.clone().filter(|call| call.start > held.span.start);
         let first = rivals.first().map(|rival| rival.span.clone());
         let mut rival = first.or(self.choice.gap.take()).or(self.calls.second.take()).or(raw_call);

@@ -5,9 +5,13 @@ use super::candidate::Standing;
 use super::layout::{is_decoration, standing_after_lead};
 use crate::fix::Span;
 use crate::reply::fence::starts_line;
+use crate::reply::markers::marker_at;
 use crate::source::{Source, is_line_break};
 use crate::text::Unit;
 use crate::tolerant::lookahead::{Member, member_at, starts_value};
+
+/// These only set a value in another type.
+const HTML_WRAPPERS: [&str; 4] = ["</code>", "</pre>", "</b>", "</strong>"];
 
 /// The JSON beside a value that it may belong to: a `"key":`, an element, or the end of a string.
 pub(super) fn json_beside<U: Unit>(source: &Source<U>, value: &Span) -> Option<Span> {
@@ -84,8 +88,12 @@ fn line_start<U: Unit>(source: &Source<U>, at: usize) -> usize {
     source.skip_back(at, |byte| !is_line_break(byte))
 }
 
-/// Whether a value stands in another syntax: a program, a command, a table or YAML.
-pub(super) fn is_in_other_syntax<U: Unit>(source: &Source<U>, value: &Span) -> bool {
+/// Whether a value stands in another syntax: a program, a command, a table, XML or YAML.
+pub(super) fn is_in_other_syntax<U: Unit>(
+    source: &Source<U>,
+    value: &Span,
+    is_fenced: bool,
+) -> bool {
     let lead = source.skip_back(value.start, |byte| matches!(byte, b' ' | b'\t'));
     let (before, after) = (source.byte_before(lead), source.byte(value.end));
     let is_cell = source.byte_before(source.skip_back(lead, is_decoration)) == b'|'
@@ -100,11 +108,33 @@ pub(super) fn is_in_other_syntax<U: Unit>(source: &Source<U>, value: &Span) -> b
         b'\'' | b'"' => lead == value.start && after == before && is_literal(source, value),
         b':' => is_yaml_value(source, lead - 1, value.end),
         b'-' => starts_line(source, lead - 1) && follows_yaml_key(source, lead - 1),
-        b'a'..=b'z' => is_statement(source, lead),
+        b'a'..=b'z' => is_statement(source, lead, is_fenced),
         b'\n' | b'\r' => is_here_document(source, lead),
         _ => false,
     };
-    is_enclosed || is_cell || has_method
+    is_enclosed || is_cell || has_method || ends_nested_element(source, value.end)
+}
+
+/// Whether a value is assigned, or is the first argument of a call.
+pub(super) fn is_in_expression<U: Unit>(source: &Source<U>, value: &Span) -> bool {
+    let lead = source.skip_back(value.start, |byte| matches!(byte, b' ' | b'\t'));
+    match source.byte_before(lead) {
+        b'(' => is_in_name(source.byte_before(lead - 1)),
+        sign => sign == b'=',
+    }
+}
+
+/// Whether two closing tags follow `end`, of which neither is a marker.
+fn ends_nested_element<U: Unit>(source: &Source<U>, end: usize) -> bool {
+    let after_tag = |from| {
+        let at = source.skip_whitespace(from);
+        let name_end = source.starts_with(at, b"</").then(|| source.skip(at + 2, is_in_key))?;
+        let is_html =
+            HTML_WRAPPERS.iter().any(|tag| source.starts_with_any_case(at, tag.as_bytes()));
+        (source.byte(name_end) == b'>' && !is_html && marker_at(source, at).is_none())
+            .then_some(name_end + 1)
+    };
+    after_tag(end).and_then(after_tag).is_some()
 }
 
 /// Whether the quotes around a value make it a string of a command or an attribute. A sentence or
@@ -152,12 +182,12 @@ fn is_yaml_line<U: Unit>(source: &Source<U>, line: usize) -> bool {
         && key_end(source, key).is_some_and(|end| source.byte(end).is_ascii_whitespace())
 }
 
-/// Whether the word that ends at `end` is all that an indented line has before the value, as in
-/// `    return {`.
-fn is_statement<U: Unit>(source: &Source<U>, end: usize) -> bool {
+/// Whether the word that ends at `end` is all that a line of code has before the value, as in
+/// `return {`. Outside a fence, only an indented line is code.
+fn is_statement<U: Unit>(source: &Source<U>, end: usize, is_fenced: bool) -> bool {
     let word = source.skip_back(end, |byte| byte.is_ascii_lowercase());
     let margin = source.skip_back(word, |byte| matches!(byte, b' ' | b'\t'));
-    0 < margin && margin < word && is_line_break(source.byte_before(margin))
+    0 < margin && (is_fenced || margin < word) && is_line_break(source.byte_before(margin))
 }
 
 /// Whether the line that ends at `line` opens a shell's here-document.

@@ -9,6 +9,7 @@ use super::candidate::{Claim, Shape, Standing};
 use super::template::Content;
 use crate::fix::{Fix, Span};
 use crate::reading::Reading;
+use crate::reply::fence::Language;
 use crate::schema::{Fit, canonical};
 use crate::tape::View;
 
@@ -19,6 +20,8 @@ pub(super) struct Candidate {
     pub(super) span: Span,
     /// Whether it starts its line or follows a colon, though its sentence goes on.
     pub(super) is_set_off: bool,
+    /// The language of its fence. Backticks around it count as code.
+    pub(super) language: Option<Language>,
     /// What its place in the text says against it.
     pub(super) doubt: Option<Fix>,
 }
@@ -46,28 +49,23 @@ impl Others {
         self.candidates.push((candidate, self.forms.len(), self.keys.len()));
     }
 
-    /// The values that could be the answer in the place of `chosen`, in the order of the text.
+    /// The values that could be the answer in the place of `chosen`, whose value is `reading`, in
+    /// the order of the text.
     pub(super) fn rivals(
         &self,
-        chosen: &Reading,
-        claim: Claim,
+        reading: &Reading,
+        chosen: &Candidate,
         has_schema: bool,
     ) -> Vec<&Candidate> {
         if self.candidates.is_empty() {
             return Vec::new();
         }
-        let (mut form, keys) = (None, keys_of(chosen).collect::<HashSet<_>>());
+        let (mut form, keys) = (None, keys_of(reading).collect::<HashSet<_>>());
         let (mut rivals, mut starts) = (Vec::new(), (0, 0));
         for &(ref other, form_end, keys_end) in &self.candidates {
-            let own_keys = &self.keys[starts.1..keys_end];
-            let relation = Relation {
-                is_later: other.span.start > chosen.span.start,
-                shares_key: own_keys.iter().any(|key| keys.contains(key)),
-                is_set_off: other.is_set_off,
-                has_schema,
-            };
-            if could_be_answer(other.claim, claim, relation)
-                && self.forms[starts.0..form_end] != **form.get_or_insert_with(|| form_of(chosen))
+            let shares_key = self.keys[starts.1..keys_end].iter().any(|key| keys.contains(key));
+            if could_be_answer(other, chosen, shares_key, has_schema)
+                && self.forms[starts.0..form_end] != **form.get_or_insert_with(|| form_of(reading))
             {
                 rivals.push(other);
             }
@@ -91,17 +89,18 @@ fn keys_of(reading: &Reading) -> impl Iterator<Item = u64> {
     members.into_iter().flatten().map(|(key, _)| FixedState::default().hash_one(key))
 }
 
-/// How another value stands to the chosen one.
-#[derive(Clone, Copy)]
-struct Relation {
-    is_later: bool,
+fn could_be_answer(
+    other: &Candidate,
+    chosen: &Candidate,
     shares_key: bool,
-    is_set_off: bool,
     has_schema: bool,
-}
-
-fn could_be_answer(other: Claim, chosen: Claim, relation: Relation) -> bool {
-    let Relation { is_later, shares_key, is_set_off, has_schema } = relation;
+) -> bool {
+    let (is_later, is_set_off) = (other.span.start > chosen.span.start, other.is_set_off);
+    // Code and its output, shown on the way to a JSON fence.
+    let is_working = !is_later
+        && chosen.language == Some(Language::Json)
+        && matches!(other.language, Some(Language::Code | Language::Unnamed));
+    let (other, chosen) = (other.claim, chosen.claim);
     let is_in_prose = other.standing != Standing::Apart;
     let is_alike = match (other.shape, chosen.shape) {
         _ if has_schema => other.fit == Fit::Rival,
@@ -129,7 +128,7 @@ fn could_be_answer(other: Claim, chosen: Claim, relation: Relation) -> bool {
         }
         _ => {
             is_alike
-                || other.standing != Standing::Aside && other.rank() == chosen.rank()
+                || other.standing != Standing::Aside && !is_working && other.rank() == chosen.rank()
                 // It may be an error or a correction.
                 || is_later && other.shape.is_object() && other.stands_out()
                 || is_later && !has_schema && other.shape == Shape::Object && is_set_off

@@ -1,6 +1,6 @@
 //! The table of markers: what models and chat templates put around reasoning, answers and calls.
 
-use super::spelling::{ends_at, spelled_at};
+use super::spelling::{ends_at, initial_of, initials_at, spelled_at};
 use crate::source::Source;
 use crate::text::Unit;
 
@@ -210,13 +210,13 @@ pub(crate) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
     if !may_be_marker {
         return None;
     }
-    let marker = first_row(MARKERS, source, at).or_else(|| answer_tag_at(source, at))?;
+    let marker = first_row(MARKERS, &INITIALS, source, at).or_else(|| answer_tag_at(source, at))?;
     (!is_spoken_of(source, at, marker)).then_some(marker)
 }
 
 /// The marker at `at`, where the text starts.
 pub(crate) fn leading_marker<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
-    first_row(LEADING, source, at)
+    first_row(LEADING, &[0; LEADING.len()], source, at)
 }
 
 /// The start of an end of reasoning that ends at `end`, if it is one with no sign.
@@ -229,11 +229,32 @@ pub(crate) fn box_before<U: Unit>(source: &Source<U>, at: usize) -> Option<usize
     ends_at(source, at, BOX)
 }
 
+const INITIALS: [u8; MARKERS.len()] = {
+    let (mut initials, mut row) = ([0; MARKERS.len()], 0);
+    while row < MARKERS.len() {
+        initials[row] = initial_of(MARKERS[row].0);
+        row += 1;
+    }
+    initials
+};
+
+/// Only the rows whose initial is 0 or fits the text are tried.
 #[inline]
-fn first_row<U: Unit>(rows: &[(&str, Role)], source: &Source<U>, at: usize) -> Option<Marker> {
+fn first_row<U: Unit>(
+    rows: &[(&str, Role)],
+    initials: &[u8],
+    source: &Source<U>,
+    at: usize,
+) -> Option<Marker> {
     let first = source.byte(at).min(0x80);
-    let mut rows = rows.iter().filter(|(spelling, _)| spelling.as_bytes()[0].min(0x80) == first);
-    rows.find_map(|&(spelling, role)| Some(Marker { role, end: spelled_at(source, at, spelling)? }))
+    let [one, other] = if first == b'<' { initials_at(source, at) } else { [0; 2] };
+    let may_fit = |&(&initial, &(spelling, _)): &(&u8, &(&str, Role))| {
+        (initial == 0 || initial == one || initial == other)
+            && spelling.as_bytes()[0].min(0x80) == first
+    };
+    initials.iter().zip(rows).filter(may_fit).find_map(|(_, &(spelling, role))| {
+        Some(Marker { role, end: spelled_at(source, at, spelling)? })
+    })
 }
 
 fn answer_tag_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {

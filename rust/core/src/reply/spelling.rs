@@ -87,3 +87,24 @@ pub(super) fn ends_at<U: Unit>(source: &Source<U>, end: usize, word: &str) -> Op
         (found == wanted).then_some(start)
     })
 }
+
+/// The first letter of the name in a spelling that starts with `<`, in lower case, or else 0.
+pub(super) const fn initial_of(spelling: &str) -> u8 {
+    let (bytes, mut at) = (spelling.as_bytes(), 1);
+    while at < bytes.len() && matches!(bytes[at], b'/' | b'|' | b'@') {
+        at += 1;
+    }
+    let has_name = bytes[0] == b'<' && at < bytes.len() && bytes[at].is_ascii_alphabetic();
+    if has_name { bytes[at].to_ascii_lowercase() } else { 0 }
+}
+
+/// The same for the tag at `at`: as it stands, and without a prefix such as `seed:`.
+pub(super) fn initials_at<U: Unit>(source: &Source<U>, at: usize) -> [u8; 2] {
+    let mut name = at + 1;
+    while let (b'/' | b'|', next) = source.symbol(name) {
+        name = next;
+    }
+    let end = source.skip(name, |byte| byte.is_ascii_alphanumeric());
+    let unprefixed = if source.byte(end) == b':' { end + 1 } else { name };
+    [name, unprefixed].map(|at| source.byte(at).to_ascii_lowercase())
+}
