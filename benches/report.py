@@ -15,6 +15,7 @@ PEERS = [
     "orjson",
     "ssrjson",
     "msgspec",
+    "pydantic",
     "jsonschema-rs",
     "corvus-json-schema-rs",
     "repairjson",

@@ -173,3 +173,28 @@ jl.Schema(list[int])
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'jsonladder[pydantic]'" in done.stderr.splitlines()[-1]
+
+
+def test_context_reaches_the_validators():
+    scaled = Annotated[int, pydantic.AfterValidator(lambda n, info: n * info.context["unit"])]
+    schema, context = list[scaled], {"unit": 10}
+    stream = jl.Stream(schema, context=context)
+    stream.feed("[1,]")
+    values = [
+        jl.loads("[1]", schema=schema, context=context),
+        jl.parse("[1,]", schema, context=context).value,
+        jl.guard([1], schema, stop="complete", context=context).value,
+        jl.validate_batch(["[1]"], schema, context=context).values()[0],
+        jl.ask(lambda _: "[1]", "?", schema, context=context).value,
+        [item.value for _, item in stream.items()],
+        stream.close().value,
+    ]
+    assert values == [[10]] * len(values)
+
+
+def test_a_decoder_class_keeps_a_context_of_its_own():
+    class Decoder(json.JSONDecoder):
+        def __init__(self, context):
+            super().__init__(parse_int=context)
+
+    assert jl.loads("[1]", cls=Decoder, context=str) == ["1"]

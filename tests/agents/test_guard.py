@@ -6,7 +6,7 @@ from datetime import datetime
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import BaseModel
+from pydantic import AliasChoices, AliasPath, BaseModel, ConfigDict, Field, TypeAdapter
 
 import jsonladder as jl
 from agents.schemas import INTEGER, STRING, object_of
@@ -139,3 +139,75 @@ def test_every_call_gets_arguments_or_a_message():
         openai_chat.tool_error(good.call, good.result)
     cut = toolbox.check(jl.Reply(stop="truncated", tool_calls=calls))
     assert all("cut off" in checked.message for checked in cut)
+
+
+@pytest.mark.parametrize("stop", ["complete", "truncated"])
+@pytest.mark.parametrize("text", ['{"path": "/srv/app', '{"path": "/srv/app"}', '{"path": 1}'])
+def test_a_function_is_never_called_by_being_a_schema(text, stop):
+    def delete(path: str, force: bool = False):
+        raise AssertionError("called")
+
+    result = jl.guard(text, TypeAdapter(delete), stop=stop)
+    assert result.ok == (stop == "complete" and text.endswith('"}'))
+    assert result.feedback() or result.value == {"path": "/srv/app", "force": False}
+    with pytest.raises(jl.SchemaError, match=r"would call .*delete"):
+        jl.Schema(list[delete])
+
+
+class Deploy(BaseModel):
+    model_config = ConfigDict(populate_by_name=True)
+    target_host: str = Field(alias="host")
+    port: int = Field(22, validation_alias=AliasChoices("port", "p", AliasPath("ssh", "port")))
+    dry_run: bool = False
+    steps: list[Wait] = []
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        {"host": "a", "port": 1},
+        {"target_host": "a", "p": 1},
+        {"host": "a", "ssh": {"port": 1}},
+        {"host": "a", "p": 1, "comment": "no field is called like this"},
+        {"host": "a", "p": 1, "dry_run": False, "dryRun": False},
+    ],
+)
+def test_every_key_that_the_type_takes_is_approved(arguments):
+    assert jl.guard(arguments, Deploy, stop="complete").value == Deploy(host="a", port=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"dryRun": True}, "$: 'dryRun' is not an allowed property; did you mean 'dry_run'?"),
+        ({"steps": [{"seconds": 1, "untill": None}]}, "$.steps[0]: 'untill' is not an allowed"),
+        ({"p": "1"}, "$.p: "),
+        ({"ssh": {"port": "1"}}, "$.ssh.port: "),
+    ],
+)
+def test_a_misspelled_key_or_a_conversion_is_refused(arguments, message):
+    [violation] = jl.guard({"host": "a"} | arguments, Deploy, stop="complete").violations
+    assert str(violation).startswith(message)
+    assert jl.parse(json.dumps({"host": "a"} | arguments), Deploy).ok
+
+
+def test_a_name_that_the_type_takes_only_by_its_alias_is_refused():
+    class Push(BaseModel):
+        dry_run: bool = Field(False, alias="dryRun")
+
+    assert "did you mean 'dryRun'" in jl.guard({"dry_run": True}, Push, stop="stop").feedback()
+    assert jl.guard({}, Deploy, stop="stop").violations[0].keyword == "required"
+
+
+def test_allow_admits_what_needs_no_guess():
+    text = "```json\n{'command': 'ls',}\n```"
+    assert jl.guard(text, SHELL, stop="complete", allow="normalized").value == {"command": "ls"}
+    assert not jl.guard(text, SHELL, stop="complete", allow="extracted")
+    twice = jl.guard("{command: 'a', command: 'b'}", SHELL, stop="complete", allow="normalized")
+    assert twice.cause == "repair_refused"
+    assert "guessed" not in str(jl.guard("[1 2]", True, stop="stop", allow="normalized").error)
+    for allow in ("guessed", {"missing_comma"}):
+        with pytest.raises(ValueError, match="admits no guess"):
+            jl.guard(text, SHELL, stop="complete", allow=allow)
+    with pytest.raises(TypeError, match="'coerce'"):
+        jl.guard(text, SHELL, stop="complete", coerce=True)

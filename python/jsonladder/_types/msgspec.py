@@ -57,11 +57,13 @@ class StructModel(Model):
         return self._json_schema
 
     def explain(self, rejection: Any, data: Any, ours: list[Violation]) -> list[Violation]:
-        """msgspec stops at its first fault, so the schema's are listed with it."""
+        """msgspec stops at its first fault, so the schema adds those that it would find next."""
         message = _BYTE_OFFSET.sub("", str(rejection))
         place = _PLACE.search(message)
         path = _follow(place[1], data) if place else ()
         message = message[: place.start()] if place else message
+        certain = {(one.path, one.keyword) for one in self.lenient.violations(data)} if ours else ()
+        ours = [one for one in ours if (one.path, one.keyword) in certain or one.path == path]
         is_near = any(one.path[: len(path)] == path or one.path == path[:-1] for one in ours)
         if is_near and message.startswith(_SCHEMA_FAULTS):
             return ours
