@@ -110,3 +110,39 @@ def test_the_json_column_is_what_repair_gives():
 def test_a_pandas_column_with_nothing_in_it_is_all_rejects():
     batch = jl.validate_batch(pd.Series([float("nan")] * 2), None)
     assert batch.summary().causes == {"no_text": 2}
+
+
+@pytest.mark.parametrize("kind", [object, float, "str"])
+def test_a_pandas_category_with_nothing_in_it_is_all_rejects(kind):
+    column = pd.Series([None, None], dtype=kind).astype("category")
+    assert jl.validate_batch(column, None).summary().causes == {"no_text": 2}
+
+
+def strings_over(data, *ends):
+    offsets = pa.array([0, *ends], pa.int32()).buffers()[1]
+    return pa.Array.from_buffers(pa.string(), len(ends), [None, offsets, pa.py_buffer(data)])
+
+
+@pytest.mark.parametrize("written", [b"[1, ", b"[22]", b"\xff\xff\xff\xff"])
+def test_a_buffer_that_changes_after_validation_is_an_error(written):
+    data = bytearray(b"[1][11]{}")
+    batch = jl.validate_batch(strings_over(data, 3, 7, 9), {"type": "array"})
+    data[3:7] = written
+    readers = [batch.values, batch.to_arrow, batch.summary, batch.violations, lambda: batch[1]]
+    for read in readers:
+        with pytest.raises(ValueError, match="row 1 has changed since it was validated"):
+            read()
+    assert batch[0].value == [1]
+
+
+def test_a_column_that_contradicts_its_type_is_refused():
+    class Mislabelled:
+        def __arrow_c_array__(self):
+            return pa.string().__arrow_c_schema__(), pa.array(
+                [0, 0], pa.int64()
+            ).__arrow_c_array__()[1]
+
+    indexes = pa.DictionaryArray.from_arrays(pa.array([5]), pa.array(["1"]), safe=False)
+    for column in (Mislabelled(), indexes, strings_over(b"1234", 9, 4)):
+        with pytest.raises(ValueError, match="texts is not valid Arrow data"):
+            jl.validate_batch(column, True)

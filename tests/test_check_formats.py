@@ -187,3 +187,39 @@ def test_a_quote_left_open_costs_only_its_own_row(folder):
     run = folder.check(folder.write("a.csv", "\n".join(rows)), "--field", "reply")
     assert [record["line"] for record in run.rejected] == [2, 4]
     assert [record["value"]["id"] for record in run.accepted] == [2, 4, 5]
+
+
+@pytest.mark.parametrize(
+    ("data", "verdicts"),
+    [
+        ("key,reply\n|\n;\n,\n\t\n", [(2, "bad_line"), (3, "bad_line"), (5, "bad_line")]),
+        ("key;reply\n|;|\n;\n,\n", [(2, "no_json"), (4, "bad_line")]),
+        ("reply\n|\n;\n,\n\n", [(2, "no_json"), (3, "no_json"), (4, "no_json")]),
+        ('key, reply\na, "{""id"": 1, ""x"": 2}"\n', [(2, "exact")]),
+    ],
+)
+def test_only_a_row_of_the_file_s_own_separators_is_blank(folder, data, verdicts):
+    assert folder.check(folder.write("a.csv", data), "--field", "reply").verdicts == verdicts
+
+
+def test_a_map_in_parquet_is_an_object(folder):
+    numbers = pa.map_(pa.string(), pa.int64())
+    table = {
+        "map": pa.array([[("id", 1)], []], numbers),
+        "log": pa.array([{"all": [[("id", 2)]]}, None], pa.struct({"all": pa.list_(numbers)})),
+    }
+    pq.write_table(pa.table(table), folder.path / "a")
+    run = folder.check("a", "--field", "map", "--id-field", "log")
+    assert (run.accepted[0]["value"], run.accepted[0]["id"]) == ({"id": 1}, {"all": [{"id": 2}]})
+    assert run.rejected[0]["text"] == "{}"
+    assert folder.check("a", "--field", "log.all[0]").accepted[0]["value"] == {"id": 2}
+
+
+@pytest.mark.parametrize("kind", [pa.timestamp("us"), pa.timestamp("ms", "UTC"), pa.duration("s")])
+def test_an_id_that_python_has_no_object_for_is_its_number(folder, kind):
+    table = {"at": pa.array([0, 2**62], kind), "reply": [b'{"id": 1}', b"\xff"]}
+    table["reply"] = pa.array(table["reply"]).view(pa.string())
+    pq.write_table(pa.table(table), folder.path / "a")
+    run = folder.check("a", "--field", "reply", "--id-field", "at")
+    assert run.verdicts == [(1, "exact"), (2, "encoding")]
+    assert [record["id"] for record in run.records] == [str(table["at"][0].as_py()), 2**62]

@@ -1,5 +1,7 @@
 """`jsonladder.spark`, on a real Spark with two local workers."""
 
+import datetime
+import json
 import os
 import shutil
 import sys
@@ -49,6 +51,34 @@ def test_spark_gives_what_one_process_does(spark):
     assert checked.rdd.getNumPartitions() == 2
     assert [row.asDict() for row in checked.collect()] == expected
     assert {"schema", "truncated", "repair_refused", "no_text"} < {row["cause"] for row in expected}
+
+
+@pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+def test_typed_values_from_columns_of_any_name(spark):
+    formats = {name: {"type": "string", "format": name} for name in ("date", "time", "date-time")}
+    counts = {"type": "object", "additionalProperties": {"type": "array", "items": {"enum": [1]}}}
+    schema = {"type": "object", "properties": formats | {"kind": {"enum": ["a"]}, "a.b": counts}}
+    value = {"date": "2024-02-29", "time": "10:00:00Z", "kind": "a", "a.b": {"x": [1]}}
+    text = json.dumps(value | {"date-time": "1970-01-01T01:00:01+01:00"})
+    columns = "`raw.text` string, Log struct<Text: string, why: string>"
+    frame = spark.createDataFrame([(text, (text, "stop")), ("{", (text, "length"))], columns)
+    frame = frame.coalesce(1)
+    for column in ("RAW.text", "log.text"):
+        checked = on_spark.validate(frame, column, schema, stop_column="log.why", typed=True)
+        assert checked.columns[:3] == ["raw.text", "Log", "ok"]
+        good, cut = (row.asDict(recursive=True) for row in checked.collect())
+        assert good["value"].pop("date-time").timestamp() == 1
+        assert good["value"] == value | {"date": datetime.date(2024, 2, 29)}
+        assert (cut["cause"], cut["value"]) == ("truncated", None)
+    with pytest.raises(ValueError, match=r"no column 'log\.reply'; the columns are raw\.text, Log"):
+        on_spark.validate(frame, "log.reply", schema)
+
+
+def test_the_mapper_finds_columns_as_spark_does():
+    rows = pa.record_batch({"a.b": ["1"], "A": [{"B": "2", "c": {"d": "3"}}]})
+    for number, column in enumerate(["A.B", "`A`.`b`", "a.c.d"], 1):
+        (checked,) = on_spark.arrow_mapper(column, {"type": "integer"}, typed=True)([rows])
+        assert checked["value"].to_pylist() == [number]
 
 
 def test_the_mapper_needs_no_spark():

@@ -6,7 +6,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 from jsonladder import Fix, Schema, Summary, __version__, parse
@@ -60,26 +60,28 @@ class Samples:
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
-        self.by_cause: dict[str, dict[str, Record]] = {}
-
-    def _wants(self, cause: str) -> bool:
-        is_short = len(self.by_cause.get(cause, ())) < SAMPLES_OF_A_CAUSE
-        return is_short and self._seen[cause] < RECORDS_OF_A_CAUSE
+        # By cause, then by the gist of the message, then by the text.
+        self._records: dict[str, dict[str, dict[str, Record]]] = {}
 
     def look_at(self, records: bytes, causes: Iterable[str]) -> None:
         """`records` are JSON Lines with these causes."""
-        if not any(map(self._wants, causes)):
+        if all(self._seen[cause] >= RECORDS_OF_A_CAUSE for cause in causes):
             return
         for line in records.splitlines():
             try:
                 record = json.loads(line, parse_int=str, parse_float=str)
             except RecursionError:
                 continue
-            if self._wants(cause := record["cause"]):
-                self._seen[cause] += 1
-                # Up to a colon, a message names the path or the kind of fault, and no position.
-                gist = record["message"].partition(": ")[0]
-                self.by_cause.setdefault(cause, {}).setdefault(gist, record)
+            self._seen[cause := record["cause"]] += 1
+            gists = self._records.setdefault(cause, {})
+            # Up to a colon, a message names the path or the kind of fault, and no position.
+            gist = record["message"].partition(": ")[0]
+            if len(gists) < SAMPLES_OF_A_CAUSE and len(gists.get(gist, ())) < SAMPLES_OF_A_CAUSE:
+                gists.setdefault(gist, {}).setdefault(record["text"], record)
+
+    def of(self, cause: str) -> list[Record]:
+        turns = zip_longest(*(texts.values() for texts in self._records.get(cause, {}).values()))
+        return [record for turn in turns for record in turn if record][:SAMPLES_OF_A_CAUSE]
 
 
 def page(
@@ -101,7 +103,7 @@ def page(
     if summary.rows:
         faults = display.faults_as_html(summary, "line", SHOWN_FAULTS, SHOWN_VALUES)
         parts.append(f"<h2>All rows</h2><section>{display.bars_as_html(summary)}{faults}</section>")
-    if samples.by_cause:
+    if summary.causes:
         parts.append(
             "<h2>Some rejected replies</h2><p><small>Marked are the <mark>fixes that need no guess"
             '</mark>, and the <mark class="doubt">guesses, cuts and warnings</mark>.</small></p>'
@@ -112,9 +114,9 @@ def page(
     for cause, count in summary.causes.items():
         rows = f"{count:,} {'row' if count == 1 else 'rows'}"
         parts.append(f"<h3>{cause} <small>{rows}</small></h3>")
-        for record in samples.by_cause.get(cause, {}).values():
-            result = parse(record["text"], plain, **options) if cause in READ else None
-            parts.append(_sample(record, [*result.fixes, *result.warnings] if result else []))
+        for record in samples.of(cause):
+            result = parse(record["text"] if cause in READ else "", plain, **options)
+            parts.append(_sample(record, [*result.fixes, *result.warnings]))
     policy = "default-src 'none'; style-src 'unsafe-inline'"
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'

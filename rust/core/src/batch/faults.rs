@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::mem;
 
 use super::fingerprint;
 use crate::path::{self, Step};
@@ -146,9 +147,10 @@ impl Offences {
         }
         if self.values.len() > 2 * kept {
             let most = |count: &Count| count.rows + count.uncounted;
-            let mut all: Vec<_> = self.values.values().map(most).collect();
-            self.forgotten = *all.select_nth_unstable_by_key(kept, |&most| Reverse(most)).1;
-            self.values.retain(|_, count| most(count) > self.forgotten);
+            let mut all: Vec<_> = mem::take(&mut self.values).into_iter().collect();
+            all.sort_by_key(|(_, count)| (Reverse(most(count)), count.rank()));
+            self.forgotten = most(&all[kept].1);
+            self.values.extend(all.into_iter().take(kept));
         }
     }
 }
