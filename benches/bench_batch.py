@@ -26,7 +26,8 @@ VERDICTS = Job("`validate_batch`, one core", [Target(CORVUS, mean=1.5), Target(P
 SCALING = Job("`validate_batch`, two cores", [Target(ONE_CORE, mean=1.6)])
 VALUES = Job("`validate_batch` and `values()`, one core", [Target(TRIO, mean=2)])
 CHECK = Job("`check` on a large file", [Target(IN_MEMORY, mean=3, cost=True)], unit="s")
-MEMORY = Job("Peak memory of `check`", [Target(CEILING, mean=1, cost=True)], unit="MB")
+TO_PARQUET = Job("`check` to Parquet", [Target(IN_MEMORY, cost=True)], unit="s")
+MEMORY = Job("Peak memory of `check`", [Target(CEILING, each=1, cost=True)], unit="MB")
 
 SCHEMA = workloads.SCHEMAS["record"]
 FILE_BYTES = int(os.environ.get("CHECK_FILE_BYTES", 2 * 10**9))
@@ -119,10 +120,12 @@ def test_values(race, replies, copies):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads peak memory in Linux's unit")
-def test_check(record, replies, tmp_path):
+@pytest.mark.parametrize("suffix", ["jsonl", "parquet"])
+def test_check(record, replies, tmp_path, suffix):
     lines = "".join(json.dumps({"reply": reply.text}) + "\n" for reply in replies).encode()
     copies = -(-FILE_BYTES // len(lines))
     files = {name: tmp_path / name for name in ("in", "schema", "out", "rejects", "summary-json")}
+    files["out"] = tmp_path / f"out.{suffix}"
     files["schema"].write_text(json.dumps(SCHEMA))
     with files["in"].open("wb") as file:
         file.writelines([lines] * copies)
@@ -151,6 +154,6 @@ def test_check(record, replies, tmp_path):
         theirs.append(time.perf_counter() - started)
         assert sum(mask) == accepted
     files["in"].unlink()
-    case = f"{copies * len(lines) / 1e9:.1f} GB"
-    record(CHECK, case, {OURS: median(ours), IN_MEMORY: median(theirs)})
+    case = f"{copies * len(lines) / 1e9:.1f} GB to .{suffix}"
+    record(CHECK if suffix == "jsonl" else TO_PARQUET, case, {OURS: median(ours), IN_MEMORY: median(theirs)})
     record(MEMORY, case, {OURS: max(peaks), CEILING: 300})

@@ -199,7 +199,7 @@ def test_the_report_has_the_counts_and_marks_the_fixes(folder):
     page = report(folder, [{"key": n, "reply": text} for n, text in enumerate(texts)])
     assert "6 rows: 1 accepted (16.7%), 5 rejected (83.3%)" in page.text
     assert "$.id: 'a' is not of type 'integer'" in page.text
-    assert [reply[1:] for reply in page.replies[:2]] == texts[:2]
+    assert {reply[1:] for reply in page.replies} >= {*texts[:3]}
     assert {"True", "'id'"} <= {*page.marked}
 
 

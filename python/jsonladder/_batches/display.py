@@ -21,7 +21,8 @@ LONGEST_LABEL = 24
 LONGEST_NAME = 44
 LONGEST_VALUE = 70
 BAR_WIDTH = 30
-LEFT, RIGHT = 'style="text-align:left"', 'style="text-align:right;white-space:nowrap"'
+LEFT = 'style="text-align:left"'
+RIGHT = 'style="text-align:right;white-space:nowrap;width:1%;padding-left:1.5em"'
 
 
 class Line(NamedTuple):
