@@ -155,5 +155,9 @@ def test_check(record, replies, tmp_path, suffix):
         assert sum(mask) == accepted
     files["in"].unlink()
     case = f"{copies * len(lines) / 1e9:.1f} GB to .{suffix}"
-    record(CHECK if suffix == "jsonl" else TO_PARQUET, case, {OURS: median(ours), IN_MEMORY: median(theirs)})
+    record(
+        CHECK if suffix == "jsonl" else TO_PARQUET,
+        case,
+        {OURS: median(ours), IN_MEMORY: median(theirs)},
+    )
     record(MEMORY, case, {OURS: max(peaks), CEILING: 300})

@@ -25,7 +25,7 @@ def _openai(line: Json) -> Reply:
         return _failed(line["error"])
     response = child(line, "response")
     body, status = child(response, "body"), response.get("status_code", 200)
-    if status != 200:
+    if status not in (200, "200"):
         return _failed(body.get("error") or f"HTTP status {status}")
     if not body:
         raise ResponseError("it has neither response.body nor error")

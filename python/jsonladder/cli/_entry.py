@@ -56,7 +56,7 @@ class Fields:
             return Entry(text, cells)
         word = row.get(self.stop)
         is_word = isinstance(word, str) and word.isascii()
-        return Entry(text, cells, (_stop_of(str(word)) if is_word else None) or "failed")
+        return Entry(text, cells, (_stop_of(str(word).strip()) if is_word else None) or "failed")
 
 
 def batch_id(line: Mapping[str, Any]) -> Any:
