@@ -55,7 +55,9 @@ def sample(rng, depth=3):
 
 def _scalar(rng, _):
     schema, kind, fitting, others = rng.choice(SCALARS)
-    return Sample(schema, kind, lambda: rng.choice(rng.random() < 0.03 and others or fitting))
+    return Sample(
+        schema, kind, lambda: rng.choice(others if others and rng.random() < 0.03 else fitting)
+    )
 
 
 def _anything(rng, _):
@@ -74,7 +76,7 @@ def _map(rng, depth):
         return Sample(schema, kind, make)
 
     def members():
-        keys = rng.sample(KEYS + [*"0123456789"], rng.choice([0, 1, 2, 2, 10]))
+        keys = rng.sample([*KEYS, *"0123456789"], rng.choice([0, 1, 2, 2, 10]))
         return {key: make() for key in keys}
 
     return Sample({"type": "object", "additionalProperties": schema}, ("map", kind), members)

@@ -213,7 +213,7 @@ def test_all_that_a_user_wrote_stays_text(folder):
 
 
 def test_a_long_reply_shows_its_ends_and_its_fix(folder):
-    text = '{"a": "%s", "id": None, "b": "%s"}' % ("x" * 50_000, "y" * 50_000)
+    text = json.dumps({"a": "x" * 50_000, "id": None, "b": "y" * 50_000}).replace("null", "None")
     page = report(folder, [{"key": 1, "reply": text}])
     assert (page.marked, len(page.replies[0]) < 2000) == (["None"], True)
 

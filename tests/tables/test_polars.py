@@ -49,7 +49,8 @@ def test_a_wrong_option_fails_before_the_query_runs():
 
 def test_it_needs_no_pyarrow():
     code = """import sys; sys.modules["pyarrow"] = None
-import polars as pl, jsonladder.polars
-print(pl.DataFrame({"a": ["7"]}).select(jsonladder.polars.validate("a", {"type": "integer"})).item())"""
+import polars as pl
+from jsonladder.polars import validate
+print(pl.DataFrame({"a": ["7"]}).select(validate("a", {"type": "integer"})).item())"""
     printed = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "'value': 7" in printed.stdout, printed.stderr

@@ -9,6 +9,7 @@ import pytest
 
 import jsonladder as jl
 from command import Folder, jsonl
+from jsonladder.providers import anthropic
 from replies import SCHEMA
 from suites import ROOT
 from test_check_formats import CALL, OVERLOADED, USE, candidate, chat, message
@@ -140,8 +141,8 @@ def test_the_history_is_the_one_that_ask_sends(folder):
             sent.append(copy.deepcopy(messages))
             return json.loads(json.dumps(result["result"]["message"]))
 
+    model = anthropic.model(Client(), "m", via="tool")
     with pytest.raises(jl.AttemptsExhausted):
-        model = jl.providers.anthropic.model(Client(), "m", via="tool")
         jl.ask(model, ASKED, SCHEMA, max_attempts=2)
     checked(folder, "anthropic", [result])
     assert retry(folder, "anthropic")[1][0]["params"]["messages"] == sent[1]

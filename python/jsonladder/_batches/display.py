@@ -28,7 +28,7 @@ RIGHT = 'style="text-align:right;white-space:nowrap;width:1%;padding-left:1.5em"
 class Line(NamedTuple):
     """A fault, or one of the offending values that are listed under it."""
 
-    count: str
+    rows: str
     words: str
     place: str
     is_value: bool = False
