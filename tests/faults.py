@@ -5,6 +5,7 @@ import re
 from hypothesis import strategies as st
 
 from damage import FRAGMENTS, WRAPPINGS, documents, respelled, texts
+from mathematics import carelessly, scrap_texts, solutions
 from suites import DATA, json_lines
 
 KNOWN_TEXTS = [
@@ -99,5 +100,13 @@ jumbles = st.builds(
         [("", ""), ("[", "]"), ('{"a": ', "}"), ('{"a": "', '", "b": 1}'), ("{", ": 1}")]
     ),
 )
-whole_texts = single_texts | several_texts | jumbles
+careless_texts = edited(solutions.map(carelessly)) | scrap_texts
+restarts = (sound_texts | solutions.map(carelessly)).flatmap(
+    lambda text: st.builds(
+        lambda broken, gap: broken + gap + text,
+        cut(st.just(text)),
+        st.sampled_from(["", "\n", "\n\nLet me start again:\n", "\n```json\n", "... sorry, "]),
+    )
+)
+whole_texts = single_texts | several_texts | jumbles | careless_texts | restarts
 faulty_texts = whole_texts | cut(whole_texts)

@@ -21,6 +21,7 @@ OPTIONS = {
     "deny": st.sets(st.sampled_from([*GRADE_OF, *sorted(WARNINGS)])),
     "coerce": st.booleans(),
     "thinking": st.booleans(),
+    "latex": st.booleans(),
 }
 OTHER_SCHEMAS = [
     {"type": "array", "items": {"type": "integer"}},

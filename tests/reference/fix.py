@@ -9,9 +9,11 @@ KINDS_BY_GRADE = {
         trailing_comma comment single_quotes curly_quotes triple_quotes escaped_apostrophe
         line_continuation control_character bare_key python_literal tuple number_format whitespace
         block_quote
+        latex paired_quotes missing_line_comma
     """,
     "guessed": """
         inner_quote missing_quote foreign_quotes concatenation invalid_escape over_escaped
+        ambiguous_escape
         missing_comma extra_comma missing_colon wrong_separator missing_value wrong_bracket
         missing_bracket extra_bracket double_braces bare_value foreign_literal
         fullwidth_punctuation grouped_digits leading_zero parentheses placeholder
@@ -22,6 +24,15 @@ KINDS_BY_GRADE = {
 }
 GRADES = list(KINDS_BY_GRADE)
 GRADE_OF = {kind: grade for grade, kinds in KINDS_BY_GRADE.items() for kind in kinds.split()}
+# Naming a released kind in `allow` or `deny` covers those that were split from it.
+SPLIT_FROM = {
+    "latex": "invalid_escape",
+    "ambiguous_escape": "invalid_escape",
+    "paired_quotes": "inner_quote",
+    "missing_line_comma": "missing_comma",
+    "block_quote": "stray_text",
+    "embedded": "leftover",
+}
 WARNINGS = {
     "duplicate_key",
     "non_finite_number",

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from . import extract, strict, tolerant, warnings
-from .fix import GRADE_OF, GRADES, Fix, grade_of
+from .fix import GRADE_OF, GRADES, SPLIT_FROM, Fix, grade_of
 from .schema import coercion
 from .schema.keywords import is_valid
 from .schema.nodes import Node
@@ -34,6 +34,7 @@ class Task:
     partial: str = "strings"
     coerce: bool = False
     thinking: bool = False
+    latex: bool = False
 
     def refused(self, fixes, suspicions):
         """The kinds that keep a reading from being accepted."""
@@ -42,21 +43,27 @@ class Task:
             allow = GRADES[: GRADES.index(allow) + 1]
         # To ask for coercions is to accept them.
         repairs = {fix.kind for fix in fixes if not fix.kind.startswith("coerced_")}
-        unallowed = {kind for kind in repairs if kind not in allow and GRADE_OF[kind] not in allow}
-        return unallowed | {fix.kind for fix in fixes + suspicions if fix.kind in self.deny}
+        allowed = {kind for kind, grade in GRADE_OF.items() if kind in allow or grade in allow}
+        denied = {fix.kind for fix in fixes + suspicions} & _with_split_kinds(self.deny)
+        return (repairs - _with_split_kinds(allowed)) | denied
+
+
+def _with_split_kinds(kinds):
+    return {*kinds, *(new for new, old in SPLIT_FROM.items() if old in kinds)}
 
 
 def parse(text, schema=None, **options):
-    source, task = Source(text), _task(schema, options)
+    task = _task(schema, options)
+    source = Source(text, task.latex)
     readings = _read(source, task, extract.best)
     return _judge(source, readings[0], task) if readings else _without_value(task)
 
 
 def parse_all(text, schema=None, **options):
-    source, task = Source(text), _task(schema, options)
-    readings = (not task.thinking and _rows_with_scalars(text)) or _read(
-        source, task, extract.every
-    )
+    task = _task(schema, options)
+    source = Source(text, task.latex)
+    rows = not task.thinking and _rows_with_scalars(source)
+    readings = rows or _read(source, task, extract.every)
     results = [_judge(source, reading, task) for reading in readings]
     return results if results or task.stop == "complete" else [_without_value(task)]
 
@@ -80,14 +87,15 @@ def _is_json(text):
     return True
 
 
-def _rows_with_scalars(text):
+def _rows_with_scalars(source):
     """The rows of JSON Lines, if a scalar is among them: the search would take it for prose."""
+    text = source.text
     lines = list(re.compile(r"[^ \t\r\n][^\n]*").finditer(text, text.startswith("\ufeff")))
     if not all(_is_json(line[0]) for line in lines):
         return None
     if len(lines) < 2 or all(line[0][0] in "{[" for line in lines):
         return None
-    rows = [tolerant.read(Source(text[: line.end()]), line.start(), "all") for line in lines]
+    rows = [tolerant.read(source, line.start(), "all") for line in lines]
     for row in rows:
         row.fixes.append(Fix("sibling", *row.span))
     return rows

@@ -24,8 +24,9 @@ def _compiled(pattern):
 class Source:
     """`source[at]` is a line break before the start of the text, and NUL after its end."""
 
-    def __init__(self, text):
-        self.text = text
+    def __init__(self, text, is_latex=False):
+        # `is_latex` is the caller's word that the text has LaTeX with unescaped backslashes.
+        self.text, self.is_latex = text, is_latex
 
     def __len__(self):
         return len(self.text)

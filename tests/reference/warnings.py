@@ -6,7 +6,7 @@ import re
 from .fix import Fix
 from .reading import Container, path_of
 from .schema.fit import passes_as_echo
-from .tolerant.backslashes import suspicious_escape
+from .tolerant.latex import suspicious_escape
 
 # What a comment says when it stands in for content.
 ELISION = re.compile(
@@ -20,8 +20,10 @@ def find(source, reading, schema=None):
     if schema and reading.root and passes_as_echo(schema, reading.data):
         yield Fix("schema_echo", *reading.span)
     yield from _amid_prose(source, reading)
+    kinds = ("latex", "invalid_escape", "ambiguous_escape")
+    decoded = {(fix.start, fix.end) for fix in reading.fixes if fix.kind in kinds}
     for node in reading.root.walk() if reading.root else ():
-        yield from _about_node(source, node)
+        yield from _about_node(source, node, decoded)
     for fix in reading.fixes:
         is_comment = fix.kind in ("comment", "ambiguous_comment")
         if fix.kind == "placeholder" or (
@@ -40,7 +42,7 @@ def _amid_prose(source, reading):
     return []
 
 
-def _about_node(source, node):
+def _about_node(source, node, decoded):
     start, end, path = node.start, node.end, path_of(node.place)
     if isinstance(node, Container):
         seen = set()
@@ -53,7 +55,6 @@ def _about_node(source, node):
     elif isinstance(node.value, str):
         if re.search("[\ud800-\udfff]", node.value):
             yield Fix("lone_surrogate", start, end, path)
-        # Where the backslash was kept, there is no control character.
-        has_control = re.search("[\0-\x1f]", node.value)
+        has_control = re.search("[\0-\x1f]", node.value) and (start, end) not in decoded
         if has_control and (at := suspicious_escape(source[start:end])) is not None:
             yield Fix("suspicious_escape", start + at, start + at + 2, path)

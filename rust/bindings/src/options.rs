@@ -89,11 +89,12 @@ fn allow(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
             unknown("allow", "grades and fix kinds", &known, name)
         })
     })
+    .map(Kinds::with_split_kinds)
 }
 
 fn deny(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
     let every_kind = Kinds::up_to(Grade::Truncated) | Kinds::WARNINGS;
-    kinds_among("deny", "fix and warning kinds", every_kind, given)
+    kinds_among("deny", "fix and warning kinds", every_kind, given).map(Kinds::with_split_kinds)
 }
 
 fn partial(given: &Bound<'_, PyAny>) -> PyResult<Partial> {

@@ -94,6 +94,9 @@ kinds! {
         StrayMarker "stray_marker" "a surplus marker",
         EncodedArguments "encoded_arguments" "arguments as JSON inside a string",
         BlockQuote "block_quote" "the mark of a block quote",
+        Latex "latex" "LaTeX whose backslashes are not escaped",
+        PairedQuotes "paired_quotes" "an unescaped quotation inside a string",
+        MissingLineComma "missing_line_comma" "a missing comma at the end of a line",
     }
     Some(Grade::Guessed) => {
         InnerQuote "inner_quote" "an unescaped quote inside a string",
@@ -101,6 +104,7 @@ kinds! {
         ForeignQuotes "foreign_quotes" "a string in another language's quotes",
         Concatenation "concatenation" "a string in several pieces",
         InvalidEscape "invalid_escape" "a backslash that starts no JSON escape",
+        AmbiguousEscape "ambiguous_escape" "an escape that may be a LaTeX command",
         OverEscaped "over_escaped" "text that was escaped once too often",
         MissingComma "missing_comma" "a missing comma",
         ExtraComma "extra_comma" "a comma with no value before it",
@@ -181,6 +185,28 @@ impl Kinds {
 
     const fn between(first: Kind, last: Kind) -> u128 {
         (u128::MAX >> (127 - last as u32)) & (u128::MAX << first as u32)
+    }
+
+    /// The set of these kinds.
+    pub const fn of(kinds: &[Kind]) -> Self {
+        match kinds {
+            [] => Self::NONE,
+            [first, rest @ ..] => Self(1 << *first as u32 | Self::of(rest).0),
+        }
+    }
+
+    /// What these kinds stand for in `allow` and `deny`: each also covers the kinds that were
+    /// split from it after its release.
+    #[inline]
+    pub fn with_split_kinds(self) -> Self {
+        const SPLITS: [(Kind, Kinds); 5] = [
+            (Kind::InvalidEscape, Kinds::of(&[Kind::Latex, Kind::AmbiguousEscape])),
+            (Kind::InnerQuote, Kinds::of(&[Kind::PairedQuotes])),
+            (Kind::MissingComma, Kinds::of(&[Kind::MissingLineComma])),
+            (Kind::StrayText, Kinds::of(&[Kind::BlockQuote])),
+            (Kind::Leftover, Kinds::of(&[Kind::Embedded])),
+        ];
+        SPLITS.iter().filter(|(old, _)| self.contains(*old)).fold(self, |all, &(_, new)| all | new)
     }
 
     /// The fixes of this grade and of every better one.

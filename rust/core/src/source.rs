@@ -80,8 +80,23 @@ impl<'a, U: Unit> Source<'a, U> {
 
     /// The character before `at` and its offset; the text starts after a line break.
     pub(crate) fn char_before(&self, at: usize) -> (char, usize) {
-        let starts_char = |&start: &usize| !U::UTF8 || self.text[start].byte() & 0xC0 != 0x80;
-        (0..at).rev().find(starts_char).map_or(('\n', 0), |start| (self.char(start).0, start))
+        let start = (0..at).rev().find(|&start| self.starts_char(start));
+        start.map_or(('\n', 0), |start| (self.char(start).0, start))
+    }
+
+    /// Whether the unit at `at`, which is inside the text, is the first of its character.
+    #[inline]
+    pub(crate) fn starts_char(&self, at: usize) -> bool {
+        !U::UTF8 || self.text[at].byte() & 0xC0 != 0x80
+    }
+
+    /// The offset that is `characters` after `at`. It may be beyond the text.
+    pub(crate) fn advance(&self, at: usize, characters: usize) -> usize {
+        if !U::UTF8 {
+            return at + characters;
+        }
+        let mut starts = (at..).filter(|&at| at >= self.len() || self.starts_char(at));
+        starts.nth(characters).unwrap_or(usize::MAX)
     }
 
     /// The ASCII character that the one at `at` is or stands for, and the offset after it.

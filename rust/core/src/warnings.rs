@@ -34,6 +34,10 @@ pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading, schema: Option<&Schem
     if !reading.tape.is_empty() && schema.is_some_and(|s| s.passes_as_echo(reading.tape.root())) {
         warnings.push(Fix::new(Kind::SchemaEcho, reading.span.clone(), 0));
     }
+    let keeps_backslashes =
+        |fix: &&Fix| matches!(fix.kind, Kind::Latex | Kind::InvalidEscape | Kind::AmbiguousEscape);
+    let decoded: HashSet<_> =
+        reading.fixes.iter().filter(keeps_backslashes).map(|fix| fix.span()).collect();
     for (node, span) in reading.node_spans.iter().enumerate() {
         match reading.tape.value(node).view() {
             View::Float(value) if !value.is_finite() => {
@@ -43,10 +47,7 @@ pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading, schema: Option<&Schem
                 if simdutf8::basic::from_utf8(content).is_err() {
                     warnings.push(Fix::new(Kind::LoneSurrogate, span.clone(), node));
                 }
-                // Where the backslash was kept, there is no control character.
-                let escape = content
-                    .iter()
-                    .any(|&byte| byte < b' ')
+                let escape = (content.iter().any(|&byte| byte < b' ') && !decoded.contains(span))
                     .then(|| suspicious_escape(&text[span.clone()]));
                 if let Some(at) = escape.flatten() {
                     warnings.push(Fix::new(

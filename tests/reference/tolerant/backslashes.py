@@ -1,4 +1,4 @@
-"""Strings whose writer did not escape backslashes: paths, regular expressions and LaTeX.
+"""Strings whose writer did not escape backslashes: paths and regular expressions.
 
 One invalid escape shows that the others may not be escapes either, so such a string is decoded as
 a whole.
@@ -8,17 +8,8 @@ import re
 
 from ..source import ALNUM, Source
 from .escapes import HEX, escape_at
+from .latex_tokens import COMMANDS, NAME
 
-# LaTeX commands that start like `\n`, `\r` or `\t`.
-COMMANDS = """
-    nabla natural ncong ne nearrow neg neq newcommand newline newpage nexists ngeq ni nleq nmid
-    noindent nolimits nonumber norm not notin nparallel nsubseteq nu
-    rangle rbrace rbrack rceil ref renewcommand rfloor rho right rightarrow rightharpoonup
-    rightleftharpoons rm root rvert
-    tabular tag tan tanh tau tbinom tfrac therefore theta tilde times tiny title to top triangle
-    triangleq tt
-"""
-COMMAND = rf"\\(?:text|(?:{'|'.join(COMMANDS.split())})(?![A-Za-z]))"
 AFTER_DRIVE = f"(?<=(?<!{ALNUM})[A-Z]:)"
 # Words after which a capital letter and a colon are no drive.
 LABELS = (
@@ -83,7 +74,7 @@ def _is_literal(source, at, is_in_path):
         case "b" | "f":
             return True
         case "n" | "r" | "t":
-            return is_in_path or is_one_word or source.match(COMMAND, at)
+            return is_in_path or is_one_word or source.match(NAME, at + 1)[0] in COMMANDS
         case "\\":
             # A network share, or a new row in LaTeX.
             return (is_in_path and at == 0) or source[at + 2] in " \n"
@@ -108,17 +99,6 @@ def _path_end(source, start):
     return source.skip(rf"(?:{SHARE}|\\){name}(?:{separator}{name})*", start)
 
 
-def suspicious_escape(string):
-    """The first valid escape in a string's text that was more likely meant as a backslash."""
-    source = Source(string)
-    patterns = [
-        # Nobody wants a backspace.
-        r"\\b",
-        rf"\\f{ALNUM}",
-        # `C:\temp`, but not the new line in `Option C:\nyes` or `Q:\nwhy`.
-        rf"{AFTER_DRIVE}{NOT_AFTER_LABEL}\\[nrt][a-z]",
-        r"\\text[A-Za-z]*[ \t]*\{",
-        # `2 \times 3`, but not indented code, nor a line that starts with a short word.
-        rf"(?!\\text)(?=\\(?!.exists|.parallel)[A-Za-z]{{4}}|(?<=[ ${{(=])){COMMAND}",
-    ]
-    return next((at for at in _backslashes(source) if source.match("|".join(patterns), at)), None)
+def starts_path(source, at):
+    """Tells `C:\\temp` from the new line in `Option C:\\nyes` or `Q:\\nwhy`."""
+    return source.match(rf"{AFTER_DRIVE}{NOT_AFTER_LABEL}\\(?![nrt](?![a-z]))", at)

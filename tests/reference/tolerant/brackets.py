@@ -6,11 +6,11 @@ closing brackets that are still to come.
 
 from ..reading import Container
 from .lookahead import (
-    Sequel,
+    Continuity,
     closers_ahead,
+    continuity,
     goes_on,
     member_at,
-    sequel,
     skip_blank,
     starts_quoted_member,
 )
@@ -65,7 +65,7 @@ def _suits_next_token(source, frames, at):
         return source[token] not in ",]}"
     if source[token] == "," and member_at(source, key := skip_blank(source, token + 1)):
         return frames[-1].is_object or not starts_quoted_member(source, key)
-    return sequel(source, frames, at) >= Sequel.CUT
+    return continuity(source, frames, at) >= Continuity.CUT
 
 
 def mend_opener(reader, opener):

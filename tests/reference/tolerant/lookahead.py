@@ -123,7 +123,7 @@ def starts_member(source, at):
     return starts_value(source, source.skip_whitespace(member.after_colon))
 
 
-class Sequel(IntEnum):
+class Continuity(IntEnum):
     """How well the text after a value continues the document, worst first."""
 
     TEXT = auto()  # Like more of a sentence.
@@ -134,21 +134,21 @@ class Sequel(IntEnum):
 
 
 def fits(source, frames, end):
-    return sequel(source, frames, end) >= Sequel.FITS
+    return continuity(source, frames, end) >= Continuity.FITS
 
 
-def sequel(source, frames, end):
+def continuity(source, frames, end):
     """Judges the text at `end` as what follows a value inside `frames`."""
     if not frames:
-        return Sequel.FITS
+        return Continuity.FITS
     if _comment_may_be_content(source, end):
-        return Sequel.FAULTY
+        return Continuity.FAULTY
     frames, at, is_punctuated, is_separated = list(frames), end, False, False
     while frames:
         top, token = frames[-1], skip_blank(source, at)
         symbol, is_on_new_line = source.symbol(token), source.has_line_break(at, token)
         if source.is_end(token):
-            return Sequel.CUT
+            return Continuity.CUT
         if symbol == top.closer:
             at = source.skip(f"}}{{0,{frames.pop().surplus}}}", token + 1)
             is_punctuated, is_separated = True, False
@@ -157,26 +157,26 @@ def sequel(source, frames, end):
             at, is_punctuated, is_separated = token + 1, True, True
             continue
         if is_on_new_line and source.match(WRAPPER_END, token):
-            return Sequel.FITS
+            return Continuity.FITS
         if is_separated and source.match(ELLIPSIS, token):
-            return Sequel.FITS
+            return Continuity.FITS
         is_set_off = is_separated or is_on_new_line
         if top.is_object:
             if starts_quoted_member(source, token):
-                return Sequel.FITS_WITH_KEY
+                return Continuity.FITS_WITH_KEY
             if is_set_off and member_form(source, token) == "cut":
-                return Sequel.CUT
+                return Continuity.CUT
             if is_set_off and starts_member(source, token):
-                return Sequel.FITS
+                return Continuity.FITS
         elif starts_value(source, token):
             if is_set_off or is_punctuated:
-                return Sequel.FITS
+                return Continuity.FITS
             if token > at:
-                return Sequel.FAULTY
+                return Continuity.FAULTY
         is_remark = symbol == "(" and token > at
         is_faulty = is_remark or is_punctuated or is_on_new_line or symbol in "]}:\"'"
-        return Sequel.FAULTY if is_faulty else Sequel.TEXT
-    return Sequel.FAULTY if closes_again_on_line(source, at) else Sequel.FITS
+        return Continuity.FAULTY if is_faulty else Continuity.TEXT
+    return Continuity.FAULTY if closes_again_on_line(source, at) else Continuity.FITS
 
 
 def _comment_may_be_content(source, end):

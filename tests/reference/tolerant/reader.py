@@ -69,7 +69,7 @@ class Reader:
         self.notes = []
         # Where the last token is, if it was a comma.
         self.comma = None
-        # The last scalar value, until the next value or colon bears it out.
+        # The last scalar value, which may be read again until a value or a colon follows it.
         self.last = None
         # Whether an array has shown that this text writes `1,000` for a thousand.
         self.groups_digits = False

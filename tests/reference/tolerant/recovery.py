@@ -1,7 +1,7 @@
 """What to do at a token that does not fit. The order of the rules here is their priority."""
 
 from ..source import ASCII_SPACE
-from . import brackets, comments, keys, quotes, strings, truncation, words
+from . import brackets, comments, keys, layout, quotes, strings, truncation, words
 from .lookahead import (
     ELLIPSIS,
     WRAPPER_END,
@@ -173,7 +173,8 @@ def _mend_separator(reader, symbol):
         reader.pass_over("wrong_separator", at + 1)
         reader.expect_member(at + 1)
     elif is_member:
-        reader.note_in_container("missing_comma", value_end, value_end)
+        kind = "missing_line_comma" if layout.is_on_next_line(reader) else "missing_comma"
+        reader.note_in_container(kind, value_end, value_end)
         reader.expect_member(at)
     else:
         _stray_text(reader)

@@ -8,11 +8,9 @@ than the first.
 from ..fix import is_guess
 from ..reading import Container
 from ..source import ASCII_SPACE, JSON_SPACE
+from .layout import indentation
 from .lookahead import closers_ahead, skip_blank
 from .reader import Expects
-
-# A token further than this from the start of its line has no indentation to go by.
-LONGEST_LINE = 256
 
 
 def has_doubtful_brackets(source, reading):
@@ -21,7 +19,7 @@ def has_doubtful_brackets(source, reading):
         # A text that was cut does not end with a bracket right below the first line's start.
         last = source.skip_back(ASCII_SPACE, len(source)) - 1
         is_closed = source[last] in "}]" and source.starts_line(last)
-        is_below = source.column(last) == _indentation(source, reading.start)
+        is_below = source.column(last) == indentation(source, reading.start)
         return starts_with_bracket and is_closed and is_below
     has_mends = reading.kinds & {"missing_bracket", "extra_bracket", "wrong_bracket"}
     return has_mends or (starts_with_bracket and _is_before_closer(source, reading))
@@ -29,7 +27,9 @@ def has_doubtful_brackets(source, reading):
 
 def is_better(source, second, first):
     def guesses(reading):
-        return sum(is_guess(fix.kind) for fix in reading.fixes) + _is_before_closer(source, reading)
+        # What backslashes mean is settled later, and says nothing of brackets.
+        kinds = [fix.kind for fix in reading.fixes if fix.kind != "invalid_escape"]
+        return sum(map(is_guess, kinds)) + _is_before_closer(source, reading)
 
     reaches_as_far = source.skip_whitespace(second.end) >= first.end
     return "truncated" not in second.kinds and reaches_as_far and guesses(second) <= guesses(first)
@@ -48,7 +48,7 @@ def read_warily(reader, step):
             mended = at
             continue
         step(reader)
-        # A later rule may go back and undo a mend. To make it again would have no end.
+        # A later rule may go back and undo a mend. Making that mend again would loop forever.
         if mended is not None and reader.at > mended:
             unsettled = mended + 1
     return mended is not None
@@ -87,11 +87,11 @@ def _lacks_array(reader, at):
 def _is_dedented(reader, at):
     """Whether the token at `at` starts a line that is indented as if the container had ended."""
     source, top = reader.source, reader.top
-    indent, own = source.column(at), _indentation(source, top.start)
+    indent, own = source.column(at), indentation(source, top.start)
     if indent is None or own is None:
         return False
-    previous = _indentation(source, source.skip_back(ASCII_SPACE, at))
-    outer = _indentation(source, reader.parent.start)
+    previous = indentation(source, source.skip_back(ASCII_SPACE, at))
+    outer = indentation(source, reader.parent.start)
     shows_nesting = (previous is not None and previous > indent) or (
         top.count > 0 and outer is not None and outer < own
     )
@@ -114,15 +114,9 @@ def _closes_too_early(reader, at):
         is_member = reader.parent and reader.parent.is_object
         if is_member and not top.is_object and top.items and source[token] in "[{":
             return isinstance(top.items[0], Container)
-    own = _indentation(source, top.start)
+    own = indentation(source, top.start)
     members = source.column(source.skip_whitespace(top.start + 1))
     is_indented = members is not None and (own is None or own < members)
     if not is_indented or source.column(at) == own or not source.starts_line(token):
         return False
     return source.column(token) == (own if source[token] == top.closer else members)
-
-
-def _indentation(source, at):
-    """The indentation of the line that `at` is on."""
-    start = max(source.text.rfind(line_break, 0, at) for line_break in "\n\r") + 1
-    return source.skip_spaces(start) - start if at - start <= LONGEST_LINE else None

@@ -12,10 +12,10 @@ from ..source import ALNUM, ANY_SPACE
 from . import quotes
 from .escapes import escape_at
 from .lookahead import (
-    Sequel,
+    Continuity,
     closes_again_on_line,
+    continuity,
     fits,
-    sequel,
     starts_member,
     starts_quoted_member,
 )
@@ -111,27 +111,30 @@ class Search:
         if self.quote != quotes.DOUBLE or source[self.at : end] != '"""':
             return False
         return self.is_in_docstring or (
-            source[end] != '"' and sequel(source, self.frames, end) < Sequel.CUT
+            source[end] != '"' and continuity(source, self.frames, end) < Continuity.CUT
         )
 
     def visit_quote(self, end):
         if self.is_at_next_member():
             return self.give_up(self.missing_before_tail())
-        here, what_follows = Ending("quote", self.at, end), sequel(self.source, self.frames, end)
+        here, what_follows = (
+            Ending("quote", self.at, end),
+            continuity(self.source, self.frames, end),
+        )
         # In `"a" + x + ", b: "` the comma is content.
         is_operand = self.passed and self.source.match(r"(?<=\+ )", self.at)
-        if is_operand and self.source[end] == "," and what_follows == Sequel.FITS:
-            what_follows = Sequel.FAULTY
+        if is_operand and self.source[end] == "," and what_follows == Continuity.FITS:
+            what_follows = Continuity.FAULTY
         if not self.is_quoting:
-            if what_follows >= Sequel.CUT:
+            if what_follows >= Continuity.CUT:
                 return here
             if self.is_in_array and self.starts_line_after_comma():
                 return self.give_up(self.missing_before_tail())
-            if what_follows == Sequel.FAULTY:
+            if what_follows == Continuity.FAULTY:
                 self.before_fault = self.before_fault or here
-        elif what_follows >= Sequel.FITS:
+        elif what_follows >= Continuity.FITS:
             self.closing_quotation = self.closing_quotation or self.before_quotation or here
-            if what_follows == Sequel.FITS_WITH_KEY and self.nesting == 0:
+            if what_follows == Continuity.FITS_WITH_KEY and self.nesting == 0:
                 return self.give_up()
         self.pass_inner_quote(end)
         return None

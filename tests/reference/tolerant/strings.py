@@ -1,9 +1,9 @@
 """Reading strings, as values and as keys."""
 
 from ..source import Source
-from . import backslashes, quotes, string_end, truncation
+from . import backslashes, layout, quotes, string_end, truncation
 from .escapes import escape_at
-from .lookahead import Sequel, fits, member_at, sequel
+from .lookahead import Continuity, continuity, fits, member_at
 from .reader import Expects, Scalar
 
 
@@ -15,6 +15,8 @@ class String:
         self.before, self.is_key = reader.checkpoint(), reader.expects == Expects.KEY
         self.value, self.copied_to, self.has_invalid_escape = "", content, False
         self.content_end = None
+        # Whether its content is one stretch of text with one layer of escapes.
+        self.is_plain = quote != quotes.ESCAPED
 
     def copy_until(self, end):
         """Copies content, quotes and all, but no escape that the end of the text cuts."""
@@ -99,8 +101,10 @@ def up_to_first_quote(reader):
 def _is_quoted_quote(reader, end):
     """Whether the three quotes that end at `end` are a whole string, which holds one."""
     source = reader.source
-    needed = {",": Sequel.FITS_WITH_KEY, "}": Sequel.FITS}.get(source[source.skip_whitespace(end)])
-    return needed and reader.frames and sequel(source, reader.frames, end) >= needed
+    needed = {",": Continuity.FITS_WITH_KEY, "}": Continuity.FITS}.get(
+        source[source.skip_whitespace(end)]
+    )
+    return needed and reader.frames and continuity(source, reader.frames, end) >= needed
 
 
 def careful_string(reader):
@@ -139,8 +143,13 @@ def _read_to(reader, before, ending):
     reader.rewind(before)
     string = String(reader, *quotes.opening(reader.source, before.at))
     string.copy_until(ending.start)
+    are_paired = (string.quote, ending.kind) == (quotes.DOUBLE, "quote") and (
+        layout.confirms_quotations(
+            reader.source, before.frames, before.at, ending.end, ending.inner_quotes
+        )
+    )
     for start, end in ending.inner_quotes:
-        reader.note("inner_quote", start, end)
+        reader.note("paired_quotes" if are_paired else "inner_quote", start, end)
     if ending.kind == "cut":
         truncation.cut_string(reader, string)
         return
@@ -170,7 +179,7 @@ def _concatenation(reader, first):
         string.copied_to = content
         string.copy_until(content_end)
     # The pieces cannot be decoded again as one, so backslashes stay as they were copied.
-    string.has_invalid_escape = False
+    string.has_invalid_escape = string.is_plain = False
     reader.note("concatenation", first.start, end)
     string.finish(closer, end)
     return True

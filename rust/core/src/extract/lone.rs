@@ -10,6 +10,7 @@ use crate::sink::Sink;
 use crate::source::Source;
 use crate::strict;
 use crate::text::Unit;
+use crate::tolerant::may_hold_command;
 
 /// Writes the text's one value to `sink`, and gives the kinds of its fixes and its span. On
 /// `None`, what the sink holds is to be thrown away.
@@ -38,6 +39,7 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, 
         || !matches!(source.byte(start), b'{' | b'[')
         || sign > 0 && has_telling_lead()
         || !is_plainly_filled(text, start)
+        || may_hold_command(&text[start..])
     {
         return None;
     }

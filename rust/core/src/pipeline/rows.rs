@@ -24,7 +24,7 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, O
     }
     let is_scalar = |line: &Span| !matches!(source.byte(line.start), b'{' | b'[');
     let row = |line: &Span| {
-        let mut reading = located(&text[..line.end], line.start);
+        let mut reading = located(text, line.start);
         reading.fixes.push(Fix::new(Kind::Sibling, reading.span.clone(), 0));
         reading
     };
@@ -34,7 +34,7 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, O
     })
 }
 
-/// The JSON that fills `text` from `start` on, with a span for every node.
+/// The JSON at `start`, with a span for every node.
 pub(super) fn located<U: Unit>(text: &[U], start: usize) -> Reading {
     let mut reader = Reader::default();
     reader.reset(Partial::All, false, true);

@@ -166,6 +166,22 @@ impl Tape {
         self.nodes.push(Node::String { start: start.bytes as u32, len });
     }
 
+    /// Makes what was written since `new` the string that began at `start`, in place of what was
+    /// written between the two. Says whether that changed it.
+    pub(crate) fn replace_unfinished_string(&mut self, start: Mark, new: Mark) -> bool {
+        let differs = self.bytes[start.bytes..new.bytes] != self.bytes[new.bytes..];
+        self.bytes.drain(start.bytes..new.bytes);
+        differs
+    }
+
+    /// Makes what was written since `new` the string at `id`. Says whether that changed it.
+    pub(crate) fn replace_string(&mut self, id: NodeId, new: Mark) -> bool {
+        let differs = self.value(id).as_string() != Some(&self.bytes[new.bytes..]);
+        let len = (self.bytes.len() - new.bytes) as u32;
+        self.nodes[id] = Node::String { start: new.bytes as u32, len };
+        differs
+    }
+
     /// Adds an open container.
     #[inline]
     pub fn open(&mut self, container: Container) -> NodeId {

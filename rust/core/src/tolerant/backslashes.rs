@@ -1,20 +1,14 @@
-//! Strings whose writer did not escape backslashes: paths, regular expressions and LaTeX.
+//! Strings whose writer did not escape backslashes: paths and regular expressions.
 //!
 //! One invalid escape shows that the others may not be escapes either, so such a string is
 //! decoded as a whole.
 
 use super::escapes::{Escape, escape_at, hex_value};
+use super::latex::{letters_end, look_up};
 use crate::fix::Span;
 use crate::source::Source;
 use crate::tape::Tape;
 use crate::text::Unit;
-
-/// LaTeX commands that start like `\n`, `\r` or `\t`.
-const COMMANDS: &str = "nabla natural ncong ne nearrow neg neq newcommand newline newpage nexists \
-    ngeq ni nleq nmid noindent nolimits nonumber norm not notin nparallel nsubseteq nu \
-    rangle rbrace rbrack rceil ref renewcommand rfloor rho right rightarrow rightharpoonup \
-    rightleftharpoons rm root rvert tabular tag tan tanh tau tbinom tfrac therefore theta tilde \
-    times tiny title to top triangle triangleq tt";
 
 /// Words after which a capital letter and a colon are no drive.
 const LABELS: &str = "answer appendix case choice exhibit group option part person plan section \
@@ -158,56 +152,20 @@ fn path_run_end<U: Unit>(source: &Source<U>, start: usize) -> usize {
     }
 }
 
-/// Whether a LaTeX command that starts like a JSON escape has its name at `at`.
+/// Whether a LaTeX command has its name at `at`.
 fn is_command<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    let length = source.skip(at, |byte| byte.is_ascii_alphabetic()) - at;
-    let is_it = |name: &str| name.len() == length && source.starts_with(at, name.as_bytes());
-    source.starts_with(at, b"text") || COMMANDS.split_ascii_whitespace().any(is_it)
+    look_up(&source.text[at..letters_end(source.text, at)]).is_some()
 }
 
-/// The first valid escape in a string's text that was more likely meant as a backslash.
-pub(crate) fn suspicious_escape<U: Unit>(string: &[U]) -> Option<Span> {
-    let source = Source::new(string, true);
-    let mut at = source.find(0, [b'\\']);
-    while !source.is_end(at) {
-        let starts_word = source.byte(at + 2).is_ascii_alphanumeric();
-        let is_suspicious = match source.byte(at + 1) {
-            // Nobody wants a backspace.
-            b'b' => true,
-            b'f' => starts_word,
-            b'n' | b'r' | b't' => {
-                starts_word
-                    && (is_drive(&source, at) && ends_like_path(&source, at)
-                        || is_math(&source, at))
-            }
-            _ => false,
-        };
-        if is_suspicious {
-            return Some(at..at + 2);
-        }
-        at = source.find((at + 2).min(source.len()), [b'\\']);
-    }
-    None
-}
-
-/// Tells `C:\temp` from the new line in `Option C:\nyes` or `Q:\nwhy`.
-fn ends_like_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
+/// Whether the backslash at `at` follows a drive. Tells `C:\temp` from the new line in
+/// `Option C:\nyes` or `Q:\nwhy`.
+#[inline]
+pub(super) fn starts_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
     let follows = |label: &str| {
         at > label.len() + 2 && source.starts_with_any_case(at - 3 - label.len(), label.as_bytes())
     };
-    let is_label = matches!(source.byte_before(at - 1), b'A' | b'B' | b'Q')
-        || LABELS.split_ascii_whitespace().any(follows);
-    source.byte(at + 2).is_ascii_lowercase() && !is_label
-}
-
-/// Tells `2 \times 3` from indented code and from a line that starts with a short word.
-fn is_math<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    let name_end = source.skip(at + 1, |byte| byte.is_ascii_alphabetic());
-    let is_word = |word: &[u8]| source.starts_with(at + 2, word);
-    if is_word(b"ext") && source.byte(at + 1) == b't' {
-        return source.byte(source.skip_spaces(name_end)) == b'{';
-    }
-    let may_be_word = name_end - at <= 4 || is_word(b"exists") || is_word(b"parallel");
-    is_command(source, at + 1)
-        && (!may_be_word || matches!(source.byte_before(at), b' ' | b'$' | b'{' | b'(' | b'='))
+    is_drive(source, at)
+        && (!b"nrt".contains(&source.byte(at + 1)) || source.byte(at + 2).is_ascii_lowercase())
+        && !matches!(source.byte_before(at - 1), b'A' | b'B' | b'Q')
+        && !LABELS.split_ascii_whitespace().any(follows)
 }

@@ -4,7 +4,7 @@
 //! the closing brackets that are still to come.
 
 use super::lookahead::{
-    BRACKET_WINDOW, Closers, Sequel, closes_again_on_line, member_at, sequel, skip_blank,
+    BRACKET_WINDOW, Closers, Continuity, closes_again_on_line, continuity, member_at, skip_blank,
     starts_quoted_member,
 };
 use super::{Frame, Reader, Scalar, State};
@@ -330,6 +330,6 @@ fn suits_next_token<U: Unit>(source: &Source<U>, frames: &[Frame], at: usize) ->
         Some(top) if is_key => {
             top.is_object() || !starts_quoted_member(source, skip_blank(source, next + 1))
         }
-        Some(_) => sequel(source, frames, at) >= Sequel::Cut,
+        Some(_) => continuity(source, frames, at) >= Continuity::Cut,
     }
 }

@@ -53,7 +53,7 @@ fn unicode_escape<U: Unit>(source: &Source<U>, at: usize) -> Escape {
 }
 
 /// The number in a `\uXXXX` at `at`.
-fn code_unit<U: Unit>(source: &Source<U>, at: usize) -> Result<u32, Escape> {
+pub(super) fn code_unit<U: Unit>(source: &Source<U>, at: usize) -> Result<u32, Escape> {
     (0..6).try_fold(0, |code, offset| match (offset, source.byte(at + offset)) {
         (0, b'\\') | (1, b'u') => Ok(0),
         (2.., digit) if digit.is_ascii_hexdigit() => Ok(code << 4 | hex_value(digit)),

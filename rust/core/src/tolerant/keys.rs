@@ -10,9 +10,10 @@ use crate::scan;
 use crate::source::{Halt, OTHER, Source, is_line_break, is_whitespace};
 use crate::text::{Run, Unit};
 
-/// The end of the words at `start` that could be a key without quotes.
+/// The end of the words at `start` that could be a key without quotes. It is at most
+/// `limit - start` characters further on.
 #[inline]
-pub(crate) fn bare_key_end<U: Unit>(source: &Source<U>, start: usize, limit: usize) -> usize {
+pub(crate) fn bare_key_end<U: Unit>(source: &Source<U>, start: usize, mut limit: usize) -> usize {
     let (mut at, mut end) = (start, start);
     while at < limit {
         at = match source.byte(at) {
@@ -26,7 +27,11 @@ pub(crate) fn bare_key_end<U: Unit>(source: &Source<U>, start: usize, limit: usi
                 Escape::Json(_, next) => next,
                 _ => break,
             },
-            0x80.. if is_key_letter(source, at) => source.char(at).1,
+            0x80.. if is_key_letter(source, at) => {
+                let next = source.char(at).1;
+                limit = limit.saturating_add(next - at - 1);
+                next
+            }
             _ => break,
         };
         end = at;

@@ -8,21 +8,23 @@ use super::words::literal_at;
 use crate::source::{Source, is_line_break};
 use crate::text::Unit;
 
-/// How far a key or a run of comments is followed.
+/// For how many characters a key or a run of comments is followed.
 const TOKEN_WINDOW: usize = 256;
-/// How far closing brackets are looked for.
+/// For how many characters closing brackets are looked for.
 pub(crate) const BRACKET_WINDOW: usize = 4096;
 
 /// Passes white space, comments, needless escapes and the marks of a quotation.
 pub(crate) fn skip_blank<U: Unit>(source: &Source<U>, mut at: usize) -> usize {
-    let limit = at + TOKEN_WINDOW;
+    let start = at;
     loop {
         at = source.skip_whitespace(at);
         if let Some(end) = needless_escape_end(source, at) {
             at = end;
         } else if is_blockquote_mark(source, at) {
             at += 1;
-        } else if at < limit
+        } else if matches!(source.byte(at), b'/' | b'#' | b'<')
+            && let limit = source.advance(start, TOKEN_WINDOW)
+            && at < limit
             && let Some(end) = comment_end(source, at, limit)
         {
             at = end;
@@ -75,8 +77,8 @@ pub(crate) fn member_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Member
         let after_quote = end + usize::from(matches!(source.byte(end), b'"' | b'\''));
         return colon_at(after_quote).filter(|_| end > at).map(Member::Loose);
     };
-    let mut end = content;
-    while end < content + TOKEN_WINDOW && !is_line_break(source.byte(end)) {
+    let (mut end, mut characters) = (content, 0);
+    while characters < TOKEN_WINDOW && !is_line_break(source.byte(end)) {
         if source.is_end(end) {
             return Some(Member::Cut);
         }
@@ -96,6 +98,7 @@ pub(crate) fn member_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Member
             return Some(Member::Quoted(after_colon));
         }
         end = if char == '\\' { source.char(next).1 } else { next };
+        characters += 1 + usize::from(char == '\\');
     }
     let end = bare_key_end(source, content, content + TOKEN_WINDOW);
     colon_at(end).filter(|_| end > content).map(Member::Loose)
@@ -113,7 +116,7 @@ pub(crate) fn starts_quoted_member<U: Unit>(source: &Source<U>, at: usize) -> bo
 
 /// How well the text after a value continues the document, worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Sequel {
+pub(super) enum Continuity {
     /// Like more of a sentence.
     Text,
     /// Like punctuation, but with a fault of its own.
@@ -126,24 +129,28 @@ pub(super) enum Sequel {
 }
 
 /// Judges the text at `end` as what follows a value inside `frames`.
-pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usize) -> Sequel {
+pub(super) fn continuity<U: Unit>(
+    source: &Source<U>,
+    mut frames: &[Frame],
+    end: usize,
+) -> Continuity {
     if frames.is_empty() {
-        return Sequel::Fits;
+        return Continuity::Fits;
     }
     let comment = source.skip_spaces(end + usize::from(source.byte(end) == b','));
     let is_commented = source.byte(comment) == b'#' || source.starts_with(comment, b"//");
     let is_content = || {
-        comment_end(source, comment, comment + TOKEN_WINDOW)
+        comment_end(source, comment, source.advance(comment, TOKEN_WINDOW))
             .is_some_and(|comment_end| may_end_string(source, end, comment..comment_end))
     };
     if is_commented && (comment == end || is_content()) {
-        return Sequel::Faulty;
+        return Continuity::Faulty;
     }
     let (mut at, mut punctuated, mut separated) = (end, false, false);
     while let Some((top, outer)) = frames.split_last() {
         let next = skip_blank(source, at);
         if source.is_end(next) {
-            return Sequel::Cut;
+            return Continuity::Cut;
         }
         let on_new_line = source.has_line_break(at, next);
         let (symbol, after) = source.symbol(next);
@@ -158,17 +165,17 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
         } else if is_wrapper_end(source, next) && on_new_line
             || separated && is_ellipsis(source, next)
         {
-            return Sequel::Fits;
+            return Continuity::Fits;
         } else {
             let is_set_off = separated || on_new_line;
             let fit = match member_at(source, next) {
-                Some(Member::Quoted(_)) if top.is_object() => Some(Sequel::FitsWithKey),
-                Some(Member::Cut) if top.is_object() && is_set_off => Some(Sequel::Cut),
+                Some(Member::Quoted(_)) if top.is_object() => Some(Continuity::FitsWithKey),
+                Some(Member::Cut) if top.is_object() && is_set_off => Some(Continuity::Cut),
                 _ if top.is_object() => {
-                    (is_set_off && starts_member(source, next)).then_some(Sequel::Fits)
+                    (is_set_off && starts_member(source, next)).then_some(Continuity::Fits)
                 }
                 _ => ((is_set_off || punctuated) && starts_value(source, next))
-                    .then_some(Sequel::Fits),
+                    .then_some(Continuity::Fits),
             };
             let is_remark = symbol == b'(' && next > at;
             let lacks_comma = || !top.is_object() && next > at && starts_value(source, next);
@@ -177,10 +184,10 @@ pub(super) fn sequel<U: Unit>(source: &Source<U>, mut frames: &[Frame], end: usi
                 || b"]}:\"'".contains(&symbol)
                 || lacks_comma()
                 || is_remark;
-            return fit.unwrap_or(if is_faulty { Sequel::Faulty } else { Sequel::Text });
+            return fit.unwrap_or(if is_faulty { Continuity::Faulty } else { Continuity::Text });
         }
     }
-    if closes_again_on_line(source, at) { Sequel::Faulty } else { Sequel::Fits }
+    if closes_again_on_line(source, at) { Continuity::Faulty } else { Continuity::Fits }
 }
 
 /// Whether the line goes on, after the root, with a quote and then a closing bracket.
@@ -205,7 +212,7 @@ pub(crate) struct Closers {
 }
 
 impl Closers {
-    /// Finds up to `wanted` of them within `window` units of `start`.
+    /// Finds up to `wanted` of them within `window` characters of `start`.
     pub(crate) fn ahead<U: Unit>(
         source: &Source<U>,
         start: usize,
@@ -215,7 +222,7 @@ impl Closers {
         Self::until(source, start, window, |closers| closers.found.len() == wanted)
     }
 
-    /// Finds them within `window` units of `start`, until there is enough.
+    /// Finds them within `window` characters of `start`, until there is enough.
     pub(super) fn until<U: Unit>(
         source: &Source<U>,
         start: usize,
@@ -224,13 +231,14 @@ impl Closers {
     ) -> Self {
         let mut closers = Self::default();
         let (mut at, mut nesting, mut quote) = (start, 0_usize, None);
+        let mut characters = 0;
         while !is_enough(&closers) && !source.is_end(at) {
-            if at - start >= window {
+            if characters >= window {
                 closers.gave_up = true;
                 break;
             }
             match (source.byte(at), quote) {
-                (b'\\', _) => at += 1,
+                (b'\\', _) => (at, characters) = (at + 1, characters + 1),
                 (b'\n', _) => quote = None,
                 (byte, Some(open)) if byte == open => {
                     closers.passed_key |= nesting == 0 && source.byte(at + 1) == b':';
@@ -249,7 +257,10 @@ impl Closers {
                 (b'`', None) if source.starts_with(at, b"```") => break,
                 _ => {}
             }
-            at += 1;
+            (at, characters) = (at + 1, characters + 1);
+            while U::UTF8 && at < source.len() && !source.starts_char(at) {
+                at += 1;
+            }
         }
         closers.cost = at - start;
         closers

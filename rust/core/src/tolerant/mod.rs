@@ -10,19 +10,23 @@ mod brackets;
 mod comments;
 mod escapes;
 mod keys;
+mod latex;
+mod layout;
 pub(crate) mod lookahead;
 mod numbers;
 mod progress;
 pub(crate) mod quotes;
 mod recovery;
+mod restart;
 mod second_look;
 mod string_end;
 mod strings;
 mod truncation;
 mod words;
 
-pub(crate) use backslashes::suspicious_escape;
 pub(crate) use comments::comment_end;
+pub use latex::may_hold_command;
+pub(crate) use latex::suspicious_escape;
 
 use crate::fix::{Fix, Kind, Span};
 use crate::limits::{LIMITS, Limit};
@@ -31,6 +35,7 @@ use crate::scan;
 use crate::source::{Halt, Source};
 use crate::tape::{Container, Mark, NodeId};
 use crate::text::Unit;
+use latex::Evidence;
 use quotes::Quote;
 use strings::OpenString;
 
@@ -97,7 +102,7 @@ impl Frame {
     }
 }
 
-/// The last string, number or literal, until the next value or colon bears it out.
+/// The last string, number or literal. It may be read again until a value or a colon follows it.
 #[derive(Debug, Clone, Copy)]
 struct Scalar {
     start: Checkpoint,
@@ -132,7 +137,11 @@ pub struct Reader {
     /// Whether an array has shown that this text writes `1,000` for a thousand.
     groups_digits: bool,
     is_headless: bool,
-    has_looked_again: bool,
+    /// Whether the finished reading has been checked for a restart and for doubtful brackets.
+    is_reviewed: bool,
+    /// Whether this reader serves another's review, and so looks for no restart itself.
+    is_trial: bool,
+    evidence: Evidence,
     reread: usize,
 }
 
@@ -148,7 +157,8 @@ impl Reader {
         self.reading.span = start..start;
         (self.pos, self.state, self.depth) = (start, State::Value, 0);
         (self.comma, self.last) = (None, None);
-        (self.groups_digits, self.is_headless, self.has_looked_again) = (false, false, false);
+        (self.groups_digits, self.is_headless, self.is_reviewed) = (false, false, false);
+        self.evidence.clear();
     }
 
     /// Prepares to read a container whose opening bracket is missing before `start`.
@@ -163,7 +173,10 @@ impl Reader {
     pub fn run<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
         loop {
             match self.state {
-                State::Done => return self.look_again(source),
+                State::Done => {
+                    self.attempt(|reader| reader.review(source))?;
+                    return self.settle_latex(source);
+                }
                 State::String => self.continue_string(source)?,
                 State::AfterRoot => self.attempt(|reader| reader.leave_root(source))?,
                 _ => {
@@ -172,6 +185,33 @@ impl Reader {
                 }
             }
         }
+    }
+
+    /// Replaces the finished reading with a better one, where its fixes give cause to look.
+    #[inline]
+    fn review<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
+        if !self.is_reviewed {
+            let kinds = self.reading.kinds();
+            if self.is_trial || !self.end_at_restart(source, kinds)? {
+                self.look_again(source, kinds)?;
+            }
+            self.is_reviewed = true;
+        }
+        Ok(())
+    }
+
+    /// A reader for a trial of the value at `start`, which draws on the same budget.
+    fn reader_at(&self, start: usize) -> Self {
+        let &Self { partial, latex, locate, reread, .. } = self;
+        let mut trial = Self { partial, latex, locate, reread, is_trial: true, ..Self::default() };
+        trial.begin(start);
+        trial
+    }
+
+    /// Takes a trial's finished reading in place of its own.
+    fn adopt(&mut self, trial: Self) {
+        (self.reading, self.pos, self.evidence) = (trial.reading, trial.pos, trial.evidence);
+        self.withdraw(0);
     }
 
     /// Saves the step for a colon or comma that touches the last token.
@@ -345,6 +385,7 @@ impl Reader {
         }
         self.withdraw(checkpoint.mark.nodes);
         self.reading.tape.rewind(checkpoint.mark);
+        self.evidence.rewind(checkpoint.mark.nodes);
         self.reading.fixes.truncate(checkpoint.fixes);
         self.reading.node_spans.truncate(checkpoint.mark.nodes);
         (self.pos, self.depth) = (checkpoint.pos, checkpoint.depth);

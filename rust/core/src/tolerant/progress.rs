@@ -7,7 +7,8 @@ use crate::source::{Halt, Source};
 use crate::tape::Tape;
 
 impl Reader {
-    /// Applies a rule. One that starves will be applied again, and pays for its reading only then.
+    /// Applies a rule. If it has to wait for more text, what it charged is refunded, since it will
+    /// be applied again.
     #[inline(always)]
     pub(super) fn attempt(
         &mut self,

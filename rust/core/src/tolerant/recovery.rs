@@ -1,7 +1,9 @@
 //! What to do at a token that does not fit. The order of the rules here is their priority.
 
 use super::keys::bare_key_end;
-use super::lookahead::{Sequel, is_ellipsis, is_wrapper_end, member_at, sequel, starts_value};
+use super::lookahead::{
+    Continuity, continuity, is_ellipsis, is_wrapper_end, member_at, starts_value,
+};
 use super::quotes::Quote;
 use super::words::bare_text_end;
 use super::{Reader, Scalar, State};
@@ -96,7 +98,7 @@ impl Reader {
         let (symbol, next) = source.symbol(at);
         let is_prefix = b"bfru".contains(&symbol)
             && matches!(source.byte(next), b'"' | b'\'')
-            && sequel(source, self.open_frames(), next + 1) < Sequel::Fits;
+            && continuity(source, self.open_frames(), next + 1) < Continuity::Fits;
         let is_quoted = Quote::opening(source, at).is_some();
         source.confirm()?;
         if is_prefix {
@@ -202,7 +204,10 @@ impl Reader {
             self.note_in_container(Kind::WrongSeparator, at..next);
             self.expect_member(next);
         } else if is_member || is_bare_element && self.goes_on(source, at)? {
-            self.note_in_container(Kind::MissingComma, value_end..value_end);
+            let is_lined_up = self.is_on_next_line(source)?;
+            source.confirm()?;
+            let kind = if is_lined_up { Kind::MissingLineComma } else { Kind::MissingComma };
+            self.note_in_container(kind, value_end..value_end);
             self.expect_member(at);
         } else {
             self.stray_text(source)?;

@@ -4,28 +4,26 @@
 //! suspects every token, going by indentation and by the shape of rows, and is kept if it takes
 //! no more guesses than the first.
 
+use super::layout::{column, indentation};
 use super::lookahead::{BRACKET_WINDOW, Closers, skip_blank};
 use super::{Frame, Reader, State};
 use crate::fix::{Grade, Kind, Kinds};
 use crate::reading::Reading;
-use crate::source::{Halt, Source, is_line_break};
+use crate::source::{Halt, Source};
 use crate::tape::{Container, View};
 use crate::text::Unit;
-
-/// A token further than this from the start of its line has no indentation to go by.
-const LONGEST_LINE: usize = 256;
 
 impl Reader {
     /// Replaces the finished reading with a wary one, if its brackets are in doubt.
     #[inline]
-    pub(super) fn look_again<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
-        let is_in_doubt = !self.has_looked_again && has_doubtful_brackets(source, &self.reading);
+    pub(super) fn look_again<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        kinds: Kinds,
+    ) -> Result<(), Halt> {
+        let is_in_doubt = has_doubtful_brackets(source, &self.reading, kinds);
         source.confirm()?;
-        if is_in_doubt {
-            self.attempt(|reader| reader.compare_with_wary_reading(source))?;
-        }
-        self.has_looked_again = true;
-        Ok(())
+        if is_in_doubt { self.compare_with_wary_reading(source) } else { Ok(()) }
     }
 
     #[cold]
@@ -34,15 +32,12 @@ impl Reader {
         if first.len() > self.rereads_left() {
             return Ok(());
         }
-        let mut wary = Self::default();
-        wary.reset(self.partial, self.latex, self.locate);
-        wary.reread = self.reread;
+        let mut wary = self.reader_at(first.start);
         if self.is_headless {
             wary.begin_headless(self.frames[0].container, first.start)?;
-        } else {
-            wary.begin(first.start);
         }
-        // It may run on past the first reading. One that starves is begun again.
+        // The wary reading may need text beyond the end of the first. If that text has not come
+        // yet, the reading is thrown away and made again from its start when there is more.
         let has_mended = match wary.run_warily(source) {
             Err(Halt::NeedMore) => return Err(Halt::NeedMore),
             outcome => outcome == Ok(true),
@@ -54,8 +49,7 @@ impl Reader {
             && guesses(source, &wary.reading) <= guesses(source, &self.reading);
         source.confirm()?;
         if is_better {
-            (self.reading, self.pos) = (wary.reading, wary.pos);
-            self.withdraw(0);
+            self.adopt(wary);
         }
         Ok(())
     }
@@ -77,7 +71,7 @@ impl Reader {
                     self.step(source)?;
                 }
             }
-            // A later rule may go back and undo a mend. To make it again would have no end.
+            // A later rule may go back and undo a mend. Making that mend again would loop forever.
             if let Some(at) = mended.filter(|&at| self.pos > at) {
                 unsettled = at + 1;
             }
@@ -175,8 +169,7 @@ impl Reader {
 }
 
 #[inline]
-fn has_doubtful_brackets<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
-    let kinds = reading.kinds();
+fn has_doubtful_brackets<U: Unit>(source: &Source<U>, reading: &Reading, kinds: Kinds) -> bool {
     if kinds.contains(Kind::Truncated) {
         // A text that was cut does not end with a bracket right below the first line's start.
         let end = source.skip_back(source.len(), |byte| byte.is_ascii_whitespace());
@@ -196,19 +189,11 @@ fn is_before_closer<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
 }
 
 fn guesses<U: Unit>(source: &Source<U>, reading: &Reading) -> usize {
-    let own = reading.fixes.iter().filter(|fix| fix.kind.grade() >= Some(Grade::Guessed)).count();
-    own + usize::from(is_before_closer(source, reading))
-}
-
-/// The indentation of the token at `at`, if it is the first on its line.
-fn column<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
-    let start = source.skip_back(at, |byte| matches!(byte, b' ' | b'\t'));
-    is_line_break(source.byte_before(start)).then_some(at - start)
-}
-
-/// The indentation of the line that `at` is on.
-fn indentation<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
-    let mut starts = (at.saturating_sub(LONGEST_LINE)..=at).rev();
-    let start = starts.find(|&start| is_line_break(source.byte_before(start)))?;
-    Some(source.skip_spaces(start) - start)
+    // What backslashes mean is settled later, and says nothing of brackets.
+    let is_guess = |kind: Kind| {
+        kind.grade() >= Some(Grade::Guessed)
+            && !matches!(kind, Kind::InvalidEscape | Kind::AmbiguousEscape)
+    };
+    reading.fixes.iter().filter(|fix| is_guess(fix.kind)).count()
+        + usize::from(is_before_closer(source, reading))
 }

@@ -5,7 +5,9 @@
 
 use super::Frame;
 use super::escapes::{Escape, escape_at};
-use super::lookahead::{Member, Sequel, closes_again_on_line, member_at, sequel, starts_value};
+use super::lookahead::{
+    Continuity, Member, closes_again_on_line, continuity, member_at, starts_value,
+};
 use super::quotes::Quote;
 use crate::fix::Span;
 use crate::source::{Source, is_whitespace};
@@ -166,7 +168,8 @@ impl<U: Unit> Search<'_, '_, U> {
         self.quote == Quote::Double
             && source.starts_with(at, br#"""""#)
             && (self.in_docstring
-                || source.byte(at + 3) != b'"' && sequel(source, self.frames, at + 3) < Sequel::Cut)
+                || source.byte(at + 3) != b'"'
+                    && continuity(source, self.frames, at + 3) < Continuity::Cut)
     }
 
     fn take_as_content(&mut self, next: usize) -> usize {
@@ -184,30 +187,32 @@ impl<U: Unit> Search<'_, '_, U> {
             && before == ' '
             && after == ','
             && source.byte_before(span.start - 1) == b'+';
-        let sequel = match sequel(source, self.frames, span.end) {
+        let continuity = match continuity(source, self.frames, span.end) {
             // In `"a" + x + ", b: "` the comma is content.
-            Sequel::Fits if is_operand => Sequel::Faulty,
-            sequel => sequel,
+            Continuity::Fits if is_operand => Continuity::Faulty,
+            continuity => continuity,
         };
         let here = Ending::Quote(span.clone());
         let in_array = self.frames.last().is_some_and(|frame| !frame.is_object());
         if in_array
-            && sequel < Sequel::Cut
+            && continuity < Continuity::Cut
             && !self.quoting
             && self.starts_line_after_comma(span.start)
         {
             return Err(self.give_up(Some(self.missing_before_tail())));
         }
-        match (sequel, self.quoting) {
-            (Sequel::Fits | Sequel::FitsWithKey | Sequel::Cut, false) => return Err(here),
-            (Sequel::Fits | Sequel::FitsWithKey, true) => {
+        match (continuity, self.quoting) {
+            (Continuity::Fits | Continuity::FitsWithKey | Continuity::Cut, false) => {
+                return Err(here);
+            }
+            (Continuity::Fits | Continuity::FitsWithKey, true) => {
                 let split = self.before_quotation.map(|end| Ending::Missing(end..end));
                 self.closing_quotation.get_or_insert(split.unwrap_or(here));
-                if sequel == Sequel::FitsWithKey && self.nesting == 0 {
+                if continuity == Continuity::FitsWithKey && self.nesting == 0 {
                     return Err(self.give_up(None));
                 }
             }
-            (Sequel::Faulty, false) => _ = self.before_fault.get_or_insert(here),
+            (Continuity::Faulty, false) => _ = self.before_fault.get_or_insert(here),
             _ => {}
         }
         let is_apostrophe = matches!(self.quote, Quote::Single | Quote::CurlySingle)
@@ -265,7 +270,7 @@ impl<U: Unit> Search<'_, '_, U> {
     fn may_end_at(&self, end: usize) -> bool {
         !self.quoting
             && !self.frames.is_empty()
-            && sequel(self.source, self.frames, end) >= Sequel::Fits
+            && continuity(self.source, self.frames, end) >= Continuity::Fits
     }
 
     /// Whether the quote at `at` opens the key of a member that comes after this string.

@@ -1,7 +1,7 @@
 //! Reading strings, as values and as keys.
 
 use super::escapes::{Escape, escape_at};
-use super::lookahead::{Sequel, member_at, sequel};
+use super::lookahead::{Continuity, continuity, member_at};
 use super::quotes::Quote;
 use super::string_end::{self, Ending};
 use super::{Checkpoint, Frame, Reader, Scalar, State, backslashes};
@@ -24,7 +24,10 @@ pub(super) struct OpenString {
     pub(super) quote: Quote,
     pub(super) is_key: bool,
     is_triple: bool,
-    has_invalid_escape: bool,
+    has_escape: bool,
+    pub(super) has_invalid_escape: bool,
+    /// Whether a stream was shown a backslash in place of a valid escape.
+    pub(super) has_shown_command: bool,
 }
 
 impl Reader {
@@ -87,11 +90,11 @@ impl Reader {
     #[cold]
     fn is_quoted_quote<U: Unit>(&self, source: &Source<U>, end: usize) -> bool {
         let needed = match source.byte(source.skip_whitespace(end)) {
-            b',' => Sequel::FitsWithKey,
-            b'}' if self.depth > 0 => Sequel::Fits,
+            b',' => Continuity::FitsWithKey,
+            b'}' if self.depth > 0 => Continuity::Fits,
             _ => return false,
         };
-        sequel(source, self.open_frames(), end) >= needed
+        continuity(source, self.open_frames(), end) >= needed
     }
 
     /// Copies content to the tape, up to `limit` or to `quote`. Says whether it met the quote.
@@ -127,8 +130,14 @@ impl Reader {
         // A shell's continuation, which is content, has an indented line after it.
         let is_shell = matches!(escape, Escape::LineBreak(next)
             if self.string.quote != Quote::Single && matches!(source.byte(next), b' ' | b'\t'));
+        let shows_command = !source.ended && self.shows_command(source, at);
         source.confirm()?;
+        self.string.has_escape = true;
         let (code, next) = match escape {
+            _ if shows_command => {
+                self.string.has_shown_command = true;
+                (b'\\'.into(), at + 1)
+            }
             Escape::Json(code, next) if next <= limit => (code, next),
             Escape::Apostrophe(next) if next <= limit => {
                 if self.string.quote != Quote::Single {
@@ -172,8 +181,8 @@ impl Reader {
     #[inline(always)]
     pub(super) fn end_string<U: Unit>(&mut self, source: &Source<U>, closer: Span, settled: bool) {
         self.string.content_end = closer.start;
-        let OpenString { start, quote, is_key, is_triple, has_invalid_escape, .. } = self.string;
-        if has_invalid_escape || quote == Quote::Escaped {
+        let OpenString { start, quote, is_key, is_triple, has_escape, .. } = self.string;
+        if has_escape || quote == Quote::Escaped {
             self.decode_again(source, closer.end);
         }
         if let Some(kind) = if is_triple { Some(Kind::TripleQuotes) } else { quote.fix() } {
@@ -187,17 +196,29 @@ impl Reader {
         }
     }
 
-    #[cold]
+    /// Replaces what was copied escape by escape, where the string as a whole means otherwise.
+    #[inline(never)]
     fn decode_again<U: Unit>(&mut self, source: &Source<U>, end: usize) {
-        let OpenString { start, content, content_end, .. } = self.string;
-        self.withdraw(start.mark.nodes);
+        let OpenString { start, content, content_end, quote, .. } = self.string;
+        if quote != Quote::Escaped && self.decode_latex(source, end) {
+            return;
+        }
         if self.string.has_invalid_escape {
             self.reading.tape.rewind(start.mark);
             backslashes::decode(&source.text[content..content_end], &mut self.reading.tape);
             self.note(Kind::InvalidEscape, start.pos..end);
-        } else {
+        } else if quote == Quote::Escaped {
             self.unescape_once_more(start.mark);
+        } else if self.string.has_shown_command {
+            self.reading.tape.rewind(start.mark);
+            self.reading.fixes.truncate(start.fixes);
+            self.pos = content;
+            let copied = self.copy_until(source, content_end);
+            debug_assert!(copied.is_ok(), "a string that has ended needs no more text");
+        } else {
+            return;
         }
+        self.withdraw(start.mark.nodes);
     }
 
     /// Over-escaped text has a second layer of escapes, unless one of them is invalid.
@@ -254,16 +275,25 @@ impl Reader {
         match (&found.ending, read_to) {
             (Ending::Quote(_), Some(end)) if end == closer.end => return Ok(false),
             (Ending::Cut, _) if self.state == State::String => return Ok(false),
-            (_, Some(_)) => self.unread_value(start),
-            (_, None) => {
-                self.rewind(start);
-                self.state = State::Value;
-            }
+            _ => {}
+        }
+        let mut inner = found.passed;
+        inner.retain(|span| span.start < closer.start);
+        let are_paired = quote == Quote::Double
+            && matches!(found.ending, Ending::Quote(_))
+            && !inner.is_empty()
+            && self.confirms_quotations(source, start.depth, start.pos..closer.end, &inner)?;
+        source.confirm()?;
+        if read_to.is_some() {
+            self.unread_value(start);
+        } else {
+            self.rewind(start);
+            self.state = State::Value;
         }
         self.open_string(quote, content);
         self.copy_until(source, closer.start)?;
-        for inner in found.passed.into_iter().take_while(|inner| inner.start < closer.start) {
-            self.note(Kind::InnerQuote, inner);
+        for span in inner {
+            self.note(if are_paired { Kind::PairedQuotes } else { Kind::InnerQuote }, span);
         }
         match found.ending {
             Ending::Cut => self.cut_string(source),
@@ -305,7 +335,7 @@ impl Reader {
             return Ok(false);
         };
         let fits = !last.is_empty()
-            && sequel(source, &self.frames[..start.depth], last.end) >= Sequel::Fits;
+            && continuity(source, &self.frames[..start.depth], last.end) >= Continuity::Fits;
         source.confirm()?;
         if !fits {
             self.charge(last.end - start.pos)?;
@@ -318,7 +348,7 @@ impl Reader {
             self.copy_until(source, closer.start)?;
         }
         // The pieces cannot be decoded again as one, so backslashes stay as they were copied.
-        self.string.has_invalid_escape = false;
+        self.string.has_escape = false;
         self.note(Kind::Concatenation, start.pos..last.end);
         self.end_string(source, last, true);
         Ok(true)

@@ -3,8 +3,8 @@
 use super::comments::{comment_end, is_part_of_word, needless_escape_end};
 use super::keys::bare_key_end;
 use super::lookahead::{
-    Sequel, is_ellipsis, is_wrapper_end, member_at, sequel, starts_member, starts_quoted_member,
-    starts_value,
+    Continuity, continuity, is_ellipsis, is_wrapper_end, member_at, starts_member,
+    starts_quoted_member, starts_value,
 };
 use super::numbers::{Commas, LooseNumber, loose_number};
 use super::quotes::Quote;
@@ -244,7 +244,7 @@ fn ends_value<U: Unit>(source: &Source<U>, frames: &[Frame], end: usize) -> bool
         }
         (b'\\', _) => needless_escape_end(source, at).is_some(),
         (b'"' | b'\'', next) if at == end && !starts_quoted_member(source, at) => {
-            !top.is_object() && sequel(source, frames, next) < Sequel::Fits
+            !top.is_object() && continuity(source, frames, next) < Continuity::Fits
         }
         (b'"' | b'\'' | b'{', _) => true,
         _ if top.is_object() => {
@@ -279,7 +279,7 @@ fn lone_closing_quote<U: Unit>(source: &Source<U>, frames: &[Frame], start: usiz
     }
     let closes = source.byte(at) == b'"'
         && !b" ,:([{".contains(&source.byte_before(at))
-        && sequel(source, frames, at + 1) >= Sequel::Fits;
+        && continuity(source, frames, at + 1) >= Continuity::Fits;
     closes.then_some(at..at + 1)
 }
 
@@ -303,7 +303,9 @@ pub(super) fn bare_text_end<U: Unit>(source: &Source<U>, frames: &[Frame], start
                 quoting = quoting.filter(|_| symbol != quote);
                 false
             }
-            (b'"' | b'\'', None) if at > start && sequel(source, frames, next) >= Sequel::Fits => {
+            (b'"' | b'\'', None)
+                if at > start && continuity(source, frames, next) >= Continuity::Fits =>
+            {
                 return at..next;
             }
             (b'"' | b'\'', None)

@@ -25,12 +25,9 @@ pub fn check(text: &str) {
         check_report(text, &report);
     }
 
-    // How far a rule looks ahead is counted in units, so widths can differ only in long texts.
-    if text.len() < 64 || text.is_ascii() {
-        let wide = units::<u32>(text).expect("every character fits in 32 bits");
-        assert_eq!(pipeline.judge(&wide, &task), verdict);
-        assert_eq!(pipeline.value().map(json_of), value);
-    }
+    let wide = units::<u32>(text).expect("every character fits in 32 bits");
+    assert_eq!(pipeline.judge(&wide, &task), verdict);
+    assert_eq!(pipeline.value().map(json_of), value);
 }
 
 fn check_report(text: &str, report: &Report) {

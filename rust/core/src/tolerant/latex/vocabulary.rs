@@ -1,0 +1,94 @@
+//! The names of LaTeX commands, and a quick search for those that pass for JSON escapes.
+
+use std::sync::LazyLock;
+
+use foldhash::HashMap;
+
+use crate::scan::{self, BLOCK, Block};
+use crate::text::Unit;
+
+/// The letters that are a JSON escape and also start the name of a command.
+pub(super) const ESCAPE_LETTERS: [u8; 5] = *b"bfnrt";
+/// No known name is longer.
+pub(super) const LONGEST_NAME: usize = 20;
+
+/// How much a command's name says by itself.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(in crate::tolerant) enum Name {
+    /// It is nothing but a command: `\sqrt`, or `\times`, since `imes` is no word.
+    Distinct,
+    /// It is also an escape and a word, as `\neq` is a line break and `eq`.
+    Wordlike,
+}
+
+static NAMES: LazyLock<HashMap<&[u8], Name>> = LazyLock::new(|| {
+    let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with('#'));
+    let entry = |word: &'static str| match word.strip_suffix('?') {
+        Some(name) => (name.as_bytes(), Name::Wordlike),
+        None => (word.as_bytes(), Name::Distinct),
+    };
+    lines.flat_map(str::split_ascii_whitespace).map(entry).collect()
+});
+
+/// What is known of the command that these letters name.
+#[inline]
+pub(in crate::tolerant) fn look_up<U: Unit>(letters: &[U]) -> Option<Name> {
+    if !(2..=LONGEST_NAME).contains(&letters.len()) {
+        return None;
+    }
+    let mut name = [0; LONGEST_NAME];
+    name.iter_mut().zip(letters).for_each(|(byte, letter)| *byte = letter.byte());
+    NAMES.get(&name[..letters.len()]).copied()
+}
+
+/// The end of the ASCII letters at `from`.
+#[inline(always)]
+pub(in crate::tolerant) fn letters_end<U: Unit>(text: &[U], mut from: usize) -> usize {
+    loop {
+        let block = Block::load(text, from);
+        let letters = (block.within(b'a', b'z') | block.within(b'A', b'Z')).trailing_ones();
+        from += letters as usize;
+        if letters as usize != BLOCK {
+            return from;
+        }
+    }
+}
+
+/// Whether some valid escape in `text` could be read as a command. If none could, JSON in the text
+/// means what the strict parser says.
+#[inline]
+pub fn may_hold_command<U: Unit>(text: &[U]) -> bool {
+    let mut at = scan::find_any(text, 0, [b'\\']);
+    while at < text.len() {
+        let second = Block::load(text, at + 2);
+        let mut found = Block::load(text, at).any_of([b'\\'])
+            & Block::load(text, at + 1).any_of(ESCAPE_LETTERS)
+            & (second.within(b'a', b'z') | second.within(b'A', b'Z'));
+        while found != 0 {
+            if may_be_command(text, at + found.trailing_zeros() as usize) {
+                return true;
+            }
+            found &= found - 1;
+        }
+        at = scan::find_any(text, at + BLOCK, [b'\\']);
+    }
+    false
+}
+
+#[inline]
+fn may_be_command<U: Unit>(text: &[U], at: usize) -> bool {
+    let backslashes_before = text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\');
+    if backslashes_before.count() % 2 == 1 {
+        return false;
+    }
+    let name = &text[at + 1..letters_end(text, at + 1)];
+    matches!(name[0].byte(), b'b' | b'f') || is_unknown_command(text, at) || look_up(name).is_some()
+}
+
+/// Whether the backslash at `at` stands where a formula has its commands, before a long enough
+/// name in lower case.
+pub(super) fn is_unknown_command<U: Unit>(text: &[U], at: usize) -> bool {
+    at > 0
+        && b" $({".contains(&text[at - 1].byte())
+        && (at + 1..at + 6).all(|at| scan::byte_at(text, at).is_ascii_lowercase())
+}
