@@ -2,6 +2,8 @@
 
 import json
 
+from reference.schema.coercion import EVERY
+
 KEYS = ["a", "b", "kind", "claim_type", "amount", "é"]
 NEAR_KEYS = ["claimType", "amuont", "Kind", "result", "a b", ""]
 STRINGS = ["", "a", "ab", "auto", "Auto", "AUTO", "travel", "travle", "7", "é😀", "a, b", "it's\n"]
@@ -19,6 +21,11 @@ def any_value(rng, depth=2):
         keys = rng.sample(KEYS + NEAR_KEYS, rng.randrange(4))
         return {key: any_value(rng, depth - 1) for key in keys}
     return rng.choice([NUMBERS, NUMBERS, STRINGS, STRINGS, SPELLED, [None, True, False]][form])
+
+
+def conversions(rng):
+    """A value for `coerce=`."""
+    return rng.choice([True, EVERY, EVERY, set(rng.sample(sorted(EVERY), rng.randint(1, 5)))])
 
 
 def document(rng):
@@ -151,7 +158,19 @@ def value_for(rng, root, schema=None, depth=4):
         return value.swapcase() if isinstance(value, str) else json.dumps(value)
     if slip == 3:
         return {"result": value}
+    if slip == 6:
+        return rng.choice([None, "null"])
+    if slip in (7, 8, 9, 10) and isinstance(value, dict) and value:
+        return _misshapen(rng, value)
     return value[0] if slip in (4, 5) and isinstance(value, list) and value else value
+
+
+def _misshapen(rng, members):
+    call = {"name": "f", "arguments": rng.choice([members, json.dumps(members)])}
+    restyled = {rng.choice([key, key.title().replace("_", "")]): members[key] for key in members}
+    with_null = members | {rng.choice(list(members)): None}
+    envelope = rng.choice([call, {"id": "1", "function": call}])
+    return rng.choice([restyled, with_null, envelope, next(iter(members.values()))])
 
 
 def _follow(rng, root, schema, depth):

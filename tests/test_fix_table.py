@@ -22,7 +22,8 @@ def test_example(row):
     if preposition == "in":
         result = getattr(jsonladder, argument)(text)[-1]
     else:
-        result = jsonladder.parse(text, json.loads(argument or "null"), coerce=bool(argument))
+        chosen = {kind} if kind.startswith("coerced_") else False
+        result = jsonladder.parse(text, json.loads(argument or "null"), coerce=chosen)
     assert json.dumps(result.data) == json.dumps(json.loads(expected))
     if grade == "warning":
         assert result.ok

@@ -1,5 +1,6 @@
 """Malformed schemas, and schemas or values that would take for ever."""
 
+import json
 import pickle
 import threading
 
@@ -92,6 +93,37 @@ def test_a_catastrophic_pattern_gets_an_answer(pattern):
 def test_backtracking_past_its_budget_is_no_verdict_even_under_not():
     with pytest.raises(jl.LimitError, match="backtracks"):
         jl.Schema({"not": {"pattern": r"^(a*)*\1b"}}).is_valid("a" * 60)
+
+
+REPEATED = {"type": "object", "properties": {"s": {"pattern": r"^(?=a)(a+)+\1$"}}}
+
+
+def costly(count):
+    """Objects of which each needs an eighth or so of the budget."""
+    return [{"s": f"{'a' * 16}!{number}"} for number in range(count)]
+
+
+def test_one_budget_serves_all_the_values_of_a_text():
+    lines = "\n".join(map(json.dumps, costly(200)))
+    assert jl.parse(lines, REPEATED).cause == "limit"
+    assert {result.cause for result in jl.parse_all(lines, REPEATED)} == {"limit"}
+    stream = jl.Stream({"type": "array", "items": REPEATED})
+    stream.feed(json.dumps(costly(200))[:-1])
+    causes = [result.cause for _, result in stream.items()]
+    assert (causes[0], causes[-1]) == ("schema", "limit")
+
+
+def test_a_string_is_paid_for_once_and_each_text_has_its_own_budget():
+    text = json.dumps(costly(1) * 200)
+    assert jl.parse(text, {"items": REPEATED}, coerce=True).cause == "schema"
+    batch = jl.validate_batch(list(map(json.dumps, [{"s": "a" * 60 + "!"}, *costly(2)])), REPEATED)
+    assert [result.cause for result in batch] == ["limit", "schema", "schema"]
+
+
+def test_a_common_lookahead_gets_an_answer_on_a_long_string():
+    schema = jl.Schema({"pattern": r"(?=.*\d)(?=.*[A-Z]).{8,}"})
+    assert [violation.keyword for violation in schema.violations("a" * 100_000)] == ["pattern"]
+    assert schema.is_valid("a" * 100_000 + "\nPassword1")
 
 
 def nested(depth, wrap=lambda inner: [inner], innermost=1):

@@ -1,10 +1,12 @@
-"""`coerce=True`: what is converted, and what is left as a violation."""
+"""`coerce=`: what is converted, and what is left as a violation."""
 
 import json
 
 import pytest
+from pydantic import BaseModel
 
 import jsonladder as jl
+from reference.schema.coercion import EVERY
 
 NUMBER, STRING = {"type": "number"}, {"type": "string"}
 STRINGS = {"type": "array", "items": STRING}
@@ -83,3 +85,132 @@ def test_coerce_accepts_no_other_guess_and_yields_to_deny():
     assert not jl.parse('{"n": "1" "m": 2}', ITEM, coerce=True).ok
     assert not jl.parse('{"n": "1"}', ITEM, coerce=True, deny={"coerced_number"}).ok
     assert jl.loads('{"n": "1",}', schema=ITEM, coerce=True) == {"n": 1}
+
+
+FILE = {
+    "type": "object",
+    "properties": {"filePath": STRING, "max_lines": NUMBER, "owner": {"type": ["integer", "null"]}},
+    "required": ["filePath"],
+}
+LIST = {"type": "object", "properties": {"items": ITEMS}, "required": ["items"]}
+A = {"filePath": "a"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "schema", "given", "expected", "fixes"),
+    [
+        ("key", FILE, {"file_path": "a"}, A, {("filePath",): '"file_path"'}),
+        (
+            "key",
+            FILE,
+            {"File Path": "a", "maxLines": 1},
+            A | {"max_lines": 1},
+            {("filePath",): '"File Path"', ("max_lines",): '"maxLines"'},
+        ),
+        (
+            "key",
+            LIST,
+            {"Items": [{"N": 1}]},
+            {"items": [{"n": 1}]},
+            {("items",): '"Items"', ("items", 0, "n"): '"N"'},
+        ),
+        ("null", FILE, A | {"max_lines": None}, A, {("max_lines",): "null"}),
+        ("null", FILE, A | {"owner": "NULL"}, A | {"owner": None}, {("owner",): '"NULL"'}),
+        ("bare_array", LIST, [{"n": 1}], {"items": [{"n": 1}]}, {(): '[{"n": 1}]'}),
+        ("bare_array", LIST, [], {"items": []}, {(): "[]"}),
+    ],
+)
+def test_converted_only_when_named(kind, schema, given, expected, fixes):
+    text, kind = json.dumps(given), f"coerced_{kind}"
+    result = jl.parse(text, schema, coerce={kind})
+    assert (result.value, result.grade) == (expected, "guessed")
+    assert {fix.kind for fix in result.fixes} == {kind}
+    assert {fix.path: text[fix.start : fix.end] for fix in result.fixes} == fixes
+    assert not jl.parse(text, schema, coerce=True).ok
+    assert not jl.parse(text, schema, coerce=EVERY - {kind}, allow="guessed").ok
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        {"name": "read", "arguments": A},
+        {"name": "read", "parameters": A},
+        {"type": "tool_use", "id": "toolu_1", "name": "read", "input": A},
+        {"id": "1", "type": "function", "function": {"name": "read", "arguments": json.dumps(A)}},
+        {"type": "function_call", "call_id": "1", "name": "read", "arguments": json.dumps(A)},
+        {"functionCall": {"name": "read", "args": A}},
+        {"toolUse": {"toolUseId": "1", "name": "read", "input": A}},
+        {"action": "read", "action_input": A},
+        {"function": "read", "args": A},
+    ],
+)
+def test_the_arguments_are_taken_out_of_a_call(call):
+    for chosen in ({"coerced_envelope"}, EVERY):
+        result = jl.parse(json.dumps(call), FILE, coerce=chosen)
+        assert (result.value, [fix.kind for fix in result.fixes]) == (A, ["coerced_envelope"])
+    assert not jl.parse(json.dumps(call), FILE, coerce=True).ok
+
+
+@pytest.mark.parametrize(
+    ("schema", "given"),
+    [
+        (FILE, {"file_pth": "a"}),
+        (FILE, {"$filePath": "a"}),
+        (FILE, {"file_path": "a", "FilePath": "b"}),
+        (FILE | {"additionalProperties": False}, {"file_path": "a", "filePath": "b"}),
+        (FILE | {"patternProperties": {"_": STRING}}, {"file_path": "a"}),
+        (FILE | {"properties": {"filePath": {}, "file_path": {}}}, {"FilePath": "a"}),
+        (FILE, {"filePath": None}),
+        (FILE, A | {"max_lines": "null"}),
+        (FILE, A | {"owner": "none"}),
+        (FILE, ["a"]),
+        (LIST, [1, 2]),
+        (LIST | {"properties": {"items": ITEMS, "total": NUMBER}}, [{"n": 1}]),
+        (FILE, {"name": "read", "arguments": A, "dry_run": True}),
+        (FILE, {"name": "read", "arguments": {"query": "a"}}),
+        (FILE, {"name": "read", "arguments": '{"filePath": "a'}),
+        (FILE, {"name": "read", "arguments": A, "input": A}),
+    ],
+)
+def test_no_conversion_guesses_or_loses_content(schema, given):
+    result = jl.parse(json.dumps(given), schema, coerce=EVERY)
+    assert (result.ok, result.data, result.fixes) == (False, given, [])
+
+
+def test_conversions_build_on_one_another():
+    text = '{"name": "read", "args": {"file_path": "a", "maxLines": null, "Owner": "7"}}'
+    result = jl.parse(text, FILE, coerce=EVERY)
+    assert result.value == A | {"owner": 7}
+    assert [(fix.kind.removeprefix("coerced_"), *fix.path) for fix in result.fixes] == [
+        ("envelope",),
+        ("key", "filePath"),
+        ("key", "max_lines"),
+        ("null", "max_lines"),
+        ("key", "owner"),
+        ("number", "owner"),
+    ]
+
+
+def test_a_duplicate_does_not_come_back_when_its_key_is_converted():
+    text = '{"file_path": "b", "max_lines": 1, "file_path": "a", "max_lines": null}'
+    assert jl.parse(text, FILE, coerce=EVERY).value == A
+
+
+class Options(BaseModel):
+    dry_run: bool = False
+
+
+class Delete(BaseModel):
+    options: Options | None = None
+
+
+@pytest.mark.parametrize(
+    "given",
+    [{"options": {"dryRun": True}}, {"name": "delete", "input": {"options": {"dry_run": True}}}],
+)
+def test_what_a_type_would_ignore_is_converted(given):
+    text, expected = json.dumps(given), Delete(options=Options(dry_run=True))
+    assert jl.loads(text, schema=Delete, coerce=EVERY) == expected
+    assert jl.parse(text, Delete, coerce=EVERY).value == expected
+    assert jl.validate_batch([text], Delete, coerce=EVERY)[0].value == expected
+    assert jl.parse(text, Delete.model_json_schema(), coerce=EVERY).value == given

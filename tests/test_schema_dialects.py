@@ -92,6 +92,13 @@ def test_a_definition_in_the_place_of_its_schema_gets_a_warning(key):
         (r"^(?<q>.)x\k<q>$", "axa", "axb"),
         (r"^(?P<q>.)x(?P=q)$", "axa", "axb"),
         (r"(?i)\A(?!b)(?P<q>.)x\a\Z", "aX\a", "bX\a"),
+        (r"^(')?a\1$", "a", "'a"),
+        (r"^(?:(a)|b)+\1$", "ab", "aba"),
+        (r"(?<=\1(a))b", "aab", "bab"),
+        (r"(?i)^(é)\1$", "éÉ", "ée"),
+        (r"^(?=a)(?>a+)[ab]", "aab", "aa"),
+        (r"^(?!x)(<)?a(?(1)>|!)$", "<a>", "<a!"),
+        (r"(?m)(?!x)^b$", "a\nb\nc", "ab"),
     ],
     ids=lambda text: ascii(text[:20]),
 )
@@ -116,3 +123,33 @@ def test_each_engine_agrees_with_re(start, row, end, rng):
         for _ in range(20):
             text = "".join(rng.choices("aab1.é😀\n", k=rng.randrange(7)))
             assert schema.is_valid(text) == bool(expected.search(text)), (body, text)
+
+
+def nested_pattern(rng, depth):
+    def part():
+        form = rng.randrange(7 if depth else 3)
+        if form < 2:
+            return rng.choice(["a", "b", "é", ".", "[ab]"]) + rng.choice(
+                ["", "", "*", "+?", "{1,2}"]
+            )
+        if form == 2:
+            return rng.choice(["^", "$", r"\b", "(?<=a)", "(?<!b.)", "(?<=(?!a).)"])
+        if form < 5:
+            return f"{rng.choice(['(?=', '(?!'])}{nested_pattern(rng, depth - 1)})"
+        branches = "|".join(nested_pattern(rng, depth - 1) for _ in range(2))
+        return f"(?:{branches}){rng.choice(['', '?', '*', '{2}'])}"
+
+    return "".join(part() for _ in range(rng.randint(1, 3)))
+
+
+@given(st.randoms(use_true_random=True))
+def test_lookaround_and_backreferences_agree_with_re(rng):
+    first, second = nested_pattern(rng, 2), nested_pattern(rng, 1)
+    # Backtracking gives up on the first branch of this, which leaves the pattern to the sweep.
+    hopeless = "(?:|){20}(?!)|"
+    for prefix, pattern in [("", first), (hopeless, first), ("", f"({first}){second}\\1")]:
+        schema = jl.Schema({"pattern": prefix + pattern})
+        expected = re.compile(pattern.replace("$", r"\Z"), re.ASCII)
+        for _ in range(20):
+            text = "".join(rng.choices("aabé ", k=rng.randrange(7)))
+            assert schema.is_valid(text) == bool(expected.search(text)), (prefix, pattern, text)

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import jsonladder as jl
 from reference.schema import coercion, fit, keywords, messages
 from reference.schema.nodes import Node
-from schema_samples import any_value, document, value_for
+from schema_samples import any_value, conversions, document, value_for
 
 RANDOMS = st.randoms(use_true_random=True)
 
@@ -76,9 +76,13 @@ def test_the_last_of_duplicate_keys_is_judged(rng):
 
 @given(RANDOMS)
 def test_coercion_agrees_with_the_reference(rng):
-    for _, schema, twin, value in cases(rng):
-        result = jl.parse(json.dumps(value), schema, coerce=True)
-        expected, changes = coercion.coerce(twin, value)
+    for _, schema, twin, value in cases(rng, schemas=4):
+        chosen = conversions(rng)
+        note(repr(chosen))
+        result = jl.parse(json.dumps(value), schema, coerce=chosen)
+        expected, changes = coercion.coerce(
+            twin, value, coercion.BASIC if chosen is True else chosen
+        )
         assert json.dumps(result.data) == json.dumps(expected)
         assert sorted(repr((fix.kind, fix.path)) for fix in result.fixes) == sorted(
             map(repr, changes)

@@ -19,6 +19,7 @@ KINDS_BY_GRADE = {
         fullwidth_punctuation grouped_digits leading_zero parentheses placeholder
         ambiguous_comment stray_text rival leftover embedded template citation
         coerced_number coerced_boolean coerced_case coerced_json coerced_array coerced_wrapper
+        coerced_key coerced_null coerced_bare_array coerced_envelope
     """,
     "truncated": "truncated",
 }

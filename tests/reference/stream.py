@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from reference.schema import keywords
 from reference.schema.nodes import NUMBER, kind_of
+from reference.schema.rules import schemas_of
 
 TOKEN = re.compile(
     r"""[\s,:]*(?:
@@ -146,7 +147,7 @@ def _has_broken_part(node, value):
 
 
 def _is_broken_member(node, key, member):
-    names, schemas = node.child("propertyNames"), keywords.schemas_of(node, key)
+    names, schemas = node.child("propertyNames"), schemas_of(node, key)
     if names and not keywords.is_valid(names, key):
         return True
     if member is NOTHING:

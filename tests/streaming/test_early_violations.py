@@ -17,7 +17,7 @@ from test_stream_properties import DATA, recorded
 import jsonladder as jl
 from reference import stream as reference
 from reference.schema.nodes import Node
-from schema_samples import document, value_for
+from schema_samples import conversions, document, value_for
 from test_repair_properties import mangled
 
 RANDOMS = st.randoms(use_true_random=True)
@@ -94,6 +94,38 @@ def test_a_reset_withdraws_a_violation(text):
     assert (any(reports), reports[-1]) == (True, [])
 
 
+@pytest.mark.parametrize(
+    ("schema", "start", "ending"),
+    [
+        ({"items": [{}], "additionalItems": False}, "[1, 2, 3,", " 4]"),
+        ({"prefixItems": [{}], "items": False}, "[1, 2, 3,", " 4]"),
+        ({"properties": {"a": False}}, '{"a":', " 1}"),
+        ({"propertyNames": False}, '{"a":', " 1}"),
+        ({"properties": {"a": {"const": "x"}}}, '{"a": "y', '"}'),
+    ],
+)
+def test_an_early_violation_names_the_keyword_that_the_result_does(schema, start, ending):
+    *_, (_, early) = each_prefix(start, schema)
+    final = jl.parse(start + ending, schema).violations
+    places = [[(v.path, v.keyword, v.schema_path) for v in found] for found in (early, final)]
+    assert places[0] == places[1] != []
+
+
+@pytest.mark.parametrize("text", ['{"amount": 10, "amuont"', '{"amuont": 10, "amount"'])
+def test_a_key_that_is_there_is_not_suggested(text):
+    *_, (_, [violation]) = each_prefix(text, CLAIM)
+    assert violation.message == "'amuont' is not an allowed property"
+
+
+@given(RANDOMS)
+def test_an_unknown_key_is_worded_as_in_the_result(rng):
+    keys = rng.choices([*CLAIM["properties"], "Kind", "notes", "amuont", "tag", "pets"], k=6)
+    start = "{" + "".join(f'"{key}": null, ' for key in keys)
+    *_, (_, early) = each_prefix(start, CLAIM)
+    final = jl.parse(start + "}", CLAIM).violations
+    assert set(early) == {violation for violation in final if violation.keyword != "required"}
+
+
 def test_an_echo_of_the_schema_is_not_taken_for_the_answer():
     text = f'{json.dumps(CLAIM)}\n\n{{"kind": "auto"}}'
     assert jl.parse(text, CLAIM).ok
@@ -106,13 +138,13 @@ def documents(rng, source):
 
 
 @given(RANDOMS, st.booleans())
-def test_no_prefix_of_an_accepted_document_has_a_violation(rng, coerce):
-    source = document(rng)
+def test_no_prefix_of_an_accepted_document_has_a_violation(rng, coerces):
+    source, coerce = document(rng), coerces and conversions(rng)
     schema, oracle = jl.Schema(source), jsonschema.Draft202012Validator(source)
     for value, text in documents(rng, source):
-        if jl.parse(text, schema, coerce=True).ok if coerce else oracle.is_valid(value):
+        if jl.parse(text, schema, coerce=coerce).ok if coerce else oracle.is_valid(value):
             for prefix, found in each_prefix(text, schema, coerce=coerce):
-                assert not found, (source, text, prefix)
+                assert not found, (source, coerce, text, prefix)
 
 
 @given(RANDOMS)

@@ -143,6 +143,10 @@ kinds! {
         CoercedJson "coerced_json" "JSON encoded in a string",
         CoercedArray "coerced_array" "a lone item in place of an array",
         CoercedWrapper "coerced_wrapper" "a needless wrapper object",
+        CoercedKey "coerced_key" "a key in another style than the schema's",
+        CoercedNull "coerced_null" "a null in place of no value, or written as a string",
+        CoercedBareArray "coerced_bare_array" "an array without the object around it",
+        CoercedEnvelope "coerced_envelope" "a whole call in place of its arguments",
     }
     Some(Grade::Truncated) => {
         Truncated "truncated" "the end of a text that was cut off",
@@ -178,7 +182,7 @@ impl Kinds {
     /// The kinds that only warn.
     pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::SchemaEcho));
     /// The conversions that a schema guides.
-    pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
+    pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedEnvelope));
     /// The conversions that `coerce=True` stands for. Any other has to be named.
     pub const BASIC_COERCIONS: Self =
         Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));

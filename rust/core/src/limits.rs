@@ -21,12 +21,10 @@ pub struct Limits {
     pub schema_steps_floor: usize,
     /// Copies of subschemas that dynamic anchors may call for.
     pub dynamic_nodes: usize,
-    /// Times that patterns may backtrack, for each byte that they are given.
-    pub backtracks_per_byte: usize,
-    /// Times that patterns may backtrack on any value, however small.
-    pub backtracks_floor: usize,
-    /// Bytes that lookaround may read, in the worst case, as it backtracks over one string.
-    pub rescanned_bytes: usize,
+    /// Steps that a pattern with lookaround or backreferences may take for each byte of a string.
+    pub pattern_steps_per_byte: usize,
+    /// Steps that such patterns may take beyond those, on all the strings of one text together.
+    pub pattern_steps_floor: usize,
     /// Violations that are listed for one value; the rest are counted.
     pub violations: usize,
 }
@@ -42,9 +40,8 @@ pub const LIMITS: Limits = Limits {
     schema_steps_per_node: 1024,
     schema_steps_floor: 1 << 22,
     dynamic_nodes: 1 << 17,
-    backtracks_per_byte: 256,
-    backtracks_floor: 1 << 21,
-    rescanned_bytes: 1 << 31,
+    pattern_steps_per_byte: 128,
+    pattern_steps_floor: 1 << 23,
     violations: 100,
 };
 
@@ -75,7 +72,7 @@ pub enum Limit {
     /// See [`Limits::schema_steps_per_node`].
     #[error("applying the schema to this value takes more steps than the limit")]
     SchemaSteps,
-    /// See [`Limits::backtracks_per_byte`].
+    /// See [`Limits::pattern_steps_per_byte`].
     #[error("a pattern of the schema backtracks more than the limit on this value")]
     Backtracking,
 }

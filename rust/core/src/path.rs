@@ -86,6 +86,11 @@ impl SharedPath {
         self.0.as_ref().map(|link| &link.step)
     }
 
+    /// A hash of the steps, for comparing paths without reading their keys again.
+    pub(crate) fn fingerprint(&self) -> u64 {
+        self.0.as_ref().map_or(0, |link| link.hash)
+    }
+
     /// The steps, from the root down.
     pub fn steps(&self) -> Vec<&Step> {
         let mut steps: Vec<_> = self.links().map(|link| &link.step).collect();
@@ -132,7 +137,7 @@ impl Eq for SharedPath {}
 
 impl Hash for SharedPath {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_u64(self.0.as_ref().map_or(0, |link| link.hash));
+        state.write_u64(self.fingerprint());
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::extract::amid_prose;
 use crate::fix::{Fix, Kind};
 use crate::reading::Reading;
-use crate::schema::Schema;
+use crate::schema::{Budget, Schema};
 use crate::source::Source;
 use crate::tape::View;
 use crate::text::Unit;
@@ -29,9 +29,16 @@ const ELIDING_WORDS: &[&str] = &[
 ];
 
 /// The warnings about a reading whose nodes have their spans.
-pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading, schema: Option<&Schema>) -> Vec<Fix> {
+pub(crate) fn find<U: Unit>(
+    text: &[U],
+    reading: &Reading,
+    schema: Option<&Schema>,
+    budget: &mut Budget,
+) -> Vec<Fix> {
     let mut warnings = Vec::from_iter(amid_prose(text, reading));
-    if !reading.tape.is_empty() && schema.is_some_and(|s| s.passes_as_echo(reading.tape.root())) {
+    if !reading.tape.is_empty()
+        && schema.is_some_and(|s| s.passes_as_echo(reading.tape.root(), budget))
+    {
         warnings.push(Fix::new(Kind::SchemaEcho, reading.span.clone(), 0));
     }
     let keeps_backslashes =

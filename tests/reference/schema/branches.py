@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from .keywords import is_valid, judged_elements, schemas_of
+from .keywords import is_valid
 from .nodes import ANNOTATIONS, canonical, conjuncts, is_among, kind_of, walk
+from .rules import judged_elements, schemas_of
 
 
 class OtherKind(NamedTuple):

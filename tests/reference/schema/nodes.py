@@ -18,16 +18,6 @@ TYPES = {
 }
 ALL_KINDS = frozenset({"non-finite"}).union(*TYPES.values())
 
-OBJECT_KEYWORDS = {
-    "properties",
-    "required",
-    "patternProperties",
-    "additionalProperties",
-    "propertyNames",
-    "minProperties",
-    "maxProperties",
-    "dependentRequired",
-}
 ANNOTATIONS = {"$schema", "$defs", "title", "description", "default", "examples"}
 
 
@@ -140,10 +130,6 @@ class Node:
     @cached_property
     def required(self):
         return [name for name in self.names if name in self.keywords.get("required", ())]
-
-    @property
-    def judges_objects(self):
-        return not OBJECT_KEYWORDS.isdisjoint(self.keywords)
 
     def element(self, position):
         """The schema of an array's element, or None."""

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use jsonladder_core::path::{self, Path, Step};
 use jsonladder_core::pipeline::Stop;
+use jsonladder_core::schema::Budget;
 use jsonladder_core::stream::Element;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -67,8 +68,9 @@ pub fn result_of(
     element: Element,
     text: &Bound<'_, PyString>,
     request: &Request,
+    budget: &mut Budget,
 ) -> PyResult<ParseResult> {
     let task = request.task(Stop::Complete);
-    let report = with_units!(Units::of_str(text)?, |units| element.report(units, &task));
+    let report = with_units!(Units::of_str(text)?, |units| element.report(units, &task, budget));
     ParseResult::of_report(text, request, Stop::Complete, report)
 }

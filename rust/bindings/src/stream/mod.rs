@@ -15,6 +15,7 @@ use std::time::Duration;
 use jsonladder_core::limits::{LIMITS, Limit};
 use jsonladder_core::path::{Path, Step};
 use jsonladder_core::pipeline::{Stop, Task};
+use jsonladder_core::schema::Budget;
 use jsonladder_core::stream::Stream;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::marker::Ungil;
@@ -197,6 +198,7 @@ impl PyStream {
         let (text, mut taken) = (state.text.characters(), Vec::new());
         let wrapped = self.wrapper().map(|key| [&[Step::Key(key.into())], &path[..]].concat());
         let paths = || wrapped.iter().chain([&path]);
+        let budget = &mut Budget::default();
         while let Some(element) = paths().find_map(|path| state.core.take_element(text, path)) {
             if taken.len() == LIMITS.results {
                 return Err(beyond_limit(py, &Limit::Results.to_string(), false));
@@ -209,7 +211,7 @@ impl PyStream {
             request.schema = part.transpose()?;
             let steps = || [&path[..], &[Step::Index(index)]].concat();
             request.lowering = request.lowering.map(|whole| Arc::new(whole.part(&steps())));
-            taken.push((index, items::result_of(element, &own_text, &request)?));
+            taken.push((index, items::result_of(element, &own_text, &request, budget)?));
         }
         Ok(taken)
     }

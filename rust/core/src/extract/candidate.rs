@@ -3,7 +3,7 @@
 use super::template::Content;
 use crate::fix::Kind;
 use crate::reading::Reading;
-use crate::schema::{Fit, Schema};
+use crate::schema::{Budget, Fit, Schema};
 use crate::tape::{Value, View};
 
 /// How a value stands in the text.
@@ -102,10 +102,11 @@ impl Claim {
         standing: Standing,
         schema: Option<&Schema>,
         is_last: bool,
+        budget: &mut Budget,
     ) -> Self {
         let schema = schema.filter(|_| !reading.tape.is_empty());
         Self {
-            fit: schema.map_or(Fit::Rival, |schema| schema.fit(reading.tape.root())),
+            fit: schema.map_or(Fit::Rival, |schema| schema.fit(reading.tape.root(), budget)),
             content: Content::of(reading),
             standing,
             shape: Shape::of(reading),

@@ -30,7 +30,7 @@ use crate::reading::Reading;
 use crate::reply::divider::{Divider, Landmark};
 use crate::reply::fence::Language;
 use crate::reply::markers::Role;
-use crate::schema::Schema;
+use crate::schema::{Budget, Schema};
 use crate::source::{Halt, Source};
 use crate::tape::Container;
 use crate::text::Unit;
@@ -115,6 +115,8 @@ pub struct Extractor {
     damaged: Span,
     /// The latest string with escapes that was taken for a wrapper and searched inside.
     escaped: Span,
+    /// For the schema's patterns, on all the candidates and then on the verdict.
+    pub(crate) budget: Budget,
 }
 
 impl Extractor {
@@ -292,7 +294,8 @@ impl Extractor {
     ) {
         let reading = &mut self.reader.reading;
         let span = reading.span.clone();
-        let claim = Claim::new(reading, standing, schema, span.end == source.len());
+        let claim =
+            Claim::new(reading, standing, schema, span.end == source.len(), &mut self.budget);
         let lead = source.skip_back(span.start, |byte| byte.is_ascii_whitespace());
         let is_set_off = standing == Standing::InSentence
             && layout::standing_after_lead(source, span.start) != Standing::InSentence;

@@ -119,7 +119,9 @@ impl Extractor {
         // A box holds mathematics, unless the schema asks for just such a value.
         let is_wanted = wrapper != Wrapper::Box
             || !reading.tape.is_empty()
-                && schema.is_some_and(|schema| schema.fit(reading.tape.root()) == Fit::Rival);
+                && schema.is_some_and(|schema| {
+                    schema.fit(reading.tape.root(), &mut self.budget) == Fit::Rival
+                });
         self.state = State::Prose;
         // In a string literal, each backslash of the JSON may have been doubled.
         if is_quoted_answer

@@ -26,7 +26,7 @@ use crate::extract::{Extractor, lone_value};
 use crate::fix::Kinds;
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
-use crate::schema::Violations;
+use crate::schema::{Budget, Violations};
 use crate::sink::{Discard, Sink};
 use crate::source::{Halt, Source};
 use crate::strict::{self, ErrorKind};
@@ -50,6 +50,7 @@ impl Pipeline {
     #[inline]
     pub fn judge<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
         self.found.clear();
+        self.extractor.budget = Budget::default();
         let read = if (task.options.deny & Kinds::WARNINGS).is_empty() {
             self.read(text, task)
         } else if self.read_unsuspicious(text, task) {
@@ -60,7 +61,7 @@ impl Pipeline {
             return report.verdict;
         };
         if let Ok(Some(kinds)) = read {
-            return self.found.settle(kinds, text.len(), task);
+            return self.found.settle(kinds, text.len(), task, &mut self.extractor.budget);
         }
         self.found.reading.clear();
         self.found.overrun = read.err();
@@ -71,9 +72,10 @@ impl Pipeline {
     /// for or repaired, so any other text has no value.
     pub fn judge_json<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
         self.found.clear();
+        self.extractor.budget = Budget::default();
         let read = self.read_json(text);
         if read == Ok(true) {
-            return self.found.settle(Kinds::NONE, text.len(), task);
+            return self.found.settle(Kinds::NONE, text.len(), task, &mut self.extractor.budget);
         }
         self.found.overrun = read.err();
         Verdict::without_value(read.is_err(), task.stop)
@@ -85,8 +87,8 @@ impl Pipeline {
     }
 
     /// How the value that was judged last breaks the task's schema.
-    pub fn violations(&self, task: &Task) -> Result<Violations, Limit> {
-        self.found.violations(task)
+    pub fn violations(&mut self, task: &Task) -> Result<Violations, Limit> {
+        self.found.violations(task, &mut self.extractor.budget)
     }
 
     /// Whether the value that was judged last is no longer the one that was read, because a
@@ -166,7 +168,9 @@ impl Pipeline {
     /// The verdict that [`Pipeline::judge`] gives, with every fix, warning and violation.
     pub fn report<U: Unit>(&mut self, text: &[U], task: &Task) -> Report {
         match self.locate(text, task, false).map(|mut readings| readings.pop()) {
-            Ok(Some(reading)) => Self::report_on(reading, text, task),
+            Ok(Some(reading)) => {
+                Self::report_within(reading, text, task, &mut self.extractor.budget)
+            }
             Ok(None) => Report::of_nothing(task, None, self.extractor.ended_in_reasoning()),
             Err(overrun) => Report::of_nothing(task, Some(overrun), false),
         }
@@ -180,7 +184,11 @@ impl Pipeline {
                 vec![Report::of_nothing(task, None, false)]
             }
             Ok(readings) => {
-                readings.into_iter().map(|reading| Self::report_on(reading, text, task)).collect()
+                let budget = &mut self.extractor.budget;
+                readings
+                    .into_iter()
+                    .map(|reading| Self::report_within(reading, text, task, budget))
+                    .collect()
             }
             Err(overrun) => vec![Report::of_nothing(task, Some(overrun), false)],
         }
@@ -193,6 +201,7 @@ impl Pipeline {
         task: &Task,
         keeps_all: bool,
     ) -> Result<Vec<Reading>, Overrun> {
+        self.extractor.budget = Budget::default();
         let as_is = task.options.takes_json_as_is();
         if !(is_exact(text, &mut Discard)? && as_is) {
             if let Some(rows) = (keeps_all && as_is).then(|| rows::with_scalars(text)).flatten() {
@@ -206,12 +215,22 @@ impl Pipeline {
 
     /// The report on a reading that has a span for every node.
     pub fn report_on<U: Unit>(reading: Reading, text: &[U], task: &Task) -> Report {
-        let warnings = warnings::find(text, &reading, task.schema);
+        Self::report_within(reading, text, task, &mut Budget::default())
+    }
+
+    /// As [`Pipeline::report_on`], for one of several readings that share a budget.
+    pub(crate) fn report_within<U: Unit>(
+        reading: Reading,
+        text: &[U],
+        task: &Task,
+        budget: &mut Budget,
+    ) -> Report {
+        let warnings = warnings::find(text, &reading, task.schema, budget);
         let kinds =
             reading.kinds() | warnings.iter().map(|warning| warning.kind).collect::<Kinds>();
         let mut found = Found { reading, ..Found::default() };
-        let verdict = found.settle(kinds, text.len(), task);
-        Report::new(found, verdict, warnings, task)
+        let verdict = found.settle(kinds, text.len(), task, budget);
+        Report::new(found, verdict, warnings, task, budget)
     }
 }
 

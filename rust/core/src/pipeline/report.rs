@@ -8,7 +8,7 @@ use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
 use crate::path::Path;
-use crate::schema::Violations;
+use crate::schema::{Budget, Violations};
 use crate::sink::Discard;
 use crate::tape::Value;
 use crate::text::Unit;
@@ -30,8 +30,7 @@ pub struct Report {
     /// Whether the text was held to a guard, which takes few options.
     pub(super) is_guarded: bool,
     pub(super) ended_in_reasoning: bool,
-    /// For the tape as it was read, and as it was coerced.
-    locators: [OnceLock<Locator>; 2],
+    locator: OnceLock<Locator>,
 }
 
 impl Report {
@@ -40,13 +39,15 @@ impl Report {
         mut verdict: Verdict,
         mut warnings: Vec<Fix>,
         task: &Task,
+        budget: &mut Budget,
     ) -> Self {
         let mut fixes = std::mem::take(&mut found.reading.fixes);
         let spans = std::mem::take(&mut found.reading.node_spans);
-        for change in found.coerced.iter().flat_map(|coerced| &coerced.changes) {
+        // The fix of a conversion has the change's index in the place of a node.
+        for (index, change) in found.coerced.iter().flat_map(|all| &all.changes).enumerate() {
             let restored = found.restored.as_ref();
             let source = restored.map_or(change.source, |restored| restored.sources[change.source]);
-            fixes.push(Fix::new(change.kind.fix_kind(), spans[source].clone(), change.node));
+            fixes.push(Fix::new(change.kind, spans[source].clone(), index));
         }
         if verdict.grade.is_none() {
             warnings.clear();
@@ -55,13 +56,13 @@ impl Report {
         warnings.sort_by_key(|warning| warning.span().start);
         let is_explained = verdict.cause.is_some() && found.overrun.is_none();
         let violations =
-            if is_explained { found.violations(task) } else { Ok(Violations::default()) };
+            if is_explained { found.violations(task, budget) } else { Ok(Violations::default()) };
         if let (&Err(limit), true) = (&violations, task.validates) {
             found.overrun = Some(Overrun { limit, offset: found.reading.span.start });
             verdict.cause = Some(Cause::Limit);
         }
         let violations = violations.unwrap_or_default();
-        let (options, stop, locators) = (task.options, task.stop, Default::default());
+        let (options, stop, locator) = (task.options, task.stop, Default::default());
         Self {
             verdict,
             fixes,
@@ -72,7 +73,7 @@ impl Report {
             stop,
             is_guarded: task.guard.is_some(),
             ended_in_reasoning: false,
-            locators,
+            locator,
         }
     }
 
@@ -83,7 +84,10 @@ impl Report {
     ) -> Self {
         let verdict = Verdict::without_value(overrun.is_some(), task.stop);
         let found = Found { overrun, ..Found::default() };
-        Self { ended_in_reasoning, ..Self::new(found, verdict, Vec::new(), task) }
+        Self {
+            ended_in_reasoning,
+            ..Self::new(found, verdict, Vec::new(), task, &mut Budget::default())
+        }
     }
 
     /// Takes what a type's own validation has said under [`Verdict::conclude`]: `None` if it
@@ -122,14 +126,14 @@ impl Report {
 
     /// The place in the value that a fix or a warning concerns.
     pub fn path(&self, fix: Fix) -> Path {
-        let coerced = self.found.coerced.as_ref().filter(|_| Kinds::COERCIONS.contains(fix.kind));
-        let tape = coerced.map_or(&self.found.reading.tape, |coerced| &coerced.tape);
+        if let (Some(coerced), true) = (&self.found.coerced, Kinds::COERCIONS.contains(fix.kind)) {
+            return coerced.path(fix.node());
+        }
+        let tape = &self.found.reading.tape;
         if fix.node() == 0 || fix.node() >= tape.len() {
             return Path::new();
         }
-        self.locators[usize::from(coerced.is_some())]
-            .get_or_init(|| Locator::new(tape))
-            .path(tape, fix.node())
+        self.locator.get_or_init(|| Locator::new(tape)).path(tape, fix.node())
     }
 
     /// The fixes and warnings that the options refuse: the gravest first, then as in the text.

@@ -8,7 +8,7 @@ use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::limits::{LIMITS, Limit};
 use crate::path::SharedPath;
 use crate::reading::Reading;
-use crate::schema::{Coerced, Restored, Schema, Violation, Violations};
+use crate::schema::{Budget, Coerced, Conversions, Restored, Schema, Violation, Violations};
 use crate::tape::{Tape, Value, View};
 use crate::tolerant::Partial;
 
@@ -80,7 +80,13 @@ impl Found {
 
     /// Holds a value that was read with `kinds` to the task.
     #[inline]
-    pub fn settle(&mut self, mut kinds: Kinds, text_len: usize, task: &Task) -> Verdict {
+    pub fn settle(
+        &mut self,
+        mut kinds: Kinds,
+        text_len: usize,
+        task: &Task,
+        budget: &mut Budget,
+    ) -> Verdict {
         if task.stop == Stop::Truncated && !kinds.contains(Kind::Truncated) {
             self.cut_by_stop(text_len, task.options.partial);
             kinds |= Kind::Truncated;
@@ -89,7 +95,7 @@ impl Found {
             self.restored = lowering.undo(value);
         }
         let offset = self.reading.span.start;
-        let is_valid = self.meet_schema(task).unwrap_or_else(|limit| {
+        let is_valid = self.meet_schema(task, budget).unwrap_or_else(|limit| {
             self.overrun = Some(Overrun { limit, offset });
             false
         });
@@ -99,7 +105,7 @@ impl Found {
             return Verdict::without_value(true, task.stop);
         }
         for change in self.coerced.iter().flat_map(|coerced| &coerced.changes) {
-            kinds |= change.kind.fix_kind();
+            kinds |= change.kind;
         }
         let refused = task.options.refused(kinds);
         let cause = if self.overrun.is_some() {
@@ -132,22 +138,24 @@ impl Found {
 
     /// Makes the conversions that are asked for, and says whether the schema has no objection.
     #[inline]
-    fn meet_schema(&mut self, task: &Task) -> Result<bool, Limit> {
+    fn meet_schema(&mut self, task: &Task, budget: &mut Budget) -> Result<bool, Limit> {
         let (Some(schema), Some(value)) = (task.schema, self.value()) else { return Ok(true) };
         if let Some(closed) = closed_schema(task) {
-            return Ok(closed.is_valid(value)?
-                || schema.is_valid(value)? && closed.misspelled_keys(value)?.is_empty());
+            return Ok(closed.is_valid_within(value, budget)?
+                || schema.is_valid_within(value, budget)?
+                    && closed.misspelled_keys(value)?.is_empty());
         }
-        let coerces = !task.options.coerce.is_empty();
-        if !(task.validates || coerces) || schema.is_valid(value)? {
+        if task.validates && schema.is_valid_within(value, budget)? {
             return Ok(true);
         }
-        if coerces {
-            self.coerced = schema.coerce(self.uncoerced(), task.options.coerce)?;
+        if !task.options.coerce.is_empty() {
+            let wanted =
+                Conversions { kinds: task.options.coerce, unknown_keys_are_lost: !task.validates };
+            self.coerced = schema.coerce(self.uncoerced(), wanted, budget)?;
         }
         match &self.coerced {
             _ if !task.validates => Ok(true),
-            Some(coerced) => schema.is_valid(coerced.tape.root()),
+            Some(coerced) => schema.is_valid_within(coerced.tape.root(), budget),
             None => Ok(false),
         }
     }
@@ -162,11 +170,11 @@ impl Found {
     }
 
     /// How the value breaks the task's schema, and its guard.
-    pub fn violations(&self, task: &Task) -> Result<Violations, Limit> {
+    pub fn violations(&self, task: &Task, budget: &mut Budget) -> Result<Violations, Limit> {
         let Some((schema, value)) = task.schema.zip(self.value()) else {
             return Ok(Violations::default());
         };
-        let Violations { mut listed, more } = schema.violations(value)?;
+        let Violations { mut listed, more } = schema.violations_within(value, budget)?;
         if let Some(closed) = closed_schema(task) {
             let is_new = |one: &Violation| {
                 !listed.iter().any(|known| known.path == one.path && known.keyword == one.keyword)

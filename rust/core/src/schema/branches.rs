@@ -26,8 +26,8 @@ impl<'s> Run<'s> {
     }
 
     /// The branches of a union, with those that are mere unions themselves spelled out.
-    pub fn alternatives(&mut self, union: &Union, value: Value<'_>) -> Vec<NodeIndex> {
-        self.expand(&union.branches, |run, node| {
+    pub fn alternatives(&mut self, branches: &[NodeIndex], value: Value<'_>) -> Vec<NodeIndex> {
+        self.expand(branches, |run, node| {
             let inner = sole_union(node)
                 .filter(|inner| !inner.branches.iter().any(|&branch| run.passes(branch, value)));
             (inner.is_none(), inner.map(|inner| &*inner.branches))
@@ -63,7 +63,7 @@ impl<'s> Run<'s> {
         self.conjuncts(indexes).into_iter().find_map(|part| self.node(part).choices.first())
     }
 
-    pub fn meant<'t>(&mut self, union: &Union, value: Value<'t>) -> Meant<'s, 't> {
+    pub fn meant<'t>(&mut self, union: &[NodeIndex], value: Value<'t>) -> Meant<'s, 't> {
         let all = self.alternatives(union, value);
         let admits = |branch: &NodeIndex| self.node(*branch).admits;
         let mut branches: Vec<NodeIndex> =
@@ -149,9 +149,7 @@ impl<'s> Run<'s> {
             for &(key, member) in &members {
                 score += match rules.declared(key) {
                     Some(declared) => 2 + self.agreement(declared, member),
-                    None => -isize::from(
-                        !self.each_schema_of(rules, key, |run, other| run.passes(other, member)),
-                    ),
+                    None => -isize::from(!self.check_member(rules, key, member)),
                 };
             }
         }
@@ -163,7 +161,7 @@ impl<'s> Run<'s> {
         let node = self.node(index);
         if self.passes(index, value) {
             2
-        } else if node.choices.iter().any(|choices| choices.places.len() == 1) {
+        } else if node.choices.iter().any(|choices| choices.origins.len() == 1) {
             -2
         } else {
             isize::from(node.admits.meets(Kinds::of(value)))
@@ -173,25 +171,5 @@ impl<'s> Run<'s> {
 
 /// The union of a node that has no other keyword.
 fn sole_union(node: &Node) -> Option<&Union> {
-    let logic = node.logic.as_ref()?;
-    let has_more = node.types != Kinds::ALL
-        || !node.choices.is_empty()
-        || node.number.is_some()
-        || node.string.is_some()
-        || node.array.is_some()
-        || node.object.is_some()
-        || !logic.all_of.is_empty()
-        || logic.not.is_some()
-        || logic.condition.is_some()
-        || !logic.dependent.is_empty()
-        || logic.unevaluated_properties.or(logic.unevaluated_items).is_some();
-    if let ([union], false) = (&*logic.unions, has_more) { Some(union) } else { None }
-}
-
-impl Choices {
-    fn lists_the_same_as(&self, other: &Self) -> bool {
-        self.places.len() == other.places.len()
-            && self.others == other.others
-            && self.strings.iter().all(|name| other.strings.find(name).is_some())
-    }
+    node.logic.as_ref()?.only_union().filter(|_| !node.has_own_rules(Kinds::ALL))
 }

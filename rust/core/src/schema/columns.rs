@@ -4,8 +4,9 @@
 //! value meets all the nodes of some way. Rules that only narrow further, such as `not` and `if`,
 //! are passed over.
 
-use super::Schema;
-use super::node::{Kinds, Names, Node, NodeIndex, ObjectRules};
+use super::compiled::Schema;
+use super::names::Names;
+use super::node::{Kinds, Node, NodeIndex, ObjectRules};
 
 /// A part of a schema with more ways than this is JSON text.
 const MOST_WAYS: usize = 256;

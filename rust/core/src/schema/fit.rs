@@ -2,9 +2,11 @@
 
 use foldhash::HashSet;
 
+use super::compiled::Schema;
 use super::members::{self, Member};
-use super::node::{Kinds, Node, NodeIndex};
-use super::{Schema, equality, suggest};
+use super::node::{Kinds, NodeIndex};
+use super::pattern::Budget;
+use super::{equality, suggest};
 use crate::tape::{Value, View};
 
 /// How a candidate stands to a schema.
@@ -59,8 +61,8 @@ const ECHOED: [&str; 30] = [
 
 impl Schema {
     /// How `value` stands to the schema. In doubt, and at a limit, it is a rival.
-    pub fn fit(&self, value: Value<'_>) -> Fit {
-        let is_valid = self.is_valid(value).unwrap_or(true);
+    pub fn fit(&self, value: Value<'_>, budget: &mut Budget) -> Fit {
+        let is_valid = self.is_valid_within(value, budget).unwrap_or(true);
         if self.is_echo(value, is_valid) {
             Fit::Echo
         } else if is_valid || self.has_shape(&[self.root], value, LEVELS) {
@@ -71,10 +73,20 @@ impl Schema {
     }
 
     /// Whether `value` repeats the schema and meets it too, as it can when no field is required.
-    pub fn passes_as_echo(&self, value: Value<'_>) -> bool {
+    pub fn passes_as_echo(&self, value: Value<'_>, budget: &mut Budget) -> bool {
         members::get(value, b"properties").is_some()
-            && self.is_valid(value) == Ok(true)
+            && self.is_valid_within(value, budget) == Ok(true)
             && self.is_echo(value, true)
+    }
+
+    /// The key that holds the real schema, if this one accepts everything because it is a tool's
+    /// definition or the like.
+    pub fn wrapping_key(&self) -> Option<&'static str> {
+        const KEYS: [&str; 5] =
+            ["schema", "json_schema", "parameters", "input_schema", "inputSchema"];
+        let holds_schema =
+            |key: &&str| members::get(self.source().root(), key.as_bytes()).is_some_and(is_schema);
+        (self.node(self.root).accepts == Kinds::ALL).then(|| KEYS.into_iter().find(holds_schema))?
     }
 
     /// Whether the schema asks for an array that may hold scalars, so that `[1]` is no citation.
@@ -90,37 +102,6 @@ impl Schema {
             } else {
                 elements.iter().any(takes_scalars)
             }
-    }
-
-    /// The nodes, and all that they may apply to the same value.
-    pub(super) fn family(&self, indexes: &[NodeIndex]) -> Vec<&Node> {
-        let (mut pending, mut visited, mut all) =
-            (indexes.to_vec(), HashSet::default(), Vec::new());
-        while let Some(index) = pending.pop() {
-            if !visited.insert(index) {
-                continue;
-            }
-            all.push(self.node(index));
-            if let Some(logic) = &self.node(index).logic {
-                pending.extend(&logic.all_of);
-                pending.extend(logic.unions.iter().flat_map(|union| &union.branches));
-                pending
-                    .extend(logic.condition.iter().flat_map(|c| [c.then, c.otherwise]).flatten());
-                pending.extend(logic.dependent.iter().map(|&(_, dependent)| dependent));
-            }
-        }
-        all
-    }
-
-    /// The keys that the nodes name.
-    pub(super) fn names(&self, indexes: &[NodeIndex]) -> HashSet<&[u8]> {
-        let rules = self.family(indexes).into_iter().filter_map(|node| node.object.as_ref());
-        rules.flat_map(|rules| rules.names.iter()).collect()
-    }
-
-    pub(super) fn element_schemas(&self, indexes: &[NodeIndex]) -> Vec<NodeIndex> {
-        let rules = self.family(indexes).into_iter().filter_map(|node| node.array.as_ref());
-        rules.flat_map(|rules| rules.prefix.iter().copied().chain(rules.rest)).collect()
     }
 
     /// Whether `value` is of a kind that one of the nodes takes, and has a key that they name, if

@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Schema, canonical, members};
+use super::compiled::Schema;
+use super::equality::canonical;
+use super::members;
 use crate::path::Step;
 use crate::tape::{Container, NodeId, Tape, Value, View};
 use crate::text::Unit;

@@ -2,7 +2,7 @@
 
 use foldhash::HashMap;
 
-use super::node::same_bytes;
+use super::names::same_bytes;
 use crate::tape::{Members, Value, View};
 
 /// A key and its value.

@@ -2,7 +2,9 @@
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Schema, Violation, members, suggest};
+use super::compiled::Schema;
+use super::violation::Violation;
+use super::{members, suggest};
 use crate::limits::Limit;
 use crate::path::{Step, quoted};
 use crate::tape::{Value, View};

@@ -4,11 +4,20 @@ use std::cmp::Ordering;
 
 use num_bigint::BigUint;
 
-use super::node::Bound;
+use super::documents::Origin;
 use crate::tape::{Value, View};
 
 /// 2^63, the first float above every `i64`.
 const BEYOND_I64: f64 = 9_223_372_036_854_775_808.0;
+
+/// One of `minimum`, `maximum` and their exclusive forms.
+#[derive(Debug, Clone, Copy)]
+pub struct Bound {
+    pub keyword: &'static str,
+    pub lower: bool,
+    pub exclusive: bool,
+    pub limit: Origin,
+}
 
 /// A number on a tape.
 #[derive(Debug, Clone, Copy)]

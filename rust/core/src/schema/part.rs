@@ -2,8 +2,9 @@
 
 use foldhash::HashMap;
 
+use super::compiled::Schema;
+use super::error::SchemaError;
 use super::node::{Kinds, Logic, Node, NodeIndex, Union};
-use super::{Schema, SchemaError, run};
 use crate::path::Step;
 
 /// Subschemas inside one another, on one value, that are followed.
@@ -31,32 +32,6 @@ impl Schema {
         rules.map(|rules| rules.prefix.len()).max().unwrap_or(0)
     }
 
-    /// The subschemas that a node's own keywords give to a member, or with no key to an element.
-    pub(super) fn children(
-        &self,
-        index: NodeIndex,
-        key: Option<&[u8]>,
-        position: usize,
-    ) -> Vec<NodeIndex> {
-        let node = self.node(index);
-        match (key, &node.object, &node.array) {
-            (Some(key), Some(rules), _) if rules.patterns.is_empty() => {
-                rules.declared(key).or(rules.additional).into_iter().collect()
-            }
-            (Some(key), Some(rules), _) => run::evaluate(self, self.source().root(), |run| {
-                let mut all = Vec::new();
-                run.each_schema_of(rules, key, |_, child| {
-                    all.push(child);
-                    true
-                });
-                all
-            })
-            .unwrap_or_default(),
-            (None, _, Some(rules)) => rules.element(position).into_iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-
     /// A node for what the node at `index` asks of the value one step down.
     fn project(
         &mut self,
@@ -72,7 +47,7 @@ impl Schema {
             Step::Key(key) => (Kinds::OBJECT, self.children(index, Some(key), 0)),
             Step::Index(position) => (Kinds::ARRAY, self.children(index, None, *position)),
         };
-        let Node { admits, place, ref logic, .. } = *self.node(index);
+        let Node { admits, origin, ref logic, .. } = *self.node(index);
         let logic = logic.as_deref().filter(|_| levels > 0);
         // A part of `allOf` is a union with one branch.
         let lists: Vec<Vec<NodeIndex>> = logic.map_or_else(Vec::new, |logic| {
@@ -104,7 +79,7 @@ impl Schema {
                 .chain(unions.iter().map(of_union))
                 .fold(types, |a, b| a & b);
             let logic = Some(Box::new(Logic { all_of, unions, ..Logic::default() }));
-            self.nodes.push(Node { types, admits, logic, place, ..Node::default() });
+            self.nodes.push(Node { types, admits, logic, origin, ..Node::default() });
             (self.nodes.len() - 1) as NodeIndex
         };
         known.insert(index, projected);

@@ -2,9 +2,9 @@
 
 use foldhash::HashMap;
 
-use super::Schema;
+use super::compiled::Schema;
 use super::node::{Node, NodeIndex};
-use super::pattern::Pattern;
+use super::pattern::Budget;
 use crate::limits::{LIMITS, Limit};
 use crate::tape::{NodeId, Value};
 
@@ -21,13 +21,15 @@ const STEPS_WORTH_REMEMBERING: usize = 16;
 pub struct Run<'s> {
     pub schema: &'s Schema,
     pub nodes: &'s [Node],
+    pub budget: &'s mut Budget,
+    /// Whether a key that is a named one in another style makes its object invalid.
+    pub rejects_restyled_keys: bool,
     levels_left: usize,
     steps: usize,
     remember_after: usize,
     most_steps: usize,
-    backtracks_left: usize,
     verdicts: Option<HashMap<(NodeIndex, NodeId), bool>>,
-    passed: Option<Limit>,
+    exceeded: Option<Limit>,
 }
 
 /// Does `job`, which concerns `value`, within the limits. A job that turns out to go deep is done
@@ -36,22 +38,23 @@ pub struct Run<'s> {
 pub fn evaluate<T: Send>(
     schema: &Schema,
     value: Value<'_>,
+    budget: &mut Budget,
     job: impl Fn(&mut Run<'_>) -> T + Sync,
 ) -> Result<T, Limit> {
     let size = value.end().saturating_sub(value.id());
-    let attempt = |levels| {
-        let mut run = Run::new(schema, size, levels);
+    let mut attempt = |levels| {
+        let mut run = Run::new(schema, budget, size, levels);
         let answer = job(&mut run);
-        run.passed.map_or(Ok(answer), Err)
+        run.budget.limit().or(run.exceeded).map_or(Ok(answer), Err)
     };
     match attempt(BORROWED_LEVELS) {
-        Err(Limit::SchemaDepth) => on_deep_stack(&|| attempt(LIMITS.schema_depth)),
+        Err(Limit::SchemaDepth) => on_deep_stack(&mut || attempt(LIMITS.schema_depth)),
         outcome => outcome,
     }
 }
 
 #[cold]
-fn on_deep_stack<T: Send>(job: &(dyn Fn() -> Result<T, Limit> + Sync)) -> Result<T, Limit> {
+fn on_deep_stack<T: Send>(job: &mut (dyn FnMut() -> Result<T, Limit> + Send)) -> Result<T, Limit> {
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().stack_size(LIMITS.schema_depth * BYTES_PER_LEVEL);
         let thread = builder.spawn_scoped(scope, job).map_err(|_| Limit::SchemaDepth)?;
@@ -61,19 +64,20 @@ fn on_deep_stack<T: Send>(job: &(dyn Fn() -> Result<T, Limit> + Sync)) -> Result
 
 impl<'s> Run<'s> {
     #[inline]
-    fn new(schema: &'s Schema, size: usize, levels: usize) -> Self {
+    fn new(schema: &'s Schema, budget: &'s mut Budget, size: usize, levels: usize) -> Self {
         Self {
             schema,
             nodes: &schema.nodes,
+            budget,
+            rejects_restyled_keys: false,
             levels_left: levels,
             steps: 0,
             remember_after: (size + 64).saturating_mul(STEPS_BEFORE_REMEMBERING),
             most_steps: size
                 .saturating_mul(LIMITS.schema_steps_per_node)
                 .saturating_add(LIMITS.schema_steps_floor),
-            backtracks_left: LIMITS.backtracks_floor,
             verdicts: None,
-            passed: None,
+            exceeded: None,
         }
     }
 
@@ -83,8 +87,8 @@ impl<'s> Run<'s> {
     }
 
     /// Voids the evaluation.
-    pub fn pass(&mut self, limit: Limit) {
-        self.passed.get_or_insert(limit);
+    pub fn exceed(&mut self, limit: Limit) {
+        self.exceeded.get_or_insert(limit);
         (self.remember_after, self.most_steps) = (0, 0);
     }
 
@@ -92,15 +96,15 @@ impl<'s> Run<'s> {
     pub fn spend(&mut self, steps: usize) -> bool {
         self.steps += steps;
         if self.steps > self.most_steps {
-            self.pass(Limit::SchemaSteps);
+            self.exceed(Limit::SchemaSteps);
         }
-        self.passed.is_none()
+        self.exceeded.is_none()
     }
 
     /// Goes one level down, if the limits allow it. [`Run::ascend`] must follow.
     pub fn descend(&mut self) -> bool {
         if self.levels_left == 0 {
-            self.pass(Limit::SchemaDepth);
+            self.exceed(Limit::SchemaDepth);
         }
         let allowed = self.spend(1);
         self.levels_left -= usize::from(allowed);
@@ -158,15 +162,5 @@ impl<'s> Run<'s> {
             self.verdicts.get_or_insert_default().insert(key, valid);
         }
         valid
-    }
-
-    /// Whether `pattern` is found in `string`.
-    #[inline]
-    pub fn matches(&mut self, pattern: &Pattern, string: &[u8]) -> bool {
-        self.passed.is_none()
-            && pattern.is_match(string, &mut self.backtracks_left).unwrap_or_else(|limit| {
-                self.pass(limit);
-                false
-            })
     }
 }

@@ -1,6 +1,6 @@
 //! Finds the name that a misspelling was meant to be.
 
-use super::pattern::as_text;
+use super::strings::as_text;
 use crate::path::quoted;
 
 /// Longer strings are prose, not names.
@@ -9,6 +9,20 @@ const LONGEST_NAME: usize = 100;
 /// The letters and digits of a name in lower case, so that `claimType` is `claim_type`.
 fn folded(name: &[u8]) -> Vec<char> {
     as_text(name).chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// What the spellings of one key have in common: `file_path`, `filePath` and `File-Path` all give
+/// `filepath`. Other signs count, so `$id` is not `id`. `None` for what is no name.
+pub fn unstyled(key: &[u8]) -> Option<String> {
+    let text = (key.len() <= LONGEST_NAME).then(|| as_text(key))?;
+    let kept = text.chars().filter(|c| !matches!(c, '_' | '-' | ' '));
+    Some(kept.flat_map(char::to_lowercase).collect()).filter(|name: &String| !name.is_empty())
+}
+
+/// Whether `key` is one of the `names` in another style.
+pub fn is_restyled<'n>(key: &[u8], names: impl IntoIterator<Item = &'n [u8]>) -> bool {
+    let Some(ours) = unstyled(key) else { return false };
+    names.into_iter().any(|name| name != key && unstyled(name).is_some_and(|theirs| theirs == ours))
 }
 
 /// The first of the `names` that are nearest to `written`, if any is near: at most one edit in

@@ -5,7 +5,6 @@ use foldhash::HashSet;
 use super::members;
 use super::node::{Node, NodeIndex};
 use super::run::Run;
-use super::verdict::dependents;
 use crate::tape::{Value, View};
 
 /// A member or an element, with its position.
@@ -13,12 +12,7 @@ pub type Child<'t> = (usize, Value<'t>);
 
 /// The node's `unevaluated` schema for this kind of value.
 fn schema_for_the_rest(node: &Node, value: Value<'_>) -> Option<NodeIndex> {
-    let logic = node.logic.as_ref()?;
-    match value.view() {
-        View::Object(_) => logic.unevaluated_properties,
-        View::Array(_) => logic.unevaluated_items,
-        _ => None,
-    }
+    node.logic.as_ref()?.unevaluated(value)
 }
 
 impl Run<'_> {
@@ -50,7 +44,9 @@ impl Run<'_> {
                 return Vec::new();
             }
             left.retain(|&child| !self.evaluates(node, value, child));
-            self.push_applied(node, value, &mut pending);
+            if let Some(logic) = &node.logic {
+                pending.extend(logic.evaluating(value, |part| self.passes(part, value)));
+            }
         }
         left
     }
@@ -60,37 +56,12 @@ impl Run<'_> {
         match (parent.view(), &node.object, &node.array) {
             (View::Object(_), Some(rules), _) => {
                 let key = members::key_of(child).as_string().unwrap_or_default();
-                !self.each_schema_of(rules, key, |_, _| false)
+                !rules.schemas_of(key, self.budget).is_empty()
             }
             (View::Array(_), _, Some(rules)) => {
-                let contains = rules.contains.as_ref().filter(|contains| contains.evaluates);
-                rules.element(position).is_some()
-                    || contains.is_some_and(|contains| self.passes(contains.node, child))
+                rules.evaluates(position, |index| self.passes(index, child))
             }
             _ => false,
-        }
-    }
-
-    /// Adds the schemas that a node applies to the same value, and whose evaluation counts. Where
-    /// the value is invalid anyway a failed schema counts too, so that its keys get no second blame.
-    fn push_applied(&mut self, node: &Node, value: Value<'_>, pending: &mut Vec<NodeIndex>) {
-        let Some(logic) = &node.logic else { return };
-        pending.extend(&logic.all_of);
-        pending.extend(dependents(logic, value));
-        for union in &logic.unions {
-            let before = pending.len();
-            pending.extend(union.branches.iter().filter(|&&branch| self.passes(branch, value)));
-            if pending.len() == before {
-                pending.extend(&union.branches);
-            }
-        }
-        if let Some(condition) = &logic.condition {
-            if self.passes(condition.test, value) {
-                pending.push(condition.test);
-                pending.extend(condition.then);
-            } else {
-                pending.extend(condition.otherwise);
-            }
         }
     }
 }

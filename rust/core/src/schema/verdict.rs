@@ -2,25 +2,78 @@
 
 use foldhash::HashSet;
 
-use super::node::{
-    ArrayRules, Bound, Count, Kinds, Logic, Node, NodeIndex, NumberRules, ObjectRules, StringRules,
-    Union, same_bytes,
-};
-use super::number::Number;
-use super::run::Run;
-use super::{equality, members};
-use crate::tape::{Elements, Members, NodeId, Value, View};
+use super::compiled::Schema;
+use super::documents::Origin;
+use super::fault::Fault;
+use super::names::same_bytes;
+use super::node::{Keywords, Kinds, Logic, Node, NodeIndex, NumberRules, ObjectRules};
+use super::pattern::Budget;
+use super::rules::Judge;
+use super::run::{self, Run};
+use super::{members, suggest};
+use crate::limits::Limit;
+use crate::sink::{Flow, Stopped};
+use crate::tape::{Members, NodeId, Value, View};
 
-/// The number of code points in a string of a tape.
-pub fn code_points(string: &[u8]) -> usize {
-    string.iter().filter(|&&byte| byte & 0xC0 != 0x80).count()
+impl Schema {
+    /// Whether `value` is valid.
+    #[inline]
+    pub fn is_valid(&self, value: Value<'_>) -> Result<bool, Limit> {
+        self.is_valid_within(value, &mut Budget::default())
+    }
+
+    /// As [`Schema::is_valid`], as one of several evaluations that share a budget.
+    #[inline]
+    pub fn is_valid_within(&self, value: Value<'_>, budget: &mut Budget) -> Result<bool, Limit> {
+        run::evaluate(self, value, budget, |run| run.check(self.root, value))
+    }
 }
 
-#[inline]
-pub fn has_length(string: &[u8], length: Count) -> bool {
-    // A code point takes one to four bytes, which mostly settles it.
-    (length.min <= string.len().div_ceil(4) && string.len() <= length.max)
-        || length.contains(code_points(string))
+#[inline(always)]
+fn stop(_keyword: &'static str, _: Fault<'_>) -> Flow {
+    Err(Stopped)
+}
+
+#[inline(always)]
+fn require(holds: bool) -> Flow {
+    if holds { Ok(()) } else { Err(Stopped) }
+}
+
+impl Judge for Run<'_> {
+    #[inline(always)]
+    fn report(&mut self, keyword: &'static str, fault: Fault<'_>) -> Flow {
+        stop(keyword, fault)
+    }
+
+    #[inline(always)]
+    fn holds(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
+        self.passes(index, value)
+    }
+
+    #[inline(always)]
+    fn origin(&self, index: NodeIndex) -> Origin {
+        self.node(index).origin
+    }
+
+    #[inline(always)]
+    fn element(&mut self, index: NodeIndex, _position: usize, element: Value<'_>) -> Flow {
+        require(self.check(index, element))
+    }
+
+    #[inline(always)]
+    fn part(&mut self, index: NodeIndex, value: Value<'_>) -> Flow {
+        require(self.passes(index, value))
+    }
+
+    #[inline(always)]
+    fn no_branch_holds(&mut self, _: &'static str, _: &[NodeIndex], _: Value<'_>) -> Flow {
+        Err(Stopped)
+    }
+
+    fn left_over(&mut self, index: NodeIndex, value: Value<'_>) -> Flow {
+        let Some((rest, children)) = self.unevaluated(index, value) else { return Ok(()) };
+        children.into_iter().try_for_each(|(_, child)| self.part(rest, child))
+    }
 }
 
 impl Run<'_> {
@@ -40,21 +93,30 @@ impl Run<'_> {
         sure || self.check_scalar(index, node, value)
     }
 
+    /// [`Run::check`] as a call, for where speed matters less than the size of the code.
+    #[inline(never)]
+    pub fn passes(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
+        self.check(index, value)
+    }
+
     #[inline(never)]
     fn check_scalar(&mut self, index: NodeIndex, node: &Node, value: Value<'_>) -> bool {
+        // `admits` is `types`, or narrower.
+        let Keywords { types: _, choices, number, string, logic, array: _, object: _ } =
+            node.keywords();
         let by_kind = match value.as_string() {
-            Some(string) => {
+            Some(text) => {
                 node.admits.meets(Kinds::STRING)
-                    && node.string.as_ref().is_none_or(|rules| self.check_string(rules, string))
+                    && string.is_none_or(|rules| rules.judge(text, self.budget, stop).is_ok())
             }
             None => {
                 node.admits.meets(Kinds::of(value))
-                    && node.number.as_ref().is_none_or(|rules| self.check_number(rules, value))
+                    && number.is_none_or(|rules| self.check_number(rules, value))
             }
         };
         by_kind
-            && node.choices.iter().all(|choices| choices.contains(value))
-            && node.logic.as_ref().is_none_or(|logic| {
+            && choices.iter().all(|choices| choices.contains(value))
+            && logic.is_none_or(|logic| {
                 self.nested(index, value, |run| run.check_logic(index, logic, value))
             })
     }
@@ -66,66 +128,27 @@ impl Run<'_> {
             return node.accepts.meets(kind);
         }
         self.nested(index, value, |run| {
-            let by_kind = match (value.view(), &node.object, &node.array) {
+            let Keywords { types: _, choices, array, object, logic, number: _, string: _ } =
+                node.keywords();
+            let by_kind = match (value.view(), object, array) {
                 (View::Object(members), Some(rules), _) => run.check_object(rules, members),
-                (View::Array(elements), _, Some(rules)) => run.check_array(rules, elements),
+                (View::Array(elements), _, Some(rules)) => rules.judge(elements, run).is_ok(),
                 _ => true,
             };
             by_kind
-                && node.choices.iter().all(|choices| choices.contains(value))
-                && node.logic.as_ref().is_none_or(|logic| run.check_logic(index, logic, value))
+                && choices.iter().all(|choices| choices.contains(value))
+                && logic.is_none_or(|logic| run.check_logic(index, logic, value))
         })
-    }
-
-    #[inline]
-    fn check_string(&mut self, rules: &StringRules, string: &[u8]) -> bool {
-        has_length(string, rules.length)
-            && rules.pattern.as_ref().is_none_or(|pattern| self.matches(pattern, string))
-            && rules.format.is_none_or(|format| format.accepts(string))
     }
 
     #[inline(never)]
     fn check_number(&self, rules: &NumberRules, value: Value<'_>) -> bool {
-        Number::of(value).is_none_or(|number| {
-            rules.bounds.iter().all(|bound| self.keeps(number, bound))
-                && rules.multiple_of.as_ref().is_none_or(|(divisor, _)| divisor.divides(number))
-        })
-    }
-
-    pub fn keeps(&self, number: Number<'_>, bound: &Bound) -> bool {
-        let limit = Number::of(self.schema.documents.value(bound.limit));
-        limit.is_some_and(|limit| number.keeps(bound, limit))
-    }
-
-    #[inline(always)]
-    fn check_array(&mut self, rules: &ArrayRules, elements: Elements<'_>) -> bool {
-        if !rules.length.contains(elements.len()) {
-            return false;
-        }
-        let mut rest = elements.clone();
-        if !rules.prefix.is_empty() && !self.check_prefix(&rules.prefix, &mut rest) {
-            return false;
-        }
-        if let Some(index) = rules.rest {
-            for element in rest {
-                if !self.check(index, element) {
-                    return false;
-                }
-            }
-        }
-        rules.contains.as_ref().is_none_or(|contains| {
-            contains.count.contains(self.count_valid(contains.node, elements.clone()))
-        }) && !(rules.unique && equality::first_repeat(elements).is_some())
+        rules.judge(value, &self.schema.documents, stop).is_ok()
     }
 
     #[inline(never)]
-    fn check_prefix(&mut self, prefix: &[NodeIndex], elements: &mut Elements<'_>) -> bool {
-        prefix.iter().zip(elements).all(|(&index, element)| self.check(index, element))
-    }
-
-    #[inline(never)]
-    pub fn count_valid(&mut self, index: NodeIndex, elements: Elements<'_>) -> usize {
-        elements.filter(|&element| self.check(index, element)).count()
+    fn check_logic(&mut self, index: NodeIndex, logic: &Logic, value: Value<'_>) -> bool {
+        logic.judge(index, value, self).is_ok()
     }
 
     #[inline(always)]
@@ -139,7 +162,7 @@ impl Run<'_> {
             }
             let valid = match declared {
                 Some(index) if rules.patterns.is_empty() => self.check(index, member),
-                _ => self.each_schema_of(rules, key, |run, index| run.check(index, member)),
+                _ => self.check_member(rules, key, member),
             };
             if !valid && !is_overridden(key, member, rest.clone(), &mut counted) {
                 return false;
@@ -148,78 +171,23 @@ impl Run<'_> {
         seen == rules.required_bits && (!rules.needs_all_keys || self.check_keys(rules, members))
     }
 
-    /// Calls `visit` with each schema that applies to the value of `key`, while it returns true.
+    /// Whether a member is valid against all the subschemas that its key gives it.
     #[inline(never)]
-    pub fn each_schema_of(
-        &mut self,
-        rules: &ObjectRules,
-        key: &[u8],
-        mut visit: impl FnMut(&mut Self, NodeIndex) -> bool,
-    ) -> bool {
-        let declared = rules.declared(key);
-        let mut covered = declared.is_some();
-        if declared.is_some_and(|index| !visit(self, index)) {
-            return false;
+    pub fn check_member(&mut self, rules: &ObjectRules, key: &[u8], member: Value<'_>) -> bool {
+        match *rules.schemas_of(key, self.budget) {
+            [] => !(self.rejects_restyled_keys && suggest::is_restyled(key, rules.names.iter())),
+            ref schemas => schemas.iter().all(|&index| self.check(index, member)),
         }
-        for (pattern, index) in &rules.patterns {
-            if self.matches(pattern, key) {
-                covered = true;
-                if !visit(self, *index) {
-                    return false;
-                }
-            }
-        }
-        covered || rules.additional.is_none_or(|index| visit(self, index))
     }
 
     #[inline(never)]
     fn check_keys(&mut self, rules: &ObjectRules, mut members: Members<'_>) -> bool {
         let keys: HashSet<&[u8]> = members.clone().map(|(key, _)| key).collect();
-        rules.size.contains(keys.len())
-            && rules.required().all(|name| keys.contains(name))
-            && rules.dependent_keys.iter().all(|rule| {
-                !keys.contains(&*rule.trigger)
-                    || rule.needed.iter().all(|key| keys.contains(&**key))
-            })
+        rules.judge_keys(members.clone(), &keys, stop).is_ok()
             && rules.key_schema.is_none_or(|index| {
                 members.all(|(_, member)| self.check(index, members::key_of(member)))
             })
     }
-
-    #[inline(never)]
-    fn check_logic(&mut self, index: NodeIndex, logic: &Logic, value: Value<'_>) -> bool {
-        logic.all_of.iter().all(|&part| self.passes(part, value))
-            && logic.unions.iter().all(|union| self.check_union(union, value))
-            && logic.not.is_none_or(|forbidden| !self.passes(forbidden, value))
-            && self.conditional(logic, value).is_none_or(|part| self.passes(part, value))
-            && dependents(logic, value).all(|part| self.passes(part, value))
-            && self.unevaluated(index, value).is_none_or(|(rest, children)| {
-                children.into_iter().all(|(_, child)| self.passes(rest, child))
-            })
-    }
-
-    /// [`Run::check`] as a call, for where speed matters less than the size of the code.
-    #[inline(never)]
-    pub fn passes(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
-        self.check(index, value)
-    }
-
-    pub fn check_union(&mut self, union: &Union, value: Value<'_>) -> bool {
-        let mut valid = union.branches.iter().filter(|&&branch| self.passes(branch, value));
-        valid.next().is_some() && !(union.exactly_one && valid.next().is_some())
-    }
-
-    /// The `then` or `else` that applies to `value`.
-    pub fn conditional(&mut self, logic: &Logic, value: Value<'_>) -> Option<NodeIndex> {
-        let condition = logic.condition.as_ref()?;
-        if self.passes(condition.test, value) { condition.then } else { condition.otherwise }
-    }
-}
-
-/// The dependent schemas that apply to `value`.
-pub fn dependents(logic: &Logic, value: Value<'_>) -> impl Iterator<Item = NodeIndex> {
-    let present = logic.dependent.iter().filter(move |(key, _)| members::get(value, key).is_some());
-    present.map(|&(_, index)| index)
 }
 
 /// Whether one of the `later` members has the same key as `member`. Once an object has shown a

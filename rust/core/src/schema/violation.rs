@@ -2,6 +2,9 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::BuildHasher;
+
+use foldhash::quality::FixedState;
 
 use crate::path::SharedPath;
 
@@ -16,6 +19,13 @@ pub struct Violation {
     pub schema_path: SharedPath,
     /// What is wrong, in words that a model can act on.
     pub message: String,
+}
+
+impl Violation {
+    /// The same for violations that say the same of the same place.
+    pub(super) fn fingerprint(&self) -> u64 {
+        FixedState::default().hash_one((&self.path, &self.message))
+    }
 }
 
 impl fmt::Display for Violation {

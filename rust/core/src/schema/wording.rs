@@ -1,8 +1,8 @@
 //! How values, types and counts appear in messages.
 
+use super::kinds::Kinds;
 use super::members;
-use super::node::Kinds;
-use super::pattern::as_text;
+use super::strings::as_text;
 use crate::path::{push_printable, quoted};
 use crate::tape::{Value, View};
 

@@ -5,6 +5,7 @@ use crate::fix::{Fix, Span};
 use crate::path::{Path, Step};
 use crate::pipeline::{Pipeline, Report, Task};
 use crate::reading::Reading;
+use crate::schema::Budget;
 use crate::tape::{NodeId, Tape, View};
 use crate::text::Unit;
 
@@ -46,8 +47,8 @@ impl Element {
     }
 
     /// Holds the element to `task`. `text` is its own, with one unit for each character.
-    pub fn report<U: Unit>(self, text: &[U], task: &Task) -> Report {
-        Pipeline::report_on(self.reading, text, task)
+    pub fn report<U: Unit>(self, text: &[U], task: &Task, budget: &mut Budget) -> Report {
+        Pipeline::report_within(self.reading, text, task, budget)
     }
 }
 

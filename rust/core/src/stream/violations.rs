@@ -54,17 +54,17 @@ impl Stream {
         let worded = exact_watch.violations(look, &spine);
         let mut found: Vec<_> =
             certain.iter().filter_map(|one| in_own_words(one, &worded)).collect();
-        found.dedup();
-        found
+        found.dedup_by(|one, other| std::ptr::eq(*one, *other));
+        found.into_iter().cloned().collect()
     }
 }
 
 /// The violation of the real schema that says what `certain` does. The lenient one takes several
 /// kinds of value for a number, and tells them apart by patterns.
-fn in_own_words(certain: &Violation, worded: &[Violation]) -> Option<Violation> {
-    let mut here = worded.iter().filter(|one| one.path == certain.path);
+fn in_own_words<'w>(certain: &Violation, worded: &'w [Violation]) -> Option<&'w Violation> {
+    let mut here = worded.iter().filter(|one| one.path.fingerprint() == certain.path.fingerprint());
     let is_about_keys =
         |one: &Violation| matches!(&*one.keyword, "required" | "additionalProperties");
     let same = here.clone().find(|one| one.message == certain.message);
-    same.or_else(|| here.find(|one| !is_about_keys(one) && !is_about_keys(certain))).cloned()
+    same.or_else(|| here.find(|one| !is_about_keys(one) && !is_about_keys(certain)))
 }

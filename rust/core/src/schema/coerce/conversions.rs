@@ -1,52 +1,44 @@
 //! The conversion, if there is just one, that brings a value closer to a subschema.
 
-use super::CoercionKind;
+use foldhash::HashMap;
+
+use super::edit::{Change, Edit};
+use super::envelope;
+use crate::fix::{self, Kind};
 use crate::schema::fit::LEVELS;
 use crate::schema::members;
-use crate::schema::node::{Choices, Kinds, Node, NodeIndex};
-use crate::schema::pattern::as_text;
+use crate::schema::node::{Choices, Kinds, Node, NodeIndex, ObjectRules};
 use crate::schema::run::Run;
+use crate::schema::strings::as_text;
+use crate::schema::suggest::unstyled;
 use crate::strict;
-use crate::tape::{Tape, Value};
+use crate::tape::{NodeId, Tape, Value, View};
 
-/// What to do with one value.
-#[derive(Debug, Clone)]
-pub struct Edit {
-    pub kind: CoercionKind,
-    /// What takes the place of a string. Empty for a lone item and for a wrapper.
-    pub replacement: Tape,
-}
-
-impl Edit {
-    fn of_structure(kind: CoercionKind) -> Self {
-        Self { kind, replacement: Tape::default() }
-    }
-}
-
-/// The one listed string that differs from `string` in letter case alone.
-pub fn recased<'s>(string: &[u8], listed: impl IntoIterator<Item = &'s Choices>) -> Option<Edit> {
-    let lower = as_text(string).to_lowercase();
-    let names = listed.into_iter().flat_map(|choices| choices.strings.iter());
-    let mut alike = names.filter(|name| as_text(name).to_lowercase() == lower);
-    let name = alike.next().filter(|&first| first != string && alike.all(|name| name == first))?;
-    let mut replacement = Tape::default();
-    replacement.push_string(name);
-    Some(Edit { kind: CoercionKind::EnumCase, replacement })
+/// Finds conversions of the kinds that were chosen.
+pub struct Converter<'r, 's> {
+    pub run: &'r mut Run<'s>,
+    pub chosen: fix::Kinds,
 }
 
 /// The number, boolean, array or object that a string spells.
-fn decoded(string: &[u8]) -> Option<Edit> {
+fn decoded(string: &[u8]) -> Option<(Kind, Tape)> {
     let text = string.trim_ascii();
     let literal = [&b"true"[..], b"false"].into_iter().find(|one| one.eq_ignore_ascii_case(text));
-    let mut replacement = Tape::default();
-    strict::parse(literal.unwrap_or(text), &mut replacement).ok()?;
-    let kind = match Kinds::of(replacement.root()) {
-        Kinds::BOOLEAN => CoercionKind::Boolean,
-        kind if kind.meets(Kinds::NUMBER) && !may_group_thousands(text) => CoercionKind::Number,
-        kind if kind.meets(Kinds::CONTAINER) => CoercionKind::EncodedJson,
+    let mut tape = Tape::default();
+    strict::parse(literal.unwrap_or(text), &mut tape).ok()?;
+    let kind = match Kinds::of(tape.root()) {
+        Kinds::BOOLEAN => Kind::CoercedBoolean,
+        kind if kind.meets(Kinds::NUMBER) && !may_group_thousands(text) => Kind::CoercedNumber,
+        kind if kind.meets(Kinds::CONTAINER) => Kind::CoercedJson,
         _ => return None,
     };
-    Some(Edit { kind, replacement })
+    Some((kind, tape))
+}
+
+fn string_tape(string: &[u8]) -> Tape {
+    let mut tape = Tape::default();
+    tape.push_string(string);
+    tape
 }
 
 /// `2.400` is 2400 in much of the world, and as a fraction it has no use for its last zero.
@@ -64,86 +56,214 @@ fn may_not_be_one_item(string: &[u8]) -> bool {
         || memchr::memchr3(b',', b';', b'\n', text).is_some()
 }
 
-impl Run<'_> {
-    /// The conversion of `value`, which the node rejects. Two that both fit cancel each other.
-    pub(super) fn conversion(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Edit> {
-        let other = match value.as_string() {
-            Some(string) => self.string_conversion(index, string),
-            None => {
-                self.is_wrapper(index, value).then(|| Edit::of_structure(CoercionKind::Wrapper))
-            }
-        };
-        match (other, self.is_lone_item(index, value)) {
-            (None, true) => Some(Edit::of_structure(CoercionKind::LoneItem)),
-            (other, false) => other,
-            (Some(_), true) => None,
+impl<'s> Converter<'_, 's> {
+    /// The edits that convert `value`, which the node rejects. Two conversions that both fit cancel
+    /// each other, but an envelope is told by its own keys, and so has no rival.
+    pub fn conversion(&mut self, index: NodeIndex, value: Value<'_>) -> Vec<(NodeId, Edit)> {
+        if let Some(edit) = self.envelope(index, value) {
+            return vec![(value.id(), edit)];
+        }
+        let whole = [
+            value.as_string().and_then(|string| self.string_conversion(index, string)),
+            self.chosen_edit(Kind::CoercedNull, |this| this.spelled_null(index, value)),
+            self.chosen_edit(Kind::CoercedWrapper, |this| this.wrapper(index, value)),
+            self.chosen_edit(Kind::CoercedBareArray, |this| this.bare_array(index, value)),
+            self.chosen_edit(Kind::CoercedArray, |this| {
+                this.is_lone_item(index, value).then_some(Change::PutInArray)
+            }),
+        ];
+        let (mut whole, renamed) = (whole.into_iter().flatten(), self.renamed_keys(index, value));
+        match (whole.next(), whole.next()) {
+            (None, _) => renamed,
+            (Some(edit), None) if renamed.is_empty() => vec![(value.id(), edit)],
+            _ => Vec::new(),
         }
     }
 
+    /// The edit that takes the arguments out of a call.
+    pub fn envelope(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Edit> {
+        self.chosen_edit(Kind::CoercedEnvelope, |this| {
+            let (key, arguments) = envelope::arguments(value)?;
+            if this.run.schema.names_key(index, key) {
+                return None;
+            }
+            let Some(encoded) = arguments.as_string() else {
+                return this
+                    .are_arguments(index, arguments)
+                    .then_some(Change::Unwrap(arguments.id()));
+            };
+            let (_, tape) = decoded(encoded)?;
+            this.are_arguments(index, tape.root()).then_some(Change::Replace(tape))
+        })
+    }
+
+    /// The edit that leaves out an optional member whose value is a null that it does not allow.
+    pub fn dropped_null(
+        &mut self,
+        rules: &ObjectRules,
+        key: &[u8],
+        member: Value<'_>,
+    ) -> Option<Edit> {
+        self.chosen_edit(Kind::CoercedNull, |this| {
+            let index = rules.optional(key).filter(|_| Kinds::of(member) == Kinds::NULL)?;
+            (!this.run.passes(index, member)).then_some(Change::Drop)
+        })
+    }
+
+    /// The edit to the one listed string that differs from `string` in letter case alone.
+    pub fn recased(
+        &mut self,
+        string: &[u8],
+        lists: impl IntoIterator<Item = &'s Choices>,
+    ) -> Option<Edit> {
+        self.chosen_edit(Kind::CoercedCase, |_| {
+            let lower = as_text(string).to_lowercase();
+            let names = lists.into_iter().flat_map(|choices| choices.strings.iter());
+            let mut alike = names.filter(|name| as_text(name).to_lowercase() == lower);
+            let name =
+                alike.next().filter(|&first| first != string && alike.all(|name| name == first))?;
+            Some(Change::Replace(string_tape(name)))
+        })
+    }
+
+    fn chosen_edit(
+        &mut self,
+        kind: Kind,
+        find: impl FnOnce(&mut Self) -> Option<Change>,
+    ) -> Option<Edit> {
+        let change = self.chosen.contains(kind).then(|| find(self))??;
+        Some(Edit { kind, change })
+    }
+
     fn string_conversion(&mut self, index: NodeIndex, string: &[u8]) -> Option<Edit> {
-        let (family, admits) = (self.schema.family(&[index]), self.node(index).admits);
-        self.spend(family.len());
-        let listed = family.into_iter().flat_map(|node| &node.choices);
-        recased(string, listed)
-            .filter(|edit| self.passes_aside(index, edit.replacement.root()))
-            .or_else(|| {
-                // Where no string will do, a value of the right kind is closer even if it is invalid.
-                decoded(string).filter(|edit| {
-                    let value = edit.replacement.root();
-                    (admits.meets(Kinds::of(value)) && !admits.meets(Kinds::STRING))
-                        || self.passes_aside(index, value)
-                        || (edit.kind == CoercionKind::EncodedJson
-                            && self.is_lone_aside(index, value))
-                })
-            })
+        let (family, admits) = (self.run.schema.family(&[index]), self.run.node(index).admits);
+        self.run.spend(family.len());
+        if let Some(edit) = self.recased(string, family.into_iter().flat_map(|node| &node.choices))
+            && let Change::Replace(tape) = &edit.change
+            && self.run.passes_aside(index, tape.root())
+        {
+            return Some(edit);
+        }
+        let (kind, tape) = decoded(string)?;
+        self.chosen_edit(kind, |this| {
+            // Where no string will do, a value of the right kind is closer even if it is invalid.
+            let is_closer = (admits.meets(Kinds::of(tape.root())) && !admits.meets(Kinds::STRING))
+                || this.run.passes_aside(index, tape.root())
+                || this.is_lone_aside(index, tape.root());
+            is_closer.then_some(Change::Replace(tape))
+        })
+    }
+
+    fn spelled_null(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Change> {
+        value.as_string().filter(|string| string.eq_ignore_ascii_case(b"null"))?;
+        let mut null = Tape::default();
+        null.push_null();
+        self.run.passes_aside(index, null.root()).then_some(Change::Replace(null))
     }
 
     /// Whether decoded JSON is an object in the place of an array of such objects.
     fn is_lone_aside(&self, index: NodeIndex, value: Value<'_>) -> bool {
-        let items = self.schema.element_schemas(&[index]);
-        Kinds::of(value) == Kinds::OBJECT && self.schema.has_shape(&items, value, LEVELS)
+        let items = self.run.schema.element_schemas(&[index]);
+        Kinds::of(value) == Kinds::OBJECT && self.run.schema.has_shape(&items, value, LEVELS)
     }
 
     /// Whether `value` is valid against the node, or an attempt that conversions may complete.
     fn is_attempt(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
-        self.passes(index, value)
+        self.run.passes(index, value)
             || match value.as_string() {
                 Some(string) => self.string_conversion(index, string).is_some(),
                 None => {
                     Kinds::of(value).meets(Kinds::CONTAINER)
-                        && self.schema.has_shape(&[index], value, LEVELS)
+                        && self.run.schema.has_shape(&[index], value, LEVELS)
                 }
             }
     }
 
+    fn are_arguments(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
+        let View::Object(members) = value.view() else { return false };
+        // Arguments with none of the schema's keys are another tool's, even if they are valid.
+        self.run.schema.has_shape(&[index], value, LEVELS)
+            || members.len() == 0 && self.run.passes_aside(index, value)
+    }
+
     fn is_lone_item(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
-        let (kind, admits) = (Kinds::of(value), self.node(index).admits);
+        let (kind, admits) = (Kinds::of(value), self.run.node(index).admits);
         if !admits.meets(Kinds::ARRAY) || kind.meets(admits | Kinds::ARRAY | Kinds::NULL) {
             return false;
         }
-        let items = self.schema.element_schemas(&[index]);
+        let items = self.run.schema.element_schemas(&[index]);
         if value.as_string().is_some_and(may_not_be_one_item) {
-            let mut listed = self.schema.family(&items).into_iter().flat_map(|node| &node.choices);
+            let mut listed =
+                self.run.schema.family(&items).into_iter().flat_map(|node| &node.choices);
             return listed.any(|choices| choices.contains(value));
         }
         let is_item = |&item: &NodeIndex| {
             // An object with none of an item's keys is no item, even where all keys are optional.
-            self.is_attempt(item, value) && self.schema.has_shape(&[item], value, LEVELS)
+            self.is_attempt(item, value) && self.run.schema.has_shape(&[item], value, LEVELS)
         };
         items.is_empty() || items.iter().any(is_item)
     }
 
-    fn is_wrapper(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
-        let Some(&[(key, inner)]) = members::of(value).as_deref() else { return false };
+    fn wrapper(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Change> {
+        let &[(key, inner)] = &*members::of(value)? else { return None };
+        let schema = self.run.schema;
         let is_map =
             |node: &&Node| node.object.as_ref().is_some_and(|rules| rules.properties.is_empty());
         // In a map any key may be meant, so only content that is valid shows the key to be needless.
-        if self.schema.names(&[index]).contains(key) || Kinds::of(inner) == Kinds::NULL {
+        let is_needless = if schema.names_key(index, key) || Kinds::of(inner) == Kinds::NULL {
             false
-        } else if self.schema.family(&[index]).iter().any(is_map) {
-            self.passes(index, inner)
+        } else if schema.family(&[index]).iter().any(is_map) {
+            self.run.passes(index, inner)
         } else {
             self.is_attempt(index, inner)
-        }
+        };
+        is_needless.then_some(Change::Unwrap(inner.id()))
     }
+
+    /// An array in the place of an object whose one property is such an array.
+    fn bare_array(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Change> {
+        let (schema, admits) = (self.run.schema, self.run.node(index).admits);
+        if Kinds::of(value) != Kinds::ARRAY || admits & Kinds::CONTAINER != Kinds::OBJECT {
+            return None;
+        }
+        let &[name] = &*Vec::from_iter(schema.names(&[index])) else { return None };
+        let family = schema.family(&[index]).into_iter();
+        let declared: Vec<_> =
+            family.filter_map(|node| node.object.as_ref()?.declared(name)).collect();
+        let fits = declared.into_iter().any(|property| self.is_attempt(property, value));
+        fits.then(|| Change::PutInObject(name.into()))
+    }
+
+    /// The edits of the keys that are another style of a name. No other name, and no other key of
+    /// the object, may be a style of it too.
+    fn renamed_keys(&mut self, index: NodeIndex, value: Value<'_>) -> Vec<(NodeId, Edit)> {
+        let Some(members) =
+            self.chosen.contains(Kind::CoercedKey).then(|| members::of(value)).flatten()
+        else {
+            return Vec::new();
+        };
+        let family = self.run.schema.family(&[index]);
+        let names =
+            sole_styles(self.run.schema.names(&[index]).into_iter().map(|name| (name, name)));
+        let keys = sole_styles(members.iter().map(|&(key, member)| (key, (key, member.id() - 1))));
+        self.run.spend(family.len());
+        let patterns =
+            || family.iter().flat_map(|node| &node.object).flat_map(|rules| &rules.patterns);
+        let rename = |(style, (key, node)): (String, (&[u8], NodeId))| {
+            let name = names.get(&style).filter(|&&name| name != key)?;
+            let has_rule = patterns().any(|(pattern, _)| pattern.is_match(key, self.run.budget));
+            let change = Change::Replace(string_tape(name));
+            (!has_rule).then_some((node, Edit { kind: Kind::CoercedKey, change }))
+        };
+        keys.into_iter().filter_map(rename).collect()
+    }
+}
+
+/// The items by their keys without style, but for those that then have the same key.
+fn sole_styles<'k, T>(items: impl Iterator<Item = (&'k [u8], T)>) -> HashMap<String, T> {
+    let mut all = HashMap::default();
+    for (style, item) in items.filter_map(|(key, item)| Some((unstyled(key)?, item))) {
+        all.entry(style).and_modify(|shared| *shared = None).or_insert(Some(item));
+    }
+    all.into_iter().filter_map(|(style, item)| Some((style, item?))).collect()
 }

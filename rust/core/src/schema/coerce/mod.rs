@@ -4,75 +4,71 @@
 //! they uncovered, such as the numbers in an array that was itself written as a string.
 
 mod conversions;
+mod edit;
+mod envelope;
 mod plan;
 mod rewrite;
 
+use std::sync::OnceLock;
+
 use foldhash::HashSet;
 
+pub use self::edit::Coercion;
+use self::edit::Edits;
+pub(super) use self::envelope::is_envelope_key;
+use super::compiled::Schema;
 use super::node::NodeIndex;
-use super::{Schema, run};
+use super::pattern::Budget;
+use super::run;
 use crate::fix::{Kind, Kinds};
 use crate::limits::Limit;
-use crate::tape::{NodeId, Tape};
+use crate::locator::Locator;
+use crate::path::{Path, Step};
+use crate::tape::Tape;
 
 /// The conversions that may lie inside one another.
 const ROUNDS: usize = 8;
 
-/// What was converted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum CoercionKind {
-    /// `"2400"` to `2400`.
-    Number,
-    /// `"true"` to `true`.
-    Boolean,
-    /// `"Auto"` to the `"auto"` that the schema lists.
-    EnumCase,
-    /// `"[1, 2]"` to `[1, 2]`.
-    EncodedJson,
-    /// `"a"` to `["a"]`.
-    LoneItem,
-    /// `{"result": {...}}` to `{...}`.
-    Wrapper,
-}
-
-impl CoercionKind {
-    /// The fix that records it.
-    pub fn fix_kind(self) -> Kind {
-        match self {
-            Self::Number => Kind::CoercedNumber,
-            Self::Boolean => Kind::CoercedBoolean,
-            Self::EnumCase => Kind::CoercedCase,
-            Self::EncodedJson => Kind::CoercedJson,
-            Self::LoneItem => Kind::CoercedArray,
-            Self::Wrapper => Kind::CoercedWrapper,
-        }
-    }
-}
-
-/// One conversion.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Coercion {
-    /// What was converted.
-    pub kind: CoercionKind,
-    /// The value on the tape given; for something inside encoded JSON, the string that held it.
-    pub source: NodeId,
-    /// What it became, on the new tape.
-    pub node: NodeId,
+/// The conversions that a caller wants.
+#[derive(Debug, Clone, Copy)]
+pub struct Conversions {
+    /// Which ones.
+    pub kinds: Kinds,
+    /// Whether the schema stands for a type that ignores the keys which it does not name. Keys in
+    /// another style, and an envelope, are then converted even where the schema lets them pass.
+    pub unknown_keys_are_lost: bool,
 }
 
 /// A document after its conversions. It may still have violations.
-#[derive(Debug, Clone)]
+#[derive(Debug)]
 pub struct Coerced {
     /// The new document.
     pub tape: Tape,
     /// At least one, in the order of the document.
     pub changes: Vec<Coercion>,
+    locator: OnceLock<Locator>,
+}
+
+impl Coerced {
+    /// Where the change with this index is in the new document, or would be if it left no member out.
+    pub fn path(&self, index: usize) -> Path {
+        let Coercion { node, dropped_key, .. } = &self.changes[index];
+        let mut path =
+            self.locator.get_or_init(|| Locator::new(&self.tape)).path(&self.tape, *node);
+        path.extend(dropped_key.clone().map(Step::Key));
+        path
+    }
 }
 
 impl Schema {
-    /// The document with the conversions of `kinds` that are not in doubt, if there are any.
-    pub fn coerce(&self, given: &Tape, kinds: Kinds) -> Result<Option<Coerced>, Limit> {
-        self.coerce_for(self.root, given, kinds)
+    /// The document with the conversions that are not in doubt, if there are any.
+    pub fn coerce(
+        &self,
+        given: &Tape,
+        wanted: Conversions,
+        budget: &mut Budget,
+    ) -> Result<Option<Coerced>, Limit> {
+        self.coerce_for(self.root, given, wanted, budget)
     }
 
     /// As [`Schema::coerce`], for one subschema.
@@ -80,17 +76,17 @@ impl Schema {
         &self,
         index: NodeIndex,
         given: &Tape,
-        kinds: Kinds,
+        wanted: Conversions,
+        budget: &mut Budget,
     ) -> Result<Option<Coerced>, Limit> {
         let mut latest: Option<rewrite::Rewritten> = None;
         let mut changes: Vec<Coercion> = Vec::new();
         for _ in 0..ROUNDS {
             let root = latest.as_ref().map_or(given, |latest| &latest.tape).root();
-            let mut edits = run::evaluate(self, root, |run| plan::edits(run, index, root))?;
-            let done: HashSet<_> = changes.iter().map(|done| (done.node, done.kind)).collect();
-            edits.retain(|&node, edit| {
-                kinds.contains(edit.kind.fix_kind()) && !done.contains(&(node, edit.kind))
-            });
+            let mut edits = run::evaluate(self, root, budget, |run| {
+                plan::edits(run, wanted.kinds, wanted.unknown_keys_are_lost, index, root)
+            })?;
+            remove_repeats(&mut edits, &changes);
             if edits.is_empty() {
                 break;
             }
@@ -98,6 +94,16 @@ impl Schema {
             latest = Some(rewrite::apply(root, sources, &edits, &mut changes)?);
         }
         changes.sort_by_key(|change| change.node);
-        Ok(latest.map(|latest| Coerced { tape: latest.tape, changes }))
+        Ok(latest.map(|latest| Coerced { tape: latest.tape, changes, locator: OnceLock::new() }))
     }
+}
+
+/// No value gets the same conversion twice, and an object that has lost a member to one does not
+/// then count as a wrapper or an envelope.
+fn remove_repeats(edits: &mut Edits, changes: &[Coercion]) {
+    let done: HashSet<_> = changes.iter().map(|change| (change.node, change.kind)).collect();
+    edits.retain(|&node, edit| {
+        let unwraps = matches!(edit.kind, Kind::CoercedWrapper | Kind::CoercedEnvelope);
+        !(done.contains(&(node, edit.kind)) || unwraps && done.contains(&(node, Kind::CoercedNull)))
+    });
 }

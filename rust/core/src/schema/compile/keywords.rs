@@ -2,17 +2,18 @@
 
 use std::sync::Arc;
 
+use super::compiler::{Compiler, Context};
 use super::dialect::Draft;
-use super::{Compiler, Context};
+use crate::schema::count::Count;
+use crate::schema::documents::Origin;
+use crate::schema::error::SchemaError;
 use crate::schema::formats::Format;
-use crate::schema::node::{
-    Bound, Choices, Condition, Contains, Count, DependentKeys, Kinds, Node, NodeIndex, ObjectRules,
-    Place, Property, Union,
-};
-use crate::schema::number::{Divisor, Number};
+use crate::schema::node::{Choices, Kinds, Node, NodeIndex};
+use crate::schema::number::{Bound, Divisor, Number};
 use crate::schema::pattern::Pattern;
+use crate::schema::rules::{Condition, Contains, DependentKeys, Union};
 use crate::schema::wording::{shown, shown_pattern};
-use crate::schema::{SchemaError, equality, members, suggest};
+use crate::schema::{equality, members, suggest};
 use crate::tape::{Elements, Members, Value, View};
 
 type Read<T = ()> = Result<T, SchemaError>;
@@ -26,8 +27,8 @@ struct Reader<'c, 'd> {
 
 impl<'d> Compiler<'d> {
     pub(super) fn read_node(&mut self, context: Context) -> Read<Node> {
-        let (schema, dialect) = (self.documents.value(context.site.place), self.dialect(context));
-        let mut node = Node { types: Kinds::ALL, place: context.site.place, ..Node::default() };
+        let (schema, dialect) = (self.documents.value(context.site.origin), self.dialect(context));
+        let mut node = Node { types: Kinds::ALL, origin: context.site.origin, ..Node::default() };
         let mut reader = Reader { compiler: self, context, schema };
         match schema.view() {
             View::Bool(true) => {}
@@ -39,31 +40,8 @@ impl<'d> Compiler<'d> {
             }
             _ => return Err(reader.expected(schema, "a schema (an object or a boolean)")),
         }
-        if let Some(rules) = &mut node.object {
-            assign_bits(rules);
-        }
         Ok(node)
     }
-}
-
-fn assign_bits(rules: &mut ObjectRules) {
-    let mut required = rules.properties.iter_mut().filter(|property| property.required);
-    for (bit, property) in (0..u64::BITS).zip(&mut required) {
-        property.bit = 1 << bit;
-        rules.required_bits |= property.bit;
-    }
-    rules.needs_all_keys = required.next().is_some()
-        || rules.size != Count::ANY
-        || rules.key_schema.is_some()
-        || !rules.dependent_keys.is_empty();
-}
-
-fn property<'r>(rules: &'r mut ObjectRules, name: &[u8]) -> &'r mut Property {
-    let position = rules.names.insert(name);
-    if position == rules.properties.len() {
-        rules.properties.push(Property::default());
-    }
-    &mut rules.properties[position]
 }
 
 impl<'d> Reader<'_, 'd> {
@@ -80,7 +58,7 @@ impl<'d> Reader<'_, 'd> {
                 let divisor = Number::of(value).and_then(Divisor::new);
                 let divisor = divisor.ok_or_else(|| self.expected(value, "a number above 0"))?;
                 node.number.get_or_insert_default().multiple_of =
-                    Some((divisor, self.place(value)));
+                    Some((divisor, self.origin(value)));
             }
             b"minLength" => node.string.get_or_insert_default().length.min = self.count(value)?,
             b"maxLength" => node.string.get_or_insert_default().length.max = self.count(value)?,
@@ -106,7 +84,7 @@ impl<'d> Reader<'_, 'd> {
             b"properties" => {
                 let rules = rules.get_or_insert_default();
                 for (name, schema) in self.object(value)? {
-                    property(rules, name).node = Some(self.child(schema)?);
+                    rules.insert(name).node = Some(self.child(schema)?);
                 }
             }
             b"required" => {
@@ -116,10 +94,10 @@ impl<'d> Reader<'_, 'd> {
                     && let Some(View::Object(declared)) =
                         self.sibling("properties").map(Value::view)
                 {
-                    declared.for_each(|(name, _)| _ = property(rules, name));
+                    declared.for_each(|(name, _)| _ = rules.insert(name));
                 }
                 for name in self.keys(value)? {
-                    property(rules, self.string(name)?).required = true;
+                    rules.insert(self.string(name)?).required = true;
                 }
             }
             b"patternProperties" => {
@@ -186,7 +164,9 @@ impl<'d> Reader<'_, 'd> {
             b"prefixItems" => rules.get_or_insert_default().prefix = self.children(value)?,
             b"additionalItems" if !self.sibling("items").is_some_and(is_tuple) => {}
             b"items" | b"additionalItems" => {
-                rules.get_or_insert_default().rest = Some(self.child(value)?);
+                let rules = rules.get_or_insert_default();
+                rules.rest = Some(self.child(value)?);
+                rules.rest_keyword = if keyword == b"items" { "items" } else { "additionalItems" };
             }
             b"minItems" => rules.get_or_insert_default().length.min = self.count(value)?,
             b"maxItems" => rules.get_or_insert_default().length.max = self.count(value)?,
@@ -228,8 +208,8 @@ impl<'d> Reader<'_, 'd> {
                 logic.condition =
                     Some(Condition { test, then: arm("then")?, otherwise: arm("else")? });
             }
-            b"unevaluatedProperties" => logic.unevaluated_properties = Some(self.child(value)?),
-            b"unevaluatedItems" => logic.unevaluated_items = Some(self.child(value)?),
+            b"unevaluatedProperties" => logic.unevaluated.properties = Some(self.child(value)?),
+            b"unevaluatedItems" => logic.unevaluated.items = Some(self.child(value)?),
             _ => {}
         }
         Ok(())
@@ -268,7 +248,7 @@ impl<'d> Reader<'_, 'd> {
             choices.kinds =
                 choices.kinds | if kind.meets(Kinds::INTEGER) { Kinds::INTEGER } else { kind };
             if !choices.contains(value) {
-                choices.places.push(self.place(value));
+                choices.origins.push(self.origin(value));
             }
             match value.as_string() {
                 Some(string) => _ = choices.strings.insert(string),
@@ -291,7 +271,7 @@ impl<'d> Reader<'_, 'd> {
             _ if Number::of(value).is_some_and(|number| !number.approximate().is_nan()) => {
                 let flagged =
                     matches!(self.sibling(strict).map(Value::view), Some(View::Bool(true)));
-                let (keyword, limit) = (if is_strict { strict } else { plain }, self.place(value));
+                let (keyword, limit) = (if is_strict { strict } else { plain }, self.origin(value));
                 Ok(Some(Bound { keyword, lower, exclusive: is_strict || flagged, limit }))
             }
             _ => Err(self.expected(value, "a number")),
@@ -359,8 +339,8 @@ impl<'d> Reader<'_, 'd> {
         Ok(members)
     }
 
-    fn place(&self, value: Value<'_>) -> Place {
-        Place { node: value.id(), ..self.context.site.place }
+    fn origin(&self, value: Value<'_>) -> Origin {
+        Origin { node: value.id(), ..self.context.site.origin }
     }
 
     fn expected(&self, value: Value<'_>, what: &str) -> SchemaError {

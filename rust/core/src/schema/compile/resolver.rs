@@ -5,8 +5,7 @@ use percent_encoding::{AsciiSet, CONTROLS, percent_decode, percent_encode};
 use referencing::uri;
 
 use super::dialect::{Dialect, Draft, Holds};
-use super::documents::Documents;
-use crate::schema::node::Place;
+use crate::schema::documents::{Documents, Origin};
 use crate::tape::{Value, View};
 
 /// The base of a schema that gives none.
@@ -31,14 +30,14 @@ pub const RECURSIVE_ANCHOR: &[u8] = b"#";
 /// A subschema, and the resource that it belongs to.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Site {
-    pub place: Place,
+    pub origin: Origin,
     pub resource: usize,
 }
 
 /// A schema with a base URI of its own.
 pub struct Resource<'d> {
     uri: String,
-    root: Place,
+    root: Origin,
     pub dialect: Dialect,
     pub dynamic_anchors: Vec<(&'d [u8], Site)>,
 }
@@ -51,10 +50,10 @@ pub struct Resolver<'d> {
     registry: HashMap<String, usize>,
     indexed: HashSet<usize>,
     by_uri: HashMap<String, Site>,
-    by_root: HashMap<Place, usize>,
+    by_root: HashMap<Origin, usize>,
     anchors: HashMap<(usize, &'d [u8]), Site>,
     /// The members of the objects that pointers have passed through.
-    tables: HashMap<Place, HashMap<&'d [u8], Value<'d>>>,
+    tables: HashMap<Origin, HashMap<&'d [u8], Value<'d>>>,
 }
 
 /// Splits a reference at its `#`.
@@ -123,17 +122,17 @@ impl<'d> Resolver<'d> {
             tables: HashMap::default(),
         };
         resolver.index(0, DEFAULT_BASE);
-        (resolver, Site { place: Place::default(), resource: 0 })
+        (resolver, Site { origin: Origin::default(), resource: 0 })
     }
 
     /// The site of `value`, which stands inside `parent`.
     pub fn site_within(&self, parent: Site, value: Value<'_>) -> Site {
-        let place = Place { node: value.id(), ..parent.place };
-        Site { place, resource: self.by_root.get(&place).copied().unwrap_or(parent.resource) }
+        let origin = Origin { node: value.id(), ..parent.origin };
+        Site { origin, resource: self.by_root.get(&origin).copied().unwrap_or(parent.resource) }
     }
 
     pub fn root_of(&self, resource: usize) -> Site {
-        Site { place: self.resources[resource].root, resource }
+        Site { origin: self.resources[resource].root, resource }
     }
 
     /// What `reference` points to from within `resource`.
@@ -144,7 +143,7 @@ impl<'d> Resolver<'d> {
             return self.follow(start, fragment);
         }
         // Authors who label every subschema with an id still mean `#` to be their document.
-        let document = Place { node: 0, ..self.resources[resource].root };
+        let document = Origin { node: 0, ..self.resources[resource].root };
         self.follow(self.root_of(resource), fragment)
             .or_else(|| self.follow(self.root_of(*self.by_root.get(&document)?), fragment))
     }
@@ -154,7 +153,7 @@ impl<'d> Resolver<'d> {
             match self.registry.get(uri).copied().or_else(|| self.documents.meta_schema(uri)) {
                 Some(document) => {
                     self.index(document, uri);
-                    return Some(self.root_of(*self.by_root.get(&Place { document, node: 0 })?));
+                    return Some(self.root_of(*self.by_root.get(&Origin { document, node: 0 })?));
                 }
                 // It may be the id of something inside a document of the registry.
                 None => {
@@ -185,10 +184,10 @@ impl<'d> Resolver<'d> {
     }
 
     fn step(&mut self, from: Site, token: &[u8]) -> Option<Site> {
-        let child = match self.documents.value(from.place).view() {
+        let child = match self.documents.value(from.origin).view() {
             View::Array(mut elements) => elements.nth(str::from_utf8(token).ok()?.parse().ok()?)?,
             View::Object(members) => {
-                let table = self.tables.entry(from.place).or_insert_with(|| members.collect());
+                let table = self.tables.entry(from.origin).or_insert_with(|| members.collect());
                 if token.contains(&b'~') {
                     let key = String::from_utf8_lossy(token).replace("~1", "/").replace("~0", "~");
                     *table.get(key.as_bytes())?
@@ -204,7 +203,7 @@ impl<'d> Resolver<'d> {
     fn dialect_named(&self, uri: &[u8]) -> Option<Dialect> {
         Dialect::named(uri).or_else(|| {
             let document = *self.registry.get(&join(DEFAULT_BASE, split_fragment(uri).0))?;
-            Some(Dialect::defined_by(self.documents.value(Place { document, node: 0 })))
+            Some(Dialect::defined_by(self.documents.value(Origin { document, node: 0 })))
         })
     }
 
@@ -213,9 +212,9 @@ impl<'d> Resolver<'d> {
         if !self.indexed.insert(document) {
             return;
         }
-        let mut pending = vec![(self.documents.value(Place { document, node: 0 }), None, false)];
+        let mut pending = vec![(self.documents.value(Origin { document, node: 0 }), None, false)];
         while let Some((schema, parent, is_definition)) = pending.pop() {
-            let site = self.identify(Place { document, node: schema.id() }, parent, uri);
+            let site = self.identify(Origin { document, node: schema.id() }, parent, uri);
             if is_definition && document == 0 {
                 self.definitions.push(site);
             }
@@ -239,8 +238,8 @@ impl<'d> Resolver<'d> {
     }
 
     /// Records the names that the schema at `place` gives itself.
-    fn identify(&mut self, place: Place, parent: Option<usize>, retrieved_as: &str) -> Site {
-        let identity = Identity::of(self.documents.value(place));
+    fn identify(&mut self, origin: Origin, parent: Option<usize>, retrieved_as: &str) -> Site {
+        let identity = Identity::of(self.documents.value(origin));
         let inherited = self.resources.get(parent.unwrap_or(0)).map(|outer| outer.dialect);
         let named = identity.meta_schema.and_then(|uri| self.dialect_named(uri));
         let dialect = named.or(inherited).unwrap_or(Dialect::UNDECLARED);
@@ -253,15 +252,15 @@ impl<'d> Resolver<'d> {
         let (address, fragment) = split_fragment(id.unwrap_or_default());
         let base = parent.map_or(retrieved_as, |outer| &self.resources[outer].uri);
         let uri = (!address.is_empty()).then(|| join(base, address)).filter(|uri| uri != base);
-        let mut site = Site { place, resource: parent.unwrap_or_default() };
+        let mut site = Site { origin, resource: parent.unwrap_or_default() };
         if uri.is_some() || parent.is_none() {
             let uri = uri.unwrap_or_else(|| retrieved_as.to_owned());
             site.resource = self.resources.len();
-            self.by_root.insert(place, site.resource);
+            self.by_root.insert(origin, site.resource);
             self.by_uri.entry(uri.clone()).or_insert(site);
             self.resources.push(Resource {
                 uri,
-                root: place,
+                root: origin,
                 dialect,
                 dynamic_anchors: Vec::new(),
             });
@@ -276,7 +275,7 @@ impl<'d> Resolver<'d> {
         let dialect = resource.dialect;
         let dynamic = match dialect.draft {
             Draft::V2020 => identity.dynamic_anchor,
-            Draft::V2019 if identity.recursive_anchor && resource.root == site.place => {
+            Draft::V2019 if identity.recursive_anchor && resource.root == site.origin => {
                 Some(RECURSIVE_ANCHOR)
             }
             _ => None,

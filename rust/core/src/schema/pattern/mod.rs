@@ -1,24 +1,23 @@
 //! ECMA-262 patterns, each on the simplest engine that can run it.
 
+mod backtrack;
+mod budget;
+mod program;
 mod simple;
 mod spelling;
-
-use std::borrow::Cow;
-use std::sync::OnceLock;
+mod sweep;
 
 use jsonschema_regex::{RepeatedClass, Search};
 
+pub use self::budget::Budget;
+use self::program::{NOT_ECMA, Program, cause_of};
 use self::simple::Simple;
-use self::spelling::Respelled;
-use crate::limits::{LIMITS, Limit};
-use crate::text;
+use super::strings::as_text;
 
 /// Room for counts such as `.{0,10000}`, which the engines unroll.
 const MOST_COMPILED_BYTES: usize = 128 << 20;
-/// The backtracking that a match is allowed on each of its attempts.
-const ALLOWANCES: [usize; 6] = [1 << 8, 1 << 11, 1 << 14, 1 << 17, 1 << 20, 1 << 23];
-/// What a lone surrogate is matched as, since the engines take only characters.
-const SURROGATE_STAND_IN: char = '\u{FFFF}';
+/// The backtracking that is tried before a sweep.
+const TRIAL_STEPS_PER_BYTE: usize = 32;
 
 #[derive(Debug)]
 pub struct Pattern {
@@ -32,32 +31,11 @@ enum Engine {
     /// Such as `^\p{L}{1,2048}$`, which would take a second to unroll.
     Counted(RepeatedClass),
     Linear(regex::Regex),
-    Backtracking(Box<Backtracking>),
-}
-
-/// A pattern with lookaround or backreferences. Its engine cannot say how much work it did, so a
-/// match is tried with growing allowances, and the budget pays for each one that ran out.
-#[derive(Debug)]
-struct Backtracking {
-    translated: Respelled,
-    attempts: [OnceLock<Result<fancy_regex::Regex, String>>; ALLOWANCES.len()],
-}
-
-/// A string of a tape as a `str`, with one character for each code point.
-pub fn as_text(string: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = simdutf8::basic::from_utf8(string) {
-        return text.into();
-    }
-    text_of(string).map(|code| char::from_u32(code).unwrap_or(SURROGATE_STAND_IN)).collect()
-}
-
-fn text_of(string: &[u8]) -> impl Iterator<Item = u32> {
-    let mut at = 0;
-    std::iter::from_fn(move || {
-        let (code, width) = text::code_point_at(string, at)?;
-        at += width;
-        Some(code)
-    })
+    /// With lookaround or backreferences, which the `regex` crate lacks.
+    Budgeted {
+        backtracking: Box<Program>,
+        sweeping: Option<Box<Program>>,
+    },
 }
 
 impl Pattern {
@@ -70,21 +48,38 @@ impl Pattern {
         Ok(Self { source: source.into(), engine })
     }
 
-    /// Whether the pattern is found anywhere in `string`. Backtracking is paid from `budget`.
+    /// Whether the pattern is found anywhere in `string`. The answer is void if it has exhausted
+    /// the `budget`.
     #[inline]
-    pub fn is_match(&self, string: &[u8], budget: &mut usize) -> Result<bool, Limit> {
+    pub fn is_match(&self, string: &[u8], budget: &mut Budget) -> bool {
         match &self.engine {
-            Engine::Simple(simple) => Ok(simple.is_match(string)),
-            Engine::Counted(class) => Ok(class.is_match(&as_text(string))),
-            Engine::Linear(regex) => Ok(regex.is_match(&as_text(string))),
-            Engine::Backtracking(pattern) => pattern.is_match(&as_text(string), budget),
+            Engine::Simple(simple) => simple.is_match(string),
+            Engine::Counted(class) => class.is_match(&as_text(string)),
+            Engine::Linear(regex) => regex.is_match(&as_text(string)),
+            Engine::Budgeted { backtracking, sweeping } => {
+                budget.pay_for(&self.source, string, |steps| {
+                    search(backtracking, sweeping.as_deref(), &as_text(string), steps)
+                })
+            }
         }
     }
 }
 
+/// Backtracking is quickest on most strings. Where it is not, a sweep takes linear time.
+fn search(
+    backtracking: &Program,
+    sweeping: Option<&Program>,
+    text: &str,
+    steps: &mut usize,
+) -> Option<bool> {
+    let Some(sweeping) = sweeping else { return backtrack::is_match(backtracking, text, steps) };
+    backtrack::is_match(backtracking, text, &mut (TRIAL_STEPS_PER_BYTE * (text.len() + 1)))
+        .or_else(|| sweep::is_match(sweeping, text, steps))
+}
+
 impl Engine {
     fn general(source: &str) -> Result<Self, String> {
-        let linear = translate(source, false)?.text;
+        let linear = translate(source, false)?;
         let linear = match jsonschema_regex::search_form(source, &linear) {
             Some(Search::RepeatedClass(class)) => return Ok(Self::Counted(class)),
             Some(Search::Collapsed(shorter)) => shorter,
@@ -95,56 +90,22 @@ impl Engine {
             Err(regex::Error::CompiledTooBig(_)) => return Err("it is too large".to_owned()),
             Err(_) => {}
         }
-        let pattern =
-            Backtracking { translated: translate(source, true)?, attempts: Default::default() };
-        pattern.attempt(0).as_ref().map_err(String::clone)?;
-        Ok(Self::Backtracking(Box::new(pattern)))
+        let (backtracking, sweeping) = Program::both(&translate(source, true)?)?;
+        Ok(Self::Budgeted {
+            backtracking: Box::new(backtracking),
+            sweeping: sweeping.map(Box::new),
+        })
     }
 }
 
 /// An ECMA-262 pattern in the syntax of Rust's engines.
-fn translate(source: &str, backtracking: bool) -> Result<Respelled, String> {
-    let respelled = spelling::respell(source, backtracking);
-    match jsonschema_regex::to_rust_regex(&respelled.text) {
-        Ok(translated) => Ok(Respelled { text: translated.into_owned(), ..respelled }),
-        Err(()) => Err(regex::Regex::new(&respelled.text).err().map_or_else(
-            || "it is not ECMA-262 syntax".to_owned(),
-            |error| last_line(&error.to_string()),
-        )),
-    }
-}
-
-/// The cause in an engine's message, without its drawing of the translated pattern.
-fn last_line(message: &str) -> String {
-    message.lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned()
-}
-
-impl Backtracking {
-    fn attempt(&self, number: usize) -> &Result<fancy_regex::Regex, String> {
-        self.attempts[number].get_or_init(|| {
-            let mut builder = fancy_regex::RegexBuilder::new(&self.translated.text);
-            builder.backtrack_limit(ALLOWANCES[number]).delegate_size_limit(MOST_COMPILED_BYTES);
-            builder.build().map_err(|error| last_line(&error.to_string()))
-        })
-    }
-
-    #[inline(never)]
-    fn is_match(&self, text: &str, budget: &mut usize) -> Result<bool, Limit> {
-        *budget = budget.saturating_add(text.len().saturating_mul(LIMITS.backtracks_per_byte));
-        for (number, allowance) in ALLOWANCES.into_iter().enumerate() {
-            let rescanned = if self.translated.rescans { text.len() } else { 0 };
-            if number > 0 && allowance.saturating_mul(rescanned) > LIMITS.rescanned_bytes {
-                break;
-            }
-            let (Ok(regex), Some(left)) = (self.attempt(number), budget.checked_sub(allowance))
-            else {
-                break;
-            };
-            match regex.is_match(text) {
-                Ok(found) => return Ok(found),
-                Err(_) => *budget = left,
-            }
+fn translate(source: &str, looks_around: bool) -> Result<String, String> {
+    let respelled = spelling::respell(source, looks_around);
+    match jsonschema_regex::to_rust_regex(&respelled) {
+        Ok(translated) => Ok(translated.into_owned()),
+        Err(()) => {
+            let error = regex::Regex::new(&respelled).err();
+            Err(error.map_or_else(|| NOT_ECMA.to_owned(), |error| cause_of(&error)))
         }
-        Err(Limit::Backtracking)
     }
 }

@@ -4,8 +4,8 @@
 //! that the first `n` positions of the pattern match the text just read.
 
 use super::spelling::quantifier_at;
-use crate::schema::node::Count;
-use crate::schema::verdict::code_points;
+use crate::schema::count::Count;
+use crate::schema::strings::code_points;
 use crate::text;
 
 /// A class can tell only three sorts of character apart beyond ASCII; they follow it in the table.

@@ -1,6 +1,6 @@
 //! Respells what browsers accept (Annex B of ECMA-262) and Rust's engines do not, or read otherwise.
 
-use super::SURROGATE_STAND_IN;
+use crate::schema::strings::SURROGATE_STAND_IN;
 
 const WORD_BOUNDARY: &str = r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))";
 const NO_WORD_BOUNDARY: &str = r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))";
@@ -30,14 +30,6 @@ enum Atom<'p> {
     Escape(&'p str),
 }
 
-/// A pattern in the strict syntax.
-#[derive(Debug)]
-pub struct Respelled {
-    pub text: String,
-    /// Whether one step of a backtracking engine may read on to the end of the string.
-    pub rescans: bool,
-}
-
 struct Speller<'p> {
     rest: &'p str,
     out: String,
@@ -45,14 +37,12 @@ struct Speller<'p> {
     groups: Vec<Option<usize>>,
 }
 
-/// `pattern` in the strict syntax. Only a `backtracking` engine is given lookaround for `\b`.
-pub fn respell(pattern: &str, backtracking: bool) -> Respelled {
+/// `pattern` in the strict syntax. For an engine that `looks_around`, `\b` is spelled with that.
+pub fn respell(pattern: &str, looks_around: bool) -> String {
     let out = String::with_capacity(pattern.len());
-    let (mut speller, mut rescans) = (Speller { rest: pattern, out, groups: Vec::new() }, false);
+    let mut speller = Speller { rest: pattern, out, groups: Vec::new() };
     while let Some(first) = speller.rest.chars().next() {
-        if let Some((_, most, length)) = quantifier_at(speller.rest) {
-            let restarts = !pattern.starts_with('^') || speller.groups.iter().any(Option::is_some);
-            rescans |= most == usize::MAX && restarts;
+        if let Some((.., length)) = quantifier_at(speller.rest) {
             speller.copy(length);
         } else if speller.skip("[") {
             speller.class();
@@ -65,7 +55,7 @@ pub fn respell(pattern: &str, backtracking: bool) -> Respelled {
         } else if matches!(first, '\\' | '{' | '}' | ']') {
             match speller.atom(false) {
                 Some(Atom::Code(code)) => speller.push_code(code),
-                Some(Atom::Escape(escape)) => speller.out.push_str(match (escape, backtracking) {
+                Some(Atom::Escape(escape)) => speller.out.push_str(match (escape, looks_around) {
                     (r"\b", false) => r"(?-u:\b)",
                     (r"\B", false) => r"(?-u:\B)",
                     (r"\b", true) => WORD_BOUNDARY,
@@ -80,7 +70,7 @@ pub fn respell(pattern: &str, backtracking: bool) -> Respelled {
             speller.copy(first.len_utf8());
         }
     }
-    Respelled { text: speller.out, rescans }
+    speller.out
 }
 
 impl<'p> Speller<'p> {

@@ -2,9 +2,10 @@
 
 use foldhash::HashMap;
 
+use super::count::Count;
+use super::node::{Keywords, Kinds, Node, NodeIndex};
+use super::number::Span;
 use crate::scan::{BLOCK, Block};
-use crate::schema::node::{ArrayRules, Count, Kinds, Logic, Node, NodeIndex, ObjectRules};
-use crate::schema::number::Span;
 
 /// The position of a gate in its table.
 pub type GateIndex = u32;
@@ -61,7 +62,7 @@ pub struct Gates {
 struct NeedsTape;
 
 /// What decides about the values of one kind.
-enum Judge {
+enum Decider {
     AllValid,
     NoneValid,
     Node(NodeIndex),
@@ -129,64 +130,48 @@ impl<'s> Lowering<'s> {
 
     /// Opens a closed gate as far as a node allows.
     fn lower(&mut self, index: NodeIndex, mut gate: Gate) -> Result<Gate, NeedsTape> {
-        for (kinds, place) in [
+        for (kinds, decider) in [
             (Kinds::STRING, &mut gate.string),
             (Kinds::NUMBER | Kinds::NON_FINITE, &mut gate.number),
             (Kinds::BOOLEAN, &mut gate.boolean),
             (Kinds::NULL, &mut None),
         ] {
             match self.judge(index, kinds)? {
-                Judge::AllValid => gate.accepts = gate.accepts | kinds,
-                Judge::NoneValid => {}
-                Judge::Node(_) if kinds == Kinds::NULL => return Err(NeedsTape),
-                Judge::Node(judge) => *place = Some(judge),
+                Decider::AllValid => gate.accepts = gate.accepts | kinds,
+                Decider::NoneValid => {}
+                Decider::Node(_) if kinds == Kinds::NULL => return Err(NeedsTape),
+                Decider::Node(judge) => *decider = Some(judge),
             }
         }
         let numbers = self.node(gate.number.unwrap_or(index));
         (gate.sure_ints, gate.sure_floats) = (numbers.sure_ints, numbers.sure_floats);
         match self.judge(index, Kinds::ARRAY)? {
-            Judge::AllValid => (gate.items, gate.length) = (OPEN, Count::ANY),
-            Judge::NoneValid => {}
-            Judge::Node(judge) => self.lower_array(judge, &mut gate)?,
+            Decider::AllValid => (gate.items, gate.length) = (OPEN, Count::ANY),
+            Decider::NoneValid => {}
+            Decider::Node(judge) => self.lower_array(judge, &mut gate)?,
         }
         match self.judge(index, Kinds::OBJECT)? {
-            Judge::AllValid => (gate.additional, gate.required_bits) = (OPEN, 0),
-            Judge::NoneValid => {}
-            Judge::Node(judge) => self.lower_object(judge, &mut gate)?,
+            Decider::AllValid => (gate.additional, gate.required_bits) = (OPEN, 0),
+            Decider::NoneValid => {}
+            Decider::Node(judge) => self.lower_object(judge, &mut gate)?,
         }
         Ok(gate)
     }
 
     /// Follows the logic for as long as it leaves one way for values of these kinds.
-    fn judge(&self, mut index: NodeIndex, kinds: Kinds) -> Result<Judge, NeedsTape> {
+    fn judge(&self, mut index: NodeIndex, kinds: Kinds) -> Result<Decider, NeedsTape> {
         for _ in 0..MOST_HOPS {
             let node = self.node(index);
             if node.accepts & kinds == kinds {
-                return Ok(Judge::AllValid);
+                return Ok(Decider::AllValid);
             } else if !node.admits.meets(kinds) {
-                return Ok(Judge::NoneValid);
+                return Ok(Decider::NoneValid);
             }
-            let Some(logic) = node.logic.as_deref() else { return Ok(Judge::Node(index)) };
-            let Logic {
-                all_of,
-                unions,
-                not: None,
-                condition: None,
-                dependent,
-                unevaluated_properties: None,
-                unevaluated_items: None,
-            } = logic
-            else {
-                return Err(NeedsTape);
-            };
-            let ways = match (&all_of[..], &unions[..]) {
-                ([_], []) => all_of,
-                ([], [union]) => &union.branches,
-                _ => return Err(NeedsTape),
-            };
+            let Some(logic) = node.logic.as_deref() else { return Ok(Decider::Node(index)) };
+            let ways = logic.only_list().ok_or(NeedsTape)?;
             let mut ways = ways.iter().filter(|&&way| self.node(way).admits.meets(kinds));
             match (ways.next(), ways.next()) {
-                (Some(&way), None) if dependent.is_empty() && !has_own_rules(node, kinds) => {
+                (Some(&way), None) if !node.has_own_rules(kinds) => {
                     index = way;
                 }
                 _ => break,
@@ -196,22 +181,19 @@ impl<'s> Lowering<'s> {
     }
 
     fn lower_array(&mut self, index: NodeIndex, gate: &mut Gate) -> Result<(), NeedsTape> {
-        let node = self.node(index);
-        match node.array.as_deref() {
-            Some(ArrayRules { length, prefix, rest, contains: None, unique: false })
-                if prefix.is_empty() && node.choices.is_empty() =>
-            {
-                (gate.items, gate.length) = (self.gate_of(*rest), *length);
-                Ok(())
-            }
-            _ => Err(NeedsTape),
-        }
+        let Keywords { choices: [], array: Some(rules), .. } = self.node(index).keywords() else {
+            return Err(NeedsTape);
+        };
+        let (items, length) = rules.for_one_pass().ok_or(NeedsTape)?;
+        (gate.items, gate.length) = (self.gate_of(items), length);
+        Ok(())
     }
 
     fn lower_object(&mut self, index: NodeIndex, gate: &mut Gate) -> Result<(), NeedsTape> {
-        let node = self.node(index);
-        let rules: &ObjectRules = node.object.as_deref().ok_or(NeedsTape)?;
-        if rules.needs_all_keys || !rules.patterns.is_empty() || !node.choices.is_empty() {
+        let Keywords { choices: [], object: Some(rules), .. } = self.node(index).keywords() else {
+            return Err(NeedsTape);
+        };
+        if !rules.suits_one_pass() {
             return Err(NeedsTape);
         }
         (gate.object, gate.fields) = (Some(index), self.fields.len() as u32);
@@ -229,14 +211,4 @@ impl<'s> Lowering<'s> {
         self.fields.push(Field::END);
         Ok(())
     }
-}
-
-/// Whether a node asks anything of these kinds, beside what its logic does.
-fn has_own_rules(node: &Node, kinds: Kinds) -> bool {
-    node.types & kinds != kinds
-        || !node.choices.is_empty()
-        || node.string.is_some() && kinds.meets(Kinds::STRING)
-        || node.number.is_some() && kinds.meets(Kinds::NUMBER)
-        || node.array.is_some() && kinds.meets(Kinds::ARRAY)
-        || node.object.is_some() && kinds.meets(Kinds::OBJECT)
 }

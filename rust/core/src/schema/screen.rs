@@ -3,16 +3,11 @@
 //! A screen only ever vouches for a value. When it stops, the value is nearly always invalid, but
 //! the verdict is the tape's: a later duplicate may replace the member at fault.
 
-mod gates;
-
-pub(super) use gates::Gates;
-
-use self::gates::{CLOSED, Field, Gate, GateIndex, ROOT};
-use super::Schema;
-use super::node::{Kinds, NodeIndex};
+use super::compiled::Schema;
+use super::gates::{CLOSED, Field, Gate, GateIndex, Gates, ROOT};
+use super::node::{Keywords, Kinds, NodeIndex};
+use super::pattern::Budget;
 use super::run;
-use super::verdict::has_length;
-use crate::limits::LIMITS;
 use crate::scan::{self, BLOCK};
 use crate::sink::{Flow, Sink, Stopped};
 use crate::tape::{Container, Tape};
@@ -26,15 +21,15 @@ pub struct Screen<'s, S> {
     fields: &'s [Field],
     /// The gate of the value that comes next.
     next: &'s Gate,
-    place: Place,
-    backtracks_left: usize,
+    cursor: Cursor,
+    budget: Budget,
     /// For the numbers and booleans that no gate settles.
     scalar: Tape,
 }
 
 /// Where a screen is in the innermost container.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Place {
+pub struct Cursor {
     container: GateIndex,
     /// The gate of the value that comes next.
     next: GateIndex,
@@ -56,8 +51,8 @@ impl Schema {
             gates,
             fields,
             next: &gates[ROOT as usize],
-            place: Place { container: CLOSED, next: ROOT, expected: 0, seen: 0 },
-            backtracks_left: LIMITS.backtracks_floor,
+            cursor: Cursor { container: CLOSED, next: ROOT, expected: 0, seen: 0 },
+            budget: Budget::default(),
             scalar: Tape::default(),
         })
     }
@@ -71,23 +66,23 @@ fn require(holds: bool) -> Flow {
 impl<S> Screen<'_, S> {
     #[inline(always)]
     fn expect(&mut self, gate: GateIndex) {
-        (self.place.next, self.next) = (gate, &self.gates[gate as usize]);
+        (self.cursor.next, self.next) = (gate, &self.gates[gate as usize]);
     }
 
     #[inline(always)]
     fn enter_field(&mut self, position: u32) {
         let field = &self.fields[position as usize];
-        self.place.expected = position + 1;
-        self.place.seen |= field.bit;
+        self.cursor.expected = position + 1;
+        self.cursor.seen |= field.bit;
         self.expect(field.gate);
     }
 
     /// Takes a key that is long, out of the schema's order, or not named by it.
     #[inline(never)]
     fn find_field<U: Unit>(&mut self, key: Run<'_, U>, ascii: bool) {
-        let gate = &self.gates[self.place.container as usize];
+        let gate = &self.gates[self.cursor.container as usize];
         let rules = gate.object.and_then(|index| self.schema.node(index).object.as_deref());
-        let expected = (self.place.expected - gate.fields) as usize;
+        let expected = (self.cursor.expected - gate.fields) as usize;
         let position = rules.and_then(|rules| {
             scan::with_utf8(key, ascii, |key| rules.names.find_expecting(key, expected))
         });
@@ -102,14 +97,13 @@ impl<S> Screen<'_, S> {
         let Some(node) = self.next.string.map(|index| self.schema.node(index)) else {
             return false;
         };
+        // The gate has settled the type, and leads only to nodes without logic.
+        let Keywords { choices, string: rules, types: _, number: _, array: _, object: _, logic: _ } =
+            node.keywords();
         scan::with_utf8(content, ascii, |string| {
-            node.choices.iter().all(|choices| choices.strings.find(string).is_some())
-                && node.string.as_deref().is_none_or(|rules| {
-                    has_length(string, rules.length)
-                        && rules.format.is_none_or(|format| format.accepts(string))
-                        && rules.pattern.as_ref().is_none_or(|pattern| {
-                            pattern.is_match(string, &mut self.backtracks_left) == Ok(true)
-                        })
+            choices.iter().all(|choices| choices.strings.find(string).is_some())
+                && rules.is_none_or(|rules| {
+                    rules.judge(string, &mut self.budget, |_, _| Err(Stopped)).is_ok()
                 })
         })
     }
@@ -122,13 +116,14 @@ impl<S> Screen<'_, S> {
             self.scalar.clear();
             write(&mut self.scalar);
             let value = self.scalar.root();
-            run::evaluate(self.schema, value, |run| run.passes(index, value)) == Ok(true)
+            run::evaluate(self.schema, value, &mut self.budget, |run| run.passes(index, value))
+                == Ok(true)
         })
     }
 }
 
 impl<S: Sink> Sink for Screen<'_, S> {
-    type Open = (Place, S::Open);
+    type Open = (Cursor, S::Open);
 
     #[inline(always)]
     fn null(&mut self) -> Flow {
@@ -183,13 +178,13 @@ impl<S: Sink> Sink for Screen<'_, S> {
 
     #[inline(always)]
     fn key<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
-        let field = &self.fields[self.place.expected as usize];
+        let field = &self.fields[self.cursor.expected as usize];
         if ascii
             && content.len() <= BLOCK
             && content.len() == field.len as usize
             && content.block(0).first(content.len()).bits() == field.name
         {
-            self.enter_field(self.place.expected);
+            self.enter_field(self.cursor.expected);
         } else {
             self.find_field(content, ascii);
         }
@@ -199,16 +194,16 @@ impl<S: Sink> Sink for Screen<'_, S> {
     /// A container of a kind that the gate forbids has no valid member, and cannot end.
     #[inline(always)]
     fn begin(&mut self, container: Container) -> Self::Open {
-        let (outer, gate) = (self.place, self.next);
-        self.place = Place { container: outer.next, expected: gate.fields, seen: 0, ..outer };
+        let (outer, gate) = (self.cursor, self.next);
+        self.cursor = Cursor { container: outer.next, expected: gate.fields, seen: 0, ..outer };
         self.expect(gate.items);
         (outer, self.sink.begin(container))
     }
 
     #[inline(always)]
     fn end(&mut self, container: Container, (outer, open): Self::Open, count: usize) -> Flow {
-        let seen = self.place.seen;
-        self.place = outer;
+        let seen = self.cursor.seen;
+        self.cursor = outer;
         self.expect(outer.next);
         require(match container {
             Container::Array => self.next.length.contains(count),

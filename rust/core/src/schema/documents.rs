@@ -4,10 +4,16 @@ use std::sync::LazyLock;
 
 use referencing::meta;
 
+use super::members;
 use crate::path::{self, Path, Step};
-use crate::schema::members;
-use crate::schema::node::Place;
-use crate::tape::{Tape, Value};
+use crate::tape::{NodeId, Tape, Value};
+
+/// Where a subschema, or a value that it holds, stands in the schema's documents.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Origin {
+    pub document: usize,
+    pub node: NodeId,
+}
 
 /// The standard meta-schemas, by their URIs.
 static META_SCHEMAS: LazyLock<Vec<(String, Tape)>> = LazyLock::new(|| {
@@ -77,13 +83,13 @@ impl Documents {
         (Some(uri), tape)
     }
 
-    pub fn value(&self, place: Place) -> Value<'_> {
-        self.get(place.document).1.value(place.node)
+    pub fn value(&self, origin: Origin) -> Value<'_> {
+        self.get(origin.document).1.value(origin.node)
     }
 
-    pub fn path(&self, place: Place) -> Path {
-        let (uri, tape) = self.get(place.document);
+    pub fn path(&self, origin: Origin) -> Path {
+        let (uri, tape) = self.get(origin.document);
         let document = uri.map(|uri| Step::Key(uri.as_bytes().into()));
-        document.into_iter().chain(path::path_to(tape.root(), place.node)).collect()
+        document.into_iter().chain(path::path_to(tape.root(), origin.node)).collect()
     }
 }
