@@ -11,7 +11,6 @@ from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._claude import lacks_later_system_messages
 from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES
-from jsonladder.providers._reader import stop_table
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -148,12 +147,6 @@ class Anthropic(Adapter):
     name = "anthropic"
     title = "Anthropic Messages"
     dialect = DIALECTS["anthropic"]
-    stops = stop_table(
-        complete="end_turn tool_use stop_sequence",
-        truncated="max_tokens model_context_window_exceeded",
-        refused="refusal",
-        paused="pause_turn compaction server_timeout",
-    )
     tool_names = "[A-Za-z0-9_-]{1,128}"
 
     def is_response(self, data: Json) -> bool:

@@ -7,7 +7,7 @@ import inspect
 import json
 import re
 from base64 import urlsafe_b64decode
-from typing import Any, ClassVar
+from typing import Any
 
 from jsonladder.providers.base import (
     Accumulator,
@@ -147,15 +147,6 @@ class Bedrock(Adapter):
     name = "bedrock"
     title = "Bedrock Converse"
     dialect = dialect_of("bedrock")
-    stops: ClassVar = {
-        "end_turn": "complete",
-        "tool_use": "complete",
-        "stop_sequence": "complete",
-        "max_tokens": "truncated",
-        "model_context_window_exceeded": "truncated",
-        "guardrail_intervened": "refused",
-        "content_filtered": "refused",
-    }
     token_settings = ("inferenceConfig.maxTokens", "max_tokens")
 
     def is_response(self, data: Json) -> bool:

@@ -12,7 +12,6 @@ from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._content import Media, ToolContent
 from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
 from jsonladder.providers._partial_args import ArgumentWriter
-from jsonladder.providers._reader import stop_table
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -140,13 +139,6 @@ class Gemini(Adapter):
     name = "gemini"
     title = "Gemini generateContent"
     dialect = DIALECTS["gemini"]
-    stops = stop_table(
-        complete="STOP",
-        truncated="MAX_TOKENS",
-        refused="SAFETY RECITATION LANGUAGE BLOCKLIST PROHIBITED_CONTENT SPII MODEL_ARMOR "
-        "ESCALATION PUP_LIMITED_DISABLED IMAGE_SAFETY IMAGE_PROHIBITED_CONTENT IMAGE_RECITATION",
-        paused="CONTINUATION",
-    )
     tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
     token_settings = (
         "max_output_tokens",

@@ -10,7 +10,6 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
-from jsonladder.providers._reader import stop_table
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -145,11 +144,6 @@ class GeminiInteractions(Adapter):
     name = "gemini_interactions"
     title = "Gemini Interactions"
     dialect = DIALECTS["gemini_interactions"]
-    stops = stop_table(
-        complete="completed requires_action",
-        truncated="incomplete budget_exceeded",
-        paused="queued in_progress idle requires_continuation",
-    )
     tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
     token_settings = ("generation_config.max_output_tokens",)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from typing import Any, ClassVar
+from typing import Any
 
 from jsonladder.providers.base import (
     Accumulator,
@@ -71,7 +71,6 @@ class Ollama(Adapter):
     name = "ollama"
     title = "Ollama"
     dialect = dialect_of("ollama")
-    stops: ClassVar = {"stop": "complete", "length": "truncated"}
     token_settings = ("options.num_predict",)
 
     def is_response(self, data: Json) -> bool:

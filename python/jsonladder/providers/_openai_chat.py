@@ -14,7 +14,6 @@ from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._claude import is_claude
 from jsonladder.providers._content import ToolContent
 from jsonladder.providers._deltas import StreamedMessage
-from jsonladder.providers._reader import stop_table
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -233,11 +232,6 @@ class OpenAIChat(Adapter):
     name = "openai_chat"
     title = "OpenAI Chat Completions"
     dialect = DIALECTS["openai_chat"]
-    stops = stop_table(
-        complete="stop tool_calls function_call eos eos_token",
-        truncated="length model_length",
-        refused="content_filter",
-    )
     engines = ENGINES
     token_settings = ("max_tokens", "max_completion_tokens")
 

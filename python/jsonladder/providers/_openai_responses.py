@@ -10,7 +10,6 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._builtin_calls import builtin_output, waiting_calls
 from jsonladder.providers._content import IMAGE_TYPES, ToolContent, are_blocks
-from jsonladder.providers._reader import stop_table
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -182,13 +181,6 @@ class OpenAIResponses(Adapter):
     name = "openai_responses"
     title = "OpenAI Responses"
     dialect = DIALECTS["openai_responses"]
-    stops = stop_table(
-        complete="completed",
-        truncated="incomplete incomplete:max_output_tokens incomplete:max_messages "
-        "incomplete:reasoning_deadline_exceeded",
-        refused="incomplete:content_filter",
-        paused="queued in_progress incomplete:steered",
-    )
     has_namespaces = True
     token_settings = ("max_output_tokens",)
 
@@ -232,6 +224,7 @@ class OpenAIResponses(Adapter):
     def write_turn(self, response: Json) -> list[Message]:
         items = [sendable(item) for item in children(response, "output")]
         for item in items:
+            item.pop("created_by", None)  # No item of a request has it.
             if item.get("type") == "function_call":
                 item["arguments"] = echoed_text(item.get("arguments"))
             elif item.get("type") == "message":

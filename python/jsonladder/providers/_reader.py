@@ -15,12 +15,6 @@ from jsonladder.providers._strangers import described
 from jsonladder.providers._wire import Json, ResponseError, as_object, count, error_text, is_blank
 
 
-def stop_table(**groups: str) -> dict[str, Stop]:
-    """{provider's value: our stop}, from each of our stops with the values that mean it."""
-    table: dict[str, Any] = {v: stop for stop, values in groups.items() for v in values.split()}
-    return table
-
-
 class Reader(ABC):
     name: ClassVar[str] = "adapter"
     """What the adapter is called in code."""
