@@ -267,6 +267,11 @@ class Event:
     def path(self) -> tuple[str | int, ...]: ...
     @property
     def value(self) -> Any: ...
+    def to_dict(self) -> dict[str, Any]:
+        """The event as JSON data, with the keys "kind", "path" and "value"."""
+    @staticmethod
+    def _reset() -> Event:
+        """The event that takes back all that was shown."""
     def __eq__(self, other: object, /) -> bool: ...
 
 @final
@@ -430,6 +435,9 @@ class _Checker:
         """The same, with `unwrap` to make an entry of each line that is JSON."""
     def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted:
         """Sort entries, each with its line."""
+
+def _stop_of(word: str) -> Literal["complete", "truncated", "refused", "paused", "failed"] | None:
+    """Our name for a provider's word for a stop, in any letter case; None for an unknown one."""
 
 def _count_lines(block: bytes) -> int: ...
 def _field_steps(name: str) -> list[str]: ...

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, overload
+from functools import partial
+from typing import Any, Generic, Self, TypeVar, overload
 
-from jsonladder._native import Event, Result, Stream, Violation
-
-if TYPE_CHECKING:
-    from jsonladder._native import Schema
+from jsonladder._native import Event, Result, Schema, Stream, Violation
+from jsonladder._reading.partials import Partials
 
 T = TypeVar("T")
 Chunk = str | bytes | bytearray | memoryview
@@ -17,12 +16,14 @@ Stop = str | Callable[[], str | None] | None
 Take = Callable[[], Iterable[Any]]
 
 
-class _Follower(Generic[T]):
+class Follower(Generic[T]):
     """What the two iterators share."""
 
     def __init__(self, schema: object, stop: Stop, options: dict[str, Any]) -> None:
         # A web framework may take each step of an iterator on another thread.
-        self._stream: Stream[T] = Stream(schema, check_same_thread=False, **options)
+        self._new_stream = partial(Stream, schema, check_same_thread=False, **options)
+        self._stream: Stream[T] = self._new_stream()
+        self._schema = schema
         self._stop = stop
         self._latest: Any = None
 
@@ -42,6 +43,9 @@ class _Follower(Generic[T]):
         """Stop reading, and give the Result. A reply that had not ended counts as truncated."""
         return self._stream.close(stop or (None if self._stream.closed else "truncated"))
 
+    def _feed(self, chunk: Any) -> None:
+        self._stream.feed(chunk)
+
     def _end(self) -> None:
         if not callable(self._stop):
             self._stream.close(self._stop)
@@ -60,8 +64,28 @@ class _Follower(Generic[T]):
         self._latest = snapshot
         return () if snapshot is None else (snapshot,)
 
+    def _new_events(self) -> Iterable[Event]:
+        return self._stream.events()
 
-class Snapshots(_Follower[T]):
+    def _new_partials(self) -> Take:
+        partials = Partials(None if self._schema is None else Schema(self._schema)._source)
+        shown: Any = None
+
+        def take() -> Iterable[Any]:
+            nonlocal shown
+            if self._stream.closed and self.result.ok:
+                latest = [self.result.value]
+            else:
+                built = map(partials.of, self._new_snapshot())
+                latest = [each for each in built if each is not None]
+            if latest and latest[0] != shown:
+                shown = latest[0]
+                yield shown
+
+        return take
+
+
+class Snapshots(Follower[T]):
     """Iterates the data so far, each time that a chunk has changed it."""
 
     def __init__(
@@ -77,9 +101,16 @@ class Snapshots(_Follower[T]):
     def __next__(self) -> Any:
         return next(self._snapshots)
 
+    def partials(self) -> Iterator[T]:
+        """Iterate instances of the schema's type, in which what has not come yet is None.
+
+        They are not validated. If the reply is accepted, the last equals the result's value.
+        """
+        return self._follow(self._new_partials())
+
     def events(self) -> Iterator[Event]:
         """Iterate the events, in place of the snapshots."""
-        return self._follow(self._stream.events)
+        return self._follow(self._new_events)
 
     def items(self, *path: str | int) -> Iterator[tuple[int, Result[Any]]]:
         """Iterate `(index, Result)` for the elements of one array, in place of the snapshots."""
@@ -89,14 +120,14 @@ class Snapshots(_Follower[T]):
         while not self._stream.closed:
             try:
                 chunk = next(self._chunks, _END)
-                self._end() if chunk is _END else self._stream.feed(chunk)
+                self._end() if chunk is _END else self._feed(chunk)
             except BaseException:
                 self._fail()
                 raise
             yield from take()
 
 
-class AsyncSnapshots(_Follower[T]):
+class AsyncSnapshots(Follower[T]):
     """As `Snapshots`, for `async for`."""
 
     def __init__(
@@ -112,9 +143,16 @@ class AsyncSnapshots(_Follower[T]):
     async def __anext__(self) -> Any:
         return await anext(self._snapshots)
 
+    def partials(self) -> AsyncIterator[T]:
+        """Iterate instances of the schema's type, in which what has not come yet is None.
+
+        They are not validated. If the reply is accepted, the last equals the result's value.
+        """
+        return self._follow(self._new_partials())
+
     def events(self) -> AsyncIterator[Event]:
         """Iterate the events, in place of the snapshots."""
-        return self._follow(self._stream.events)
+        return self._follow(self._new_events)
 
     def items(self, *path: str | int) -> AsyncIterator[tuple[int, Result[Any]]]:
         """Iterate `(index, Result)` for the elements of one array, in place of the snapshots."""
@@ -124,7 +162,7 @@ class AsyncSnapshots(_Follower[T]):
         while not self._stream.closed:
             try:
                 chunk = await anext(self._chunks, _END)
-                self._end() if chunk is _END else self._stream.feed(chunk)
+                self._end() if chunk is _END else self._feed(chunk)
             except BaseException:
                 self._fail()
                 raise

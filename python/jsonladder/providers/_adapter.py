@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeVar, get_args, overload
 
+from jsonladder._native import Schema
 from jsonladder.providers import _accumulator
 from jsonladder.providers._model import Model, Via
+from jsonladder.providers._streams import AsyncReplyStream, ReplyStream, ReplyText
 from jsonladder.providers._wire import Json, ResponseError
 from jsonladder.providers._writer import Writer
+
+T = TypeVar("T")
+_ACCUMULATOR_SETTINGS = ("max_tokens", "assume_complete", "cumulative", "tools")
 
 
 class _NoStreams(_accumulator.Accumulator):
@@ -61,3 +66,78 @@ class Adapter(Writer):
             raise ValueError(f"via must be 'format', 'tool', 'json' or 'prompt', not {via!r}")
         self.dialect_for(engine)
         return Model(self, self.Accumulator, client, name, request, via, engine, assume_complete)
+
+    @overload
+    def stream(
+        self,
+        events: Any,
+        schema: type[T] | Schema[T],
+        *,
+        tool: str | None = None,
+        engine: str | None = None,
+        **options: Any,
+    ) -> ReplyStream[T]: ...
+    @overload
+    def stream(
+        self,
+        events: Any,
+        schema: object = None,
+        *,
+        tool: str | None = None,
+        engine: str | None = None,
+        **options: Any,
+    ) -> ReplyStream[Any]: ...
+    def stream(
+        self,
+        events: Any,
+        schema: object = None,
+        *,
+        tool: str | None = None,
+        engine: str | None = None,
+        **options: Any,
+    ) -> ReplyStream[Any]:
+        """`jsonladder.stream` for the SDK's events, with the stop and the lowering known.
+
+        It follows the reply's text, or the arguments of `tool`. `options` are those of `parse` and
+        of `Accumulator`.
+        """
+        return ReplyStream(events, schema, *self._following(tool, engine, options))
+
+    @overload
+    def astream(
+        self,
+        events: Any,
+        schema: type[T] | Schema[T],
+        *,
+        tool: str | None = None,
+        engine: str | None = None,
+        **options: Any,
+    ) -> AsyncReplyStream[T]: ...
+    @overload
+    def astream(
+        self,
+        events: Any,
+        schema: object = None,
+        *,
+        tool: str | None = None,
+        engine: str | None = None,
+        **options: Any,
+    ) -> AsyncReplyStream[Any]: ...
+    def astream(
+        self,
+        events: Any,
+        schema: object = None,
+        *,
+        tool: str | None = None,
+        engine: str | None = None,
+        **options: Any,
+    ) -> AsyncReplyStream[Any]:
+        """As `stream`, for `async for`. `events` may be a request that is not awaited yet."""
+        return AsyncReplyStream(events, schema, *self._following(tool, engine, options))
+
+    def _following(
+        self, tool: str | None, engine: str | None, options: Json
+    ) -> tuple[ReplyText, Json]:
+        settings = {key: options.pop(key) for key in _ACCUMULATOR_SETTINGS if key in options}
+        text = ReplyText(self.Accumulator(**settings), tool)
+        return text, {"dialect": self.dialect_for(engine)} | options

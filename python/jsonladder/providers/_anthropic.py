@@ -49,7 +49,7 @@ _RESULT_BLOCKS = {
 class MessageAccumulator(Accumulator):
     def prepare(self) -> None:
         self._message: Json = {}
-        self._left_out: list[Json] = []
+        self._incomplete: set[int | None] = set()
 
     def take(self, event: Json) -> None:
         match event.get("type"):
@@ -58,13 +58,14 @@ class MessageAccumulator(Accumulator):
                     self.fail("a second message began; use one Accumulator for each response")
                 self._message = child(event, "message") | {"stop_reason": None}
             case "content_block_start":
+                while self._incomplete:  # A `fallback` block takes the place of such a one.
+                    self.withdraw(self._incomplete.pop())
                 start = child(event, "content_block")
                 is_call = start.get("type") == "tool_use"
                 block = self.begin(optional(event, "index", int), start, is_call=is_call)
                 self.show(start.get("input") if is_call else start.get("text"), block)
                 self.ended = False
                 if start.get("type") == "fallback":  # The calls before it are withdrawn.
-                    self._left_out.clear()
                     for earlier in self.blocks.values():
                         earlier.is_open = False
             case "content_block_delta":
@@ -72,9 +73,8 @@ class MessageAccumulator(Accumulator):
             case "content_block_stop":
                 index = optional(event, "index", int)
                 self.finish(index)
-                # The next block, which is a `fallback`, takes the index of an incomplete one.
-                if event.get("incomplete") and (left_out := self.withdraw(index)):
-                    self._left_out.append(_incomplete_block(left_out))
+                if event.get("incomplete") and index in self.blocks:
+                    self._incomplete.add(index)
             case "message_delta":
                 usage = child(self._message, "usage") | sendable(child(event, "usage"))
                 self._message |= sendable(child(event, "delta")) | {"usage": usage}
@@ -94,9 +94,10 @@ class MessageAccumulator(Accumulator):
                 block.start["encrypted_content"] = delta["encrypted_content"]
 
     def response(self) -> Json:
-        content = [_content_block(block) for block in self.blocks.values()]
+        content = [_content_block(b) for n, b in self.blocks.items() if n not in self._incomplete]
+        left_out = [_incomplete_block(self.blocks[index]) for index in self._incomplete]
         message = self._message | {"type": "message", "role": "assistant", "content": content}
-        return message | ({"incomplete_content": self._left_out} if self._left_out else {})
+        return message | ({"incomplete_content": left_out} if left_out else {})
 
 
 def _content_block(block: Block) -> Json:

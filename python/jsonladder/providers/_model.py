@@ -141,11 +141,17 @@ class Model:
         """`reply` with the answer as its text, and with what is known of the schema sent."""
         calls = reply.tool_calls if self._caller != "user" and self._via != "prompt" else []
         if calls and self._via == "tool" and all(call.name == ANSWER_TOOL for call in calls):
-            reply = replace(reply, text="\n".join(as_text(c.arguments or "{}") for c in calls))
+            reply = replace(reply, text=arguments_text(reply, ANSWER_TOOL))
         elif calls and reply.stop == "complete":
             reason = "the model called a tool instead of answering"
             reply = replace(reply, stop="paused", reason=reason)
         return replace(reply, _origin=self._sent)
+
+
+def arguments_text(reply: Reply, tool: str) -> str:
+    """The arguments of each call of `tool`. Several are rivals, so `parse` accepts none of them."""
+    calls = [call for call in reply.tool_calls if call.name == tool]
+    return "\n".join(as_text(call.arguments or "{}") for call in calls)
 
 
 def _is_received(reply: Reply) -> bool:

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyString, PyTuple};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
 /// The last step to a value, and the path to its container. The root's path is `None`.
@@ -69,6 +69,21 @@ impl Event {
     #[classattr]
     fn __match_args__() -> (&'static str, &'static str, &'static str) {
         ("kind", "path", "value")
+    }
+
+    /// The event that takes back all that was shown.
+    #[staticmethod]
+    fn _reset(py: Python<'_>) -> Self {
+        Self { kind: Kind::Reset, path: None, hidden_steps: 0, value: py.None() }
+    }
+
+    /// The event as JSON data, with the keys "kind", "path" and "value".
+    fn to_dict<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let fields = PyDict::new(py);
+        fields.set_item(intern!(py, "kind"), self.kind(py))?;
+        fields.set_item(intern!(py, "path"), PyList::new(py, self.path(py)?)?)?;
+        fields.set_item(intern!(py, "value"), &self.value)?;
+        Ok(fields)
     }
 
     /// "delta": a string has grown. "done": a value is finished. "reset": a value is taken back.
