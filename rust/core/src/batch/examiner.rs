@@ -37,13 +37,7 @@ impl Rules<'_> {
         accept_directly(text, &self.task, sink).map(Outcome::from)
     }
 
-    /// The same, where the value is not wanted.
-    #[inline]
-    pub fn vouch_unread<U: Unit>(self, text: &[U], stop: Stop) -> Option<Outcome> {
-        self.vouch_in_place(text, stop).map(|(outcome, _)| outcome)
-    }
-
-    /// The same, with the span of the value's JSON.
+    /// The same without a sink, and with the span of the value's JSON.
     #[inline]
     pub fn vouch_in_place<U: Unit>(mut self, text: &[U], stop: Stop) -> Option<(Outcome, Span)> {
         self.task.stop = stop;

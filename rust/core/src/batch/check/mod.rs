@@ -233,7 +233,7 @@ impl<'s> Sorter<'s> {
 
     /// Ends the row with its reply, which is in the tape's encoding.
     pub fn reply(&mut self, text: &[u8], stop: Stop) {
-        if self.accept_exact(text, stop).is_some() {
+        if self.accept_directly(text, stop).is_some() {
             return;
         }
         let mut outcome = self.examiner.judge(text, stop);
@@ -271,20 +271,29 @@ impl<'s> Sorter<'s> {
         }
     }
 
-    /// The short cut past the tape, for a reply that can be written out as it stands.
+    /// The short cut past validation on a tape, for a reply that needs no repair.
     #[inline]
-    fn accept_exact(&mut self, text: &[u8], stop: Stop) -> Option<()> {
-        if !matches!(text.first(), Some(b'{' | b'[')) || self.validator.is_some() {
-            return None;
-        }
+    fn accept_directly(&mut self, text: &[u8], stop: Stop) -> Option<()> {
+        // A lone surrogate has to be written as an escape.
+        simdutf8::basic::from_utf8(text).ok().filter(|_| self.validator.is_none())?;
         let rules = self.rules;
-        simdutf8::basic::from_utf8(text).ok()?;
-        let outcome = match &mut self.typed {
-            Some(typed) => typed.builder.push_with(|sink| rules.vouch(text, stop, sink)),
-            None if memchr::memchr2(b'\n', b'\r', text).is_some() => None,
-            None => rules.vouch_unread(text, stop),
-        }?;
-        self.accept(outcome, |_, out| out.extend_from_slice(text.trim_ascii_end()));
+        let (outcome, span) = match &mut self.typed {
+            Some(typed) => (typed.builder.push_with(|sink| rules.vouch(text, stop, sink))?, None),
+            None => {
+                rules.vouch_in_place(text, stop).map(|(outcome, span)| (outcome, Some(span)))?
+            }
+        };
+        let mut tape = mem::take(&mut self.scratch);
+        self.accept(outcome, |_, out| {
+            let span = span.or_else(|| Some(rules.vouch_in_place(text, stop)?.1));
+            let json = text[span.expect("what one sink takes, the other does")].trim_ascii();
+            tape.clear();
+            match memchr::memchr2(b'\n', b'\r', json).map(|_| strict::parse(json, &mut tape)) {
+                Some(Ok(())) => tape.root().write_json(out),
+                _ => out.extend_from_slice(json),
+            }
+        });
+        self.scratch = tape;
         Some(())
     }
 
