@@ -8,6 +8,7 @@ import json
 import math
 import random
 from decimal import Decimal
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import duckdb
@@ -260,6 +261,33 @@ def test_a_pydantic_type_gives_what_its_instances_hold():
         "twice": 4,
     }
     assert table["cause"].to_pylist() == [None, "schema", "does_not_fit"]
+
+
+class Dated(pydantic.BaseModel, ser_json_timedelta="float"):
+    day: dt.date
+    span: dt.timedelta
+    tags: Annotated[list[str], pydantic.PlainSerializer(",".join, return_type=str)]
+    anything: Any
+    hidden: int = pydantic.Field(0, exclude=True)
+    path: Path = Path("a")
+    secret: pydantic.SecretStr = pydantic.SecretStr("s")
+
+    @pydantic.field_serializer("day")
+    def for_people(self, day):
+        return f"{day:%d.%m.%Y}"
+
+
+@pytest.mark.filterwarnings("error")
+def test_serializers_and_their_settings_have_no_say():
+    text = '{"day": "2024-01-02", "span": 90, "tags": ["a"], "anything": [NaN]}'
+    assert typed([text], Dated)["value"][0].as_py() == {
+        "day": dt.date(2024, 1, 2),
+        "span": "PT1M30S",
+        "tags": ["a"],
+        "anything": "[NaN]",
+        "path": "a",
+        "secret": "**********",
+    }
 
 
 def test_validators_run_once_and_one_that_breaks_its_type_is_reported():

@@ -6,7 +6,10 @@ validators have run. A typed column holds the latter, under the names of the att
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import dataclasses
+from collections import deque
+from collections.abc import Callable, Mapping, Set
+from functools import lru_cache
 from typing import Any
 
 from jsonladder._native import _printable
@@ -15,6 +18,23 @@ from jsonladder._types import is_for_msgspec
 # Gives JSON, or says why there is none.
 Dump = Callable[[Any], bytes | str]
 Json = dict[str, Any]
+
+_SCALARS = {str, int, float, bool, type(None)}
+_STRING: Json = {"type": "string"}
+_DATE, _TIME, _DATE_TIME = (_STRING | {"format": name} for name in ("date", "time", "date-time"))
+_PYDANTIC_SCALARS = {"date": _DATE, "time": _TIME, "datetime": _DATE_TIME}
+_PYDANTIC_SCALARS |= dict.fromkeys(["str", "decimal", "timedelta"], _STRING)
+_MSGSPEC_SCALARS: dict[str, Json] = {
+    "NoneType": {"type": "null"},
+    "BoolType": {"type": "boolean"},
+    "IntType": {"type": "integer"},
+    "FloatType": {"type": "number"},
+    "DateType": _DATE,
+    "TimeType": _TIME,
+    "DateTimeType": _DATE_TIME,
+} | {
+    f"{name}Type": _STRING for name in ("Str", "Bytes", "ByteArray", "UUID", "Decimal", "TimeDelta")
+}
 
 
 def described(source: Any) -> tuple[Json, Dump]:
@@ -30,70 +50,74 @@ def described(source: Any) -> tuple[Json, Dump]:
     return schema, dump_or_explain
 
 
+def _plain(value: Any) -> Any:
+    """With each record as a dict of its attributes, whatever its settings for the wire are."""
+    kind = type(value)
+    if kind in _SCALARS:
+        return value
+    if isinstance(value, Mapping):
+        return {key: _plain(part) for key, part in value.items()}
+    if isinstance(value, list | tuple | Set | deque):
+        return [_plain(part) for part in value]
+    if getattr(kind, "__pydantic_root_model__", False):
+        return _plain(value.root)
+    if (names := _attributes(kind)) is None:
+        return None if kind.__name__ == "UnsetType" else value
+    fields = {name: _plain(getattr(value, name, None)) for name in names}
+    if config := getattr(kind, "__struct_config__", None):
+        return {config.tag_field: config.tag} | fields if config.tag_field else fields
+    return fields | _plain(getattr(value, "__pydantic_extra__", None) or {})
+
+
+@lru_cache(maxsize=1024)
+def _attributes(kind: Any) -> list[str] | None:
+    """Of a Pydantic model, a dataclass or a msgspec Struct; None for any other class."""
+    fields = getattr(kind, "__pydantic_fields__", getattr(kind, "model_fields", None))
+    if fields is not None and (decorators := getattr(kind, "__pydantic_decorators__", None)):
+        return [*(name for name in fields if not fields[name].exclude), *decorators.computed_fields]
+    if dataclasses.is_dataclass(kind):
+        return [field.name for field in dataclasses.fields(kind)]
+    return getattr(kind, "__struct_fields__", None)
+
+
 def _of_pydantic(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
     from pydantic.json_schema import GenerateJsonSchema
     from pydantic_core import to_json
 
     from jsonladder._types.pydantic import _adapter
 
-    class TypesAlone(GenerateJsonSchema):
+    class OfAttributes(GenerateJsonSchema):
+        """What the attributes hold, and not what serializers or settings would make of that."""
+
         def handle_invalid_for_json_schema(self, schema: Any, error_info: str) -> Json:
             return {}
 
         def emit_warning(self, kind: Any, detail: str) -> None:
             pass
 
-        def str_schema(self, schema: Any) -> Json:
-            return {"type": "string"}
+        def ser_schema(self, schema: Any) -> Json | None:
+            # Pydantic's own serializers stand for types such as Path, or for a plain validator.
+            module = getattr(schema.get("function"), "__module__", "pydantic") or ""
+            return super().ser_schema(schema) if module.startswith("pydantic") else None
 
-        def decimal_schema(self, schema: Any) -> Json:
-            return {"type": "string"}
+        def generate_inner(self, schema: Any) -> Json:
+            known = _PYDANTIC_SCALARS.get(schema.get("type"))
+            return dict(known) if known and "ref" not in schema else super().generate_inner(schema)
 
     adapter = _adapter(source)
-
-    def dump(instance: Any) -> bytes:
-        # `dump_json` would write null for NaN and the infinities.
-        return to_json(adapter.dump_python(instance, mode="json", by_alias=False, warnings=False))
-
-    schema = adapter.json_schema(by_alias=False, mode="serialization", schema_generator=TypesAlone)
-    return schema, dump
+    schema = adapter.json_schema(
+        by_alias=False, mode="serialization", schema_generator=OfAttributes
+    )
+    return schema, lambda instance: to_json(_plain(instance), fallback=str)
 
 
 def _of_msgspec(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
     import msgspec.inspect
 
-    def plain(value: Any) -> Any:
-        """With every field of every Struct, whatever its settings for the wire are."""
-        if isinstance(value, msgspec.Struct):
-            config = value.__struct_config__
-            tag = {config.tag_field: config.tag} if config.tag_field else {}
-            return tag | plain(msgspec.structs.asdict(value))
-        if isinstance(value, dict):
-            return {key: plain(part) for key, part in value.items() if part is not msgspec.UNSET}
-        if hasattr(value, "__dataclass_fields__"):
-            return {name: plain(getattr(value, name)) for name in value.__dataclass_fields__}
-        if isinstance(value, list | tuple | set | frozenset):
-            return [plain(part) for part in value]
-        return value
-
     definitions: Json = {}
     source = source.type if isinstance(source, msgspec.json.Decoder) else source
     schema = _msgspec_schema(msgspec.inspect.type_info(source), definitions)
-    return schema | {"$defs": definitions}, lambda instance: msgspec.json.encode(plain(instance))
-
-
-_MSGSPEC_SCALARS: dict[str, Json] = {
-    "NoneType": {"type": "null"},
-    "BoolType": {"type": "boolean"},
-    "IntType": {"type": "integer"},
-    "FloatType": {"type": "number"},
-    "DateType": {"type": "string", "format": "date"},
-    "TimeType": {"type": "string", "format": "time"},
-    "DateTimeType": {"type": "string", "format": "date-time"},
-} | {
-    f"{name}Type": {"type": "string"}
-    for name in ("Str", "Bytes", "ByteArray", "UUID", "Decimal", "TimeDelta")
-}
+    return schema | {"$defs": definitions}, lambda instance: msgspec.json.encode(_plain(instance))
 
 
 def _msgspec_schema(info: Any, definitions: Json) -> Json:
