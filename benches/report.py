@@ -115,5 +115,5 @@ def publish(jobs: list[Job]) -> None:
     page = DOCS / "performance.md"
     start, end = "<!-- written by make bench -->", "<!-- end of what make bench writes -->"
     before, _, rest = page.read_text(encoding="utf-8").partition(start)
-    parts = [before + start, _machine(), _summary(jobs), *map(_details, jobs)]
+    parts = [before + start, _machine(), _summary(jobs)]
     page.write_text("\n\n".join([*parts, rest[rest.index(end) :]]), encoding="utf-8")
