@@ -14,6 +14,7 @@ MODULES = [
     ".compat",
     ".compat.json_repair",
     ".constrain",
+    ".literals",
     ".providers",
     ".providers.base",
     ".polars",
@@ -38,7 +39,8 @@ def describe(name, thing):
     owner = thing if inspect.isclass(thing) else type(thing)
     if owner.__module__.startswith("jsonladder") and not issubclass(owner, Exception):
         members = {*dir(thing), *getattr(owner, "__dataclass_fields__", ())}
-        for member in sorted(each for each in members - {*dir(tuple)} if each[0] != "_"):
+        inherited = set(dir(dict if issubclass(owner, dict) else tuple))
+        for member in sorted(each for each in members - inherited if each[0] != "_"):
             value = getattr(thing, member, None)
             is_method = callable(value) and inspect.isroutine(value)
             yield f"{name}.{member}{signature(value) if is_method else ''}"

@@ -4,12 +4,13 @@ from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, 
 
 from typing_extensions import TypeVar
 
+from jsonladder.literals import Allow, Cause, Conversion, Grade, Kind, Stop, StopWord
+
 _T_co = TypeVar("_T_co", covariant=True, default=Any)
 _T = TypeVar("_T")
 _Text: TypeAlias = str | bytes | bytearray
-_Allow: TypeAlias = str | Iterable[str]
-_Deny: TypeAlias = str | Iterable[str]
-_Coerce: TypeAlias = bool | str | Iterable[str]
+_Deny: TypeAlias = Kind | Iterable[Kind]
+_Coerce: TypeAlias = bool | Conversion | Iterable[Conversion]
 _Partial: TypeAlias = Literal["strings", "complete", "all"]
 
 __version__: str
@@ -32,7 +33,7 @@ def loads(
     s: _Text,
     *,
     schema: _Typed[_T],
-    allow: _Allow = "normalized",
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -47,7 +48,7 @@ def loads(
     s: _Text,
     *,
     schema: object = None,
-    allow: _Allow = "normalized",
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -61,7 +62,7 @@ def repair(
     text: _Text,
     *,
     schema: object = None,
-    allow: _Allow = "normalized",
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -75,8 +76,8 @@ def parse(
     text_or_reply: _Text | _Reply,
     schema: _Typed[_T],
     *,
-    stop: str | None = None,
-    allow: _Allow = "normalized",
+    stop: StopWord | None = None,
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -90,8 +91,8 @@ def parse(
     text_or_reply: _Text | _Reply,
     schema: object = None,
     *,
-    stop: str | None = None,
-    allow: _Allow = "normalized",
+    stop: StopWord | None = None,
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -105,8 +106,8 @@ def parse_all(
     text_or_reply: _Text | _Reply,
     schema: _Typed[_T],
     *,
-    stop: str | None = None,
-    allow: _Allow = "normalized",
+    stop: StopWord | None = None,
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -120,8 +121,8 @@ def parse_all(
     text_or_reply: _Text | _Reply,
     schema: object = None,
     *,
-    stop: str | None = None,
-    allow: _Allow = "normalized",
+    stop: StopWord | None = None,
+    allow: Allow = "normalized",
     deny: _Deny = (),
     partial: _Partial = "strings",
     coerce: _Coerce = False,
@@ -135,8 +136,8 @@ def guard(
     arguments: object,
     schema: _Typed[_T],
     *,
-    stop: str | None,
-    allow: _Allow = "exact",
+    stop: StopWord | None,
+    allow: Allow = "exact",
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -149,8 +150,8 @@ def guard(
     arguments: object,
     schema: object,
     *,
-    stop: str | None,
-    allow: _Allow = "exact",
+    stop: StopWord | None,
+    allow: Allow = "exact",
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -161,7 +162,7 @@ def guard(
 @final
 class Fix:
     @property
-    def kind(self) -> str: ...
+    def kind(self) -> Kind: ...
     @property
     def start(self) -> int: ...
     @property
@@ -169,7 +170,7 @@ class Fix:
     @property
     def path(self) -> tuple[str | int, ...]: ...
     @property
-    def grade(self) -> str | None: ...
+    def grade(self) -> Grade | None: ...
     @property
     def message(self) -> str: ...
     def __eq__(self, other: object, /) -> bool: ...
@@ -186,9 +187,9 @@ class Result(Generic[_T_co]):
     @property
     def data(self) -> Any: ...
     @property
-    def grade(self) -> str | None: ...
+    def grade(self) -> Grade | None: ...
     @property
-    def cause(self) -> str | None: ...
+    def cause(self) -> Cause | None: ...
     @property
     def fixes(self) -> list[Fix]: ...
     @property
@@ -200,7 +201,7 @@ class Result(Generic[_T_co]):
     @property
     def text(self) -> str | bytes: ...
     @property
-    def stop(self) -> str: ...
+    def stop(self) -> Stop: ...
     def feedback(self) -> str: ...
     def reject(self, message: str | Exception, cause: str = "rule") -> Result[_T_co]:
         """The same reading, refused by a rule of yours, with `message` as its feedback."""
@@ -283,7 +284,7 @@ class Stream(Generic[_T_co]):
         cls,
         schema: _Typed[_T],
         *,
-        allow: _Allow = "normalized",
+        allow: Allow = "normalized",
         deny: _Deny = (),
         partial: _Partial = "strings",
         coerce: _Coerce = False,
@@ -298,7 +299,7 @@ class Stream(Generic[_T_co]):
         cls,
         schema: object = None,
         *,
-        allow: _Allow = "normalized",
+        allow: Allow = "normalized",
         deny: _Deny = (),
         partial: _Partial = "strings",
         coerce: _Coerce = False,
@@ -316,7 +317,7 @@ class Stream(Generic[_T_co]):
     def items(self, *path: str | int | Sequence[str | int]) -> list[tuple[int, Result[Any]]]: ...
     @property
     def violations(self) -> list[Violation]: ...
-    def close(self, stop: str | None = None) -> Result[_T_co]: ...
+    def close(self, stop: StopWord | None = None) -> Result[_T_co]: ...
 
 @final
 class _Lowering:
@@ -390,7 +391,7 @@ class _Verdicts:
     def __len__(self) -> int: ...
     def mask(self) -> list[bool]:
         """Whether each row was accepted."""
-    def row(self, row: int) -> tuple[str | bytes | None, str]:
+    def row(self, row: int) -> tuple[str | bytes | None, Stop]:
         """A row as it was given, and its stop."""
     def result(self, row: int) -> Result[Any] | None:
         """What `parse` gives for a row; None for a null."""
@@ -436,7 +437,7 @@ class _Checker:
     def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted:
         """Sort entries, each with its line."""
 
-def _stop_of(word: str) -> Literal["complete", "truncated", "refused", "paused", "failed"] | None:
+def _stop_of(word: str) -> Stop | None:
     """Our name for a provider's word for a stop, in any letter case; None for an unknown one."""
 
 def _count_lines(block: bytes) -> int: ...

@@ -7,11 +7,12 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, NamedTuple, TypeVar, overload
+from typing import Any, Generic, NamedTuple, TypeVar, Unpack, overload
 
 from jsonladder._agents.reply import Message, ModelTurn, Reply, Usage, total_usage
 from jsonladder._errors import AttemptsExhausted
 from jsonladder._native import Result, Schema, parse
+from jsonladder.literals import Options
 
 T = TypeVar("T")
 Prompt = str | Iterable[Mapping[str, Any]]
@@ -20,7 +21,7 @@ Rule = Callable[[T], Objections]
 AsyncRule = Callable[[T], Objections | Awaitable[Objections]]
 Model = Callable[[list[Message]], str | Reply]
 AsyncModel = Callable[[list[Message]], str | Reply | Awaitable[str | Reply]]
-OnAttempt = Callable[[Result[T]], object] | Callable[[Result[T], Reply], object]
+OnAttempt = Callable[..., object]  # Of a Result, or of a Result and a Reply.
 
 _DENIED_BY_DEFAULT = ("duplicate_key", "suspicious_escape", "schema_echo", "elision")
 # The reasons of a reply that ran out of room, and was not merely dropped on the way.
@@ -60,8 +61,8 @@ def ask(
     *,
     max_attempts: int = 3,
     rules: Iterable[Rule[T]] = (),
-    on_attempt: OnAttempt[T] | None = None,
-    **options: Any,
+    on_attempt: OnAttempt | None = None,
+    **options: Unpack[Options],
 ) -> Answer[T]: ...
 @overload
 def ask(
@@ -71,8 +72,8 @@ def ask(
     *,
     max_attempts: int = 3,
     rules: Iterable[Rule[Any]] = (),
-    on_attempt: OnAttempt[Any] | None = None,
-    **options: Any,
+    on_attempt: OnAttempt | None = None,
+    **options: Unpack[Options],
 ) -> Answer[Any]: ...
 def ask(
     model: Model,
@@ -81,7 +82,7 @@ def ask(
     *,
     max_attempts: int = 3,
     rules: Iterable[Rule[Any]] = (),
-    on_attempt: OnAttempt[Any] | None = None,
+    on_attempt: OnAttempt | None = None,
     **options: Any,
 ) -> Answer[Any]:
     """Call `model` until its answer meets `schema` and `rules`, or raise AttemptsExhausted.
@@ -108,8 +109,8 @@ async def aask(
     *,
     max_attempts: int = 3,
     rules: Iterable[AsyncRule[T]] = (),
-    on_attempt: OnAttempt[T] | None = None,
-    **options: Any,
+    on_attempt: OnAttempt | None = None,
+    **options: Unpack[Options],
 ) -> Answer[T]: ...
 @overload
 async def aask(
@@ -119,8 +120,8 @@ async def aask(
     *,
     max_attempts: int = 3,
     rules: Iterable[AsyncRule[Any]] = (),
-    on_attempt: OnAttempt[Any] | None = None,
-    **options: Any,
+    on_attempt: OnAttempt | None = None,
+    **options: Unpack[Options],
 ) -> Answer[Any]: ...
 async def aask(
     model: AsyncModel,
@@ -129,7 +130,7 @@ async def aask(
     *,
     max_attempts: int = 3,
     rules: Iterable[AsyncRule[Any]] = (),
-    on_attempt: OnAttempt[Any] | None = None,
+    on_attempt: OnAttempt | None = None,
     **options: Any,
 ) -> Answer[Any]:
     """`ask`, for a model, rules and `on_attempt` that may be asynchronous."""

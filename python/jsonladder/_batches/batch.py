@@ -7,12 +7,13 @@ import os
 import warnings
 from collections.abc import Hashable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, Generic, Protocol, SupportsIndex, TypeVar, overload
+from typing import Any, Generic, Protocol, SupportsIndex, TypeVar, Unpack, overload
 
 from jsonladder._batches.columns import pyarrow_for, typing_of
 from jsonladder._batches.summary import Summary
 from jsonladder._errors import NoJSONError
 from jsonladder._native import Result, Schema, _Array, _Settings, _Typing, _Verdicts, parse
+from jsonladder.literals import Options
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -178,7 +179,7 @@ def validate_batch(
     stops: _Column | None = None,
     workers: int | None = None,
     typed: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Batch[T]: ...
 @overload
 def validate_batch(
@@ -188,7 +189,7 @@ def validate_batch(
     stops: _Column | None = None,
     workers: int | None = None,
     typed: bool = False,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> Batch[Any]: ...
 def validate_batch(
     texts: _Column,

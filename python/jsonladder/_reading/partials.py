@@ -105,7 +105,8 @@ class Partials:
         last = next(reversed(data), None) if is_open else None
         records = [hint for hint in hints if _fields(hint) is not None]
         if record := _likeliest(records, data, last):
-            values, given = {}, set()
+            values: dict[str, Any] = {}
+            given = set()
             for field in _fields(record) or ():
                 at, item = field.find(data)
                 values[field.name] = None
@@ -289,7 +290,7 @@ def _instance(hint: Any, values: dict[str, Any], given: set[str]) -> Any:
 
 
 @lru_cache(maxsize=256)
-def _without_hook(struct: type[Any]) -> Any:
+def _without_hook(struct: Any) -> Any:
     """Only its constructor makes a Struct, and that runs `__post_init__`."""
     if not hasattr(struct, "__post_init__"):
         return struct

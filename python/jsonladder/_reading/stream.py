@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterable, AsyncIterator, Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, Generic, Self, TypeVar, overload
+from typing import Any, Generic, Self, TypeVar, Unpack, overload
 
 from jsonladder._native import Event, Result, Schema, Stream, Violation
 from jsonladder._reading.partials import Partials
+from jsonladder.literals import Options, StopWord
 
 T = TypeVar("T")
 Chunk = str | bytes | bytearray | memoryview
-Stop = str | Callable[[], str | None] | None
+Stop = StopWord | Callable[[], Any] | None
 # Takes from a stream what is new in it.
 Take = Callable[[], Iterable[Any]]
 
@@ -39,7 +40,7 @@ class Follower(Generic[T]):
         """How the text so far has broken the schema, whatever follows."""
         return self._stream.violations
 
-    def close(self, stop: str | None = None) -> Result[T]:
+    def close(self, stop: StopWord | None = None) -> Result[T]:
         """Stop reading, and give the Result. A reply that had not ended counts as truncated."""
         return self._stream.close(stop or (None if self._stream.closed else "truncated"))
 
@@ -175,11 +176,15 @@ _END: Any = object()
 
 @overload
 def stream(
-    chunks: Iterable[Chunk], schema: type[T] | Schema[T], *, stop: Stop = None, **options: Any
+    chunks: Iterable[Chunk],
+    schema: type[T] | Schema[T],
+    *,
+    stop: Stop = None,
+    **options: Unpack[Options],
 ) -> Snapshots[T]: ...
 @overload
 def stream(
-    chunks: Iterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
+    chunks: Iterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Unpack[Options]
 ) -> Snapshots[Any]: ...
 def stream(
     chunks: Iterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
@@ -194,11 +199,19 @@ def stream(
 
 @overload
 def astream(
-    chunks: AsyncIterable[Chunk], schema: type[T] | Schema[T], *, stop: Stop = None, **options: Any
+    chunks: AsyncIterable[Chunk],
+    schema: type[T] | Schema[T],
+    *,
+    stop: Stop = None,
+    **options: Unpack[Options],
 ) -> AsyncSnapshots[T]: ...
 @overload
 def astream(
-    chunks: AsyncIterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any
+    chunks: AsyncIterable[Chunk],
+    schema: object = None,
+    *,
+    stop: Stop = None,
+    **options: Unpack[Options],
 ) -> AsyncSnapshots[Any]: ...
 def astream(
     chunks: AsyncIterable[Chunk], schema: object = None, *, stop: Stop = None, **options: Any

@@ -155,7 +155,7 @@ def _check_options(strict: bool, schema: Any, mode: str) -> None:
 
 
 def _read(text: str, strict: bool, schema: Any) -> Result[Any]:
-    allow = "normalized" if strict else "truncated"
+    allow: Literal["normalized", "truncated"] = "normalized" if strict else "truncated"
     if schema is not None:
         if isinstance(schema, dict):
             schema = Schema(schema, formats=False)  # json_repair does not assert formats.

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, TypeVar, get_args, overload
+from typing import Any, Self, TypedDict, TypeVar, Unpack, get_args, overload
 
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Schema
+from jsonladder.literals import Options
 from jsonladder.providers import _accumulator
 from jsonladder.providers._model import Model, Via
 from jsonladder.providers._streams import AsyncReplyStream, ReplyStream, ReplyText
@@ -12,7 +14,17 @@ from jsonladder.providers._wire import Json, ResponseError
 from jsonladder.providers._writer import Writer
 
 T = TypeVar("T")
-_ACCUMULATOR_SETTINGS = ("max_tokens", "assume_complete", "cumulative", "tools")
+
+
+class _AccumulatorSettings(TypedDict, total=False):
+    max_tokens: int | None
+    assume_complete: bool
+    cumulative: bool
+    tools: Toolbox | None
+
+
+class StreamOptions(Options, _AccumulatorSettings, total=False):
+    """The options of `parse` and of `Accumulator`."""
 
 
 class _NoStreams(_accumulator.Accumulator):
@@ -75,7 +87,7 @@ class Adapter(Writer):
         *,
         tool: str | None = None,
         engine: str | None = None,
-        **options: Any,
+        **options: Unpack[StreamOptions],
     ) -> ReplyStream[T]: ...
     @overload
     def stream(
@@ -85,7 +97,7 @@ class Adapter(Writer):
         *,
         tool: str | None = None,
         engine: str | None = None,
-        **options: Any,
+        **options: Unpack[StreamOptions],
     ) -> ReplyStream[Any]: ...
     def stream(
         self,
@@ -111,7 +123,7 @@ class Adapter(Writer):
         *,
         tool: str | None = None,
         engine: str | None = None,
-        **options: Any,
+        **options: Unpack[StreamOptions],
     ) -> AsyncReplyStream[T]: ...
     @overload
     def astream(
@@ -121,7 +133,7 @@ class Adapter(Writer):
         *,
         tool: str | None = None,
         engine: str | None = None,
-        **options: Any,
+        **options: Unpack[StreamOptions],
     ) -> AsyncReplyStream[Any]: ...
     def astream(
         self,
@@ -138,6 +150,7 @@ class Adapter(Writer):
     def _following(
         self, tool: str | None, engine: str | None, options: Json
     ) -> tuple[ReplyText, Json]:
-        settings = {key: options.pop(key) for key in _ACCUMULATOR_SETTINGS if key in options}
+        keys = _AccumulatorSettings.__optional_keys__ & options.keys()
+        settings = {key: options.pop(key) for key in keys}
         text = ReplyText(self.Accumulator(**settings), tool)
         return text, {"dialect": self.dialect_for(engine)} | options

@@ -13,6 +13,7 @@ from jsonladder._agents.ask import awaited
 from jsonladder._agents.reply import Reply
 from jsonladder._native import Event, Result
 from jsonladder._reading.stream import AsyncSnapshots, Follower, Snapshots
+from jsonladder.literals import StopWord
 from jsonladder.providers._accumulator import Accumulator
 from jsonladder.providers._model import arguments_text
 from jsonladder.providers._wire import Json, ResponseError
@@ -102,7 +103,7 @@ class ReplyStream(_ReplyFollower[T], Snapshots[T]):
         super()._fail()
         self._opened.close()
 
-    def close(self, stop: Any = None) -> Result[T]:
+    def close(self, stop: StopWord | None = None) -> Result[T]:
         """Stop reading, and give the Result. A reply that had not ended counts as truncated."""
         self._opened.close()
         return super().close(stop)
