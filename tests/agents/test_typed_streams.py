@@ -121,7 +121,9 @@ def test_the_lowering_is_undone_on_the_way():
 
 
 def test_an_early_violation_lets_the_caller_close_the_sdks_stream():
-    events = request(Server(CHAT, Turn('{"lines": "none at all", "customer": "Ann Lee"}')))
+    events = request(
+        Server(CHAT, Turn('{"lines": "none at all, and on and on", "customer": "Ann Lee"}'))
+    )
     closed = []
     events.close = lambda: closed.append(True)
     with openai_chat.stream(events, Order) as stream:
@@ -131,7 +133,7 @@ def test_an_early_violation_lets_the_caller_close_the_sdks_stream():
                 break
     assert closed == [True]
     assert (stream.result.ok, stream.reply.stop) == (False, "truncated")
-    assert "Ann" not in stream.result.text
+    assert "on and on" not in stream.result.text
 
 
 def test_leaving_an_async_stream_closes_its_source():
@@ -283,7 +285,7 @@ class Struct(msgspec.Struct, frozen=True):
 def test_no_code_of_the_users_runs_on_a_partial(kind, wrap):
     calls.clear()
     partials = partials_of('{"name": "Bo", "age": "x"}', wrap(kind))
-    assert [(p.name, p.age) for p in partials][-2:] == [("B", None), ("Bo", None)]
+    assert {(p.name, p.age) for p in partials} == {(name, None) for name in (None, "", "B", "Bo")}
     assert type(partials[-1]) is kind
     assert calls == []
 

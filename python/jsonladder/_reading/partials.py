@@ -184,6 +184,8 @@ def _is_root_model(hint: Any) -> bool:
 def _scalar(hints: list[Any], data: Any, is_open: bool) -> Any:
     """`data` as the first of `hints` that it is of, or else None."""
     for hint in hints:
+        if _is_container(hint):
+            continue
         if hint is Any or type(data) in _JSON_TYPES.get(hint, ()):
             return data
         if get_origin(hint) is Literal or _is_a(hint, Enum):
@@ -196,7 +198,7 @@ def _scalar(hints: list[Any], data: Any, is_open: bool) -> Any:
             if not (is_open and isinstance(data, str)) and data is not None:
                 with contextlib.suppress(ArithmeticError, ValueError):
                     return _FROM_TEXT[hint](str(data))
-        elif hint not in _JSON_TYPES and not _is_container(hint):
+        elif hint not in _JSON_TYPES:
             return data  # Such as a URL, which only its own validation can make.
     return None
 

@@ -71,9 +71,10 @@ class Follower(Generic[T]):
     def _new_partials(self) -> Take:
         partials = Partials(None if self._schema is None else Schema(self._schema)._source)
         shown: Any = None
+        reported = 0
 
         def take() -> Iterable[Any]:
-            nonlocal shown
+            nonlocal shown, reported
             if self._stream.closed and self.result.ok:
                 latest = [self.result.value]
             else:
@@ -81,6 +82,10 @@ class Follower(Generic[T]):
                 latest = [each for each in built if each is not None]
             if latest and latest[0] != shown:
                 shown = latest[0]
+                yield shown
+            elif latest and (broken := len(self.violations)) > reported:
+                # A wrong value shows as None, and the caller must still get a turn to stop.
+                reported = broken
                 yield shown
 
         return take
