@@ -270,6 +270,12 @@ def test_blank_stand_ins_are_no_calls():
             assert sent_back(CHAT, reply) == expected | ({"tool_calls": calls} if calls else {})
 
 
+def test_a_call_that_was_cut_before_its_name_is_still_answered():
+    reply = accumulate(CHAT, [call_chunk("", index=0, id="1"), chunk(finish="length")])
+    assert [call.id for call in reply.tool_calls] == ["1"]
+    assert sent_back(CHAT, reply)["tool_calls"][0]["id"] == "1"
+
+
 def test_a_missing_finish_reason_is_complete_only_on_request():
     response = CHAT.response(Turn("{}")) | {"usage": {"completion_tokens": 9}}
     response["choices"][0]["finish_reason"] = ""

@@ -71,11 +71,17 @@ def _is_unfilled(call: Any) -> bool:
 
 def _entries(message: Json) -> list[Json]:
     """The tool calls of a message or delta, less the blank objects that stand in unused fields."""
-    entries = [
-        {k: v for k, v in entry.items() if k not in ("function", "custom") or not _is_unfilled(v)}
-        for entry in children(message, "tool_calls")
-    ]
-    return [e for e in entries if "function" in e or not is_blank(e | {"index": 0, "type": ""})]
+    entries = []
+    for entry in children(message, "tool_calls"):
+        is_custom = not _is_unfilled(entry.get("custom"))
+        if is_custom or not _is_unfilled(entry.get("function")) or not _is_stand_in(entry):
+            unused = "function" if is_custom else "custom"
+            entries.append({key: value for key, value in entry.items() if key != unused})
+    return entries
+
+
+def _is_stand_in(entry: Json) -> bool:
+    return is_blank({key: value for key, value in entry.items() if key not in ("index", "type")})
 
 
 def _legacy_call(message: Json) -> Json:
