@@ -106,3 +106,9 @@ def test_what_is_no_dialect_is_named():
         jl.parse("{}", dialect=1)
     with pytest.raises(ValueError, match=r"openai_chat.*not 'chat'"):
         jl.parse("{}", SEARCH, dialect="chat")
+
+
+def test_what_a_cut_took_from_a_wrapped_value_is_not_held_against_it():
+    text = '{"wrapped_value": [{"query": "t", "limit": null}, {"que'
+    feedback = jl.parse(text, LISTS[1], dialect=openai_chat).feedback()
+    assert ("$[0].query" in feedback, "required" in feedback) == (True, False)

@@ -186,24 +186,6 @@ impl ParseResult {
         Ok(self.details.get().expect("a result has its details or the means to get them"))
     }
 
-    /// Every attribute, as plain values that `_restore` takes.
-    fn state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (details, data, state) = (self.details(py)?, self.data(py)?, PyDict::new(py));
-        state.set_item("version", STATE_VERSION)?;
-        state.set_item("text", &self.text)?;
-        state.set_item("stop", self.stop.name())?;
-        state.set_item("grade", self.grade())?;
-        state.set_item("cause", self.cause())?;
-        state.set_item("data", &data)?;
-        state.set_item("value", self.instance.as_ref().unwrap_or(&data))?;
-        state.set_item("fixes", &details.fixes)?;
-        state.set_item("warnings", &details.warnings)?;
-        state.set_item("violations", &details.violations)?;
-        state.set_item("error", &details.error)?;
-        state.set_item("feedback", &details.feedback)?;
-        Ok(state)
-    }
-
     /// What to raise for a result that is not `ok`, without the traceback of an earlier time.
     pub fn exception(&self, py: Python<'_>) -> PyErr {
         let error = self.error(py).map(|error| error.unwrap_or_else(|| py.None()));
@@ -350,6 +332,24 @@ impl ParseResult {
         compared(self)?.eq(compared(other)?)
     }
 
+    /// Every attribute, as plain values that `_restore` takes.
+    fn _state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (details, data, state) = (self.details(py)?, self.data(py)?, PyDict::new(py));
+        state.set_item("version", STATE_VERSION)?;
+        state.set_item("text", &self.text)?;
+        state.set_item("stop", self.stop.name())?;
+        state.set_item("grade", self.grade())?;
+        state.set_item("cause", self.cause())?;
+        state.set_item("data", &data)?;
+        state.set_item("value", self.instance.as_ref().unwrap_or(&data))?;
+        state.set_item("fixes", &details.fixes)?;
+        state.set_item("warnings", &details.warnings)?;
+        state.set_item("violations", &details.violations)?;
+        state.set_item("error", &details.error)?;
+        state.set_item("feedback", &details.feedback)?;
+        Ok(state)
+    }
+
     /// Stored pickles name this method.
     #[classmethod]
     fn _restore(_class: &Bound<'_, PyType>, state: &Bound<'_, PyAny>) -> PyResult<Self> {
@@ -385,7 +385,7 @@ impl ParseResult {
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyDict>,))> {
-        Ok((py.get_type::<Self>().getattr("_restore")?, (self.state(py)?,)))
+        Ok((py.get_type::<Self>().getattr("_restore")?, (self._state(py)?,)))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

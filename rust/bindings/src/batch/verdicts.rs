@@ -174,23 +174,19 @@ impl Verdicts {
         let (request, mut examiner) =
             (&settings.get().request, Examiner::new(settings.get().rules()));
         self.answers.reserve(spans.len());
-        for piece in self.pieces.clone() {
-            // The instances all stay alive, so looking for garbage among them would be wasted.
-            let _paused = objects::CollectorPause::new(py);
-            for (row, span) in piece.clone().zip(&spans[piece]) {
-                py.check_signals()?;
-                let mut answer = None;
-                self.outcomes[row] = self.outcomes[row].conclude(|| {
-                    let json = self
-                        .json_in_place(py, self.checked(row)?, span.clone())
-                        .unwrap_or_else(|| {
-                            self.judge(&mut examiner, row);
-                            json_of(py, examiner.accepted())
-                        });
-                    PyResult::Ok(answer.insert(request.ask_model(&json)?).is_ok())
-                })?;
-                self.answers.push(answer);
-            }
+        // The instances all stay alive, so looking for garbage among them would be wasted.
+        let _paused = objects::CollectorPause::new(py);
+        for (row, span) in spans.into_iter().enumerate() {
+            py.check_signals()?;
+            let mut answer = None;
+            self.outcomes[row] = self.outcomes[row].conclude(|| {
+                let json = self.json_in_place(py, self.checked(row)?, span).unwrap_or_else(|| {
+                    self.judge(&mut examiner, row);
+                    json_of(py, examiner.accepted())
+                });
+                PyResult::Ok(answer.insert(request.ask_model(&json)?).is_ok())
+            })?;
+            self.answers.push(answer);
         }
         Ok(())
     }

@@ -50,8 +50,15 @@ impl Report {
         let (problem, remedy, offset) = match self.verdict.cause? {
             Cause::Limit | Cause::Encoding => {
                 let Overrun { limit, offset } = self.found.overrun?;
-                let remedy = (limit == Limit::IntegerDigits).then_some(Remedy::RaiseDigitLimit);
-                (format!("Gave up: {limit}"), remedy, offset)
+                if limit == Limit::IntegerDigits {
+                    // Python's words, which a program that came from `json.loads` may look for.
+                    let most = self.integer_digits;
+                    let problem =
+                        format!("Exceeds the limit ({most} digits) for integer string conversion");
+                    (problem, Some(Remedy::RaiseDigitLimit), offset)
+                } else {
+                    (format!("Gave up: {limit}"), None, offset)
+                }
             }
             Cause::Refused => ("The model refused to answer".into(), None, 0),
             Cause::Paused => ("The model paused before it had finished".into(), None, end),
@@ -133,7 +140,7 @@ impl Report {
             Cause::Schema => "The JSON does not match the schema:".into(),
         };
         // What a cut left open is not the model's mistake.
-        let cut = self.cut().filter(|_| cause != Cause::Schema).map(|cut| self.path(cut));
+        let cut = self.path_of_cut().filter(|_| cause != Cause::Schema);
         let is_own_fault =
             |violation: &&Violation| cut.as_ref().is_none_or(|cut| !violation.path.leads_to(cut));
         for (index, violation) in self.violations.listed.iter().filter(is_own_fault).enumerate() {

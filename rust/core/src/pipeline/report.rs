@@ -29,6 +29,7 @@ pub struct Report {
     pub(super) stop: Stop,
     /// Whether the text was held to a guard, which takes few options.
     pub(super) is_guarded: bool,
+    pub(super) integer_digits: usize,
     pub(super) ended_in_reasoning: bool,
     locator: OnceLock<Locator>,
 }
@@ -71,6 +72,7 @@ impl Report {
             found,
             options,
             stop,
+            integer_digits: task.integer_digits,
             is_guarded: task.guard.is_some(),
             ended_in_reasoning: false,
             locator,
@@ -148,6 +150,12 @@ impl Report {
             .collect();
         refused.sort_by_key(|fix| std::cmp::Reverse(fix.kind.grade()));
         refused
+    }
+
+    /// The place of the cut in [`Report::value`], which a wrapper may have been taken from.
+    pub(super) fn path_of_cut(&self) -> Option<Path> {
+        let is_unwrapped = self.found.restored.as_ref().is_some_and(|value| value.sources[0] > 0);
+        Some(self.path(self.cut()?).into_iter().skip(is_unwrapped.into()).collect())
     }
 
     /// The fix that says where the text was cut.

@@ -37,7 +37,7 @@ pub struct Stream {
     spent: usize,
     /// The length of the text at the last search.
     searched: usize,
-    /// What the next run will have to do again.
+    /// The units that the next search will read again.
     in_doubt: usize,
     /// Whether the text is no longer followed until it ends.
     has_halted: bool,
@@ -112,7 +112,8 @@ impl Stream {
     }
 
     /// A token that stays undecided is read again for every chunk, and what is withdrawn is shown
-    /// again. Skipping the runs that the text has not paid for keeps the total linear.
+    /// again. A run is skipped while that work exceeds the limit for the text so far, which keeps
+    /// the total linear.
     fn can_afford(&self, units: usize) -> bool {
         self.spent + self.in_doubt <= LIMITS.rereads_floor + LIMITS.rereads_per_unit * units
     }
@@ -133,7 +134,7 @@ impl Stream {
         observer: &mut impl Observer,
     ) {
         let cut = showing::cut_of(&reading).or(ends_in_number(&reading, text, task).then_some(0));
-        // Elements look their own fixes up by position, which those for the text before would upset.
+        // Elements find their fixes by binary search, and those before the value are out of order.
         reading.fixes.retain(|fix| fix.span().start >= reading.span.start);
         let draft = Draft { tape: &reading.tape, cut, tip: None };
         let changed = self.outline.first_difference(self.showing.draft().tape, draft);

@@ -315,7 +315,7 @@ impl Outline {
         containers.chain(scalar.map(|content| Unfinished { node, content })).collect()
     }
 
-    /// The first node at which `draft` does not bear out what was shown from `shown`.
+    /// The first node at which `draft` differs from the part of `shown` that the observer has seen.
     pub(super) fn first_difference(&self, shown: &Tape, draft: Draft<'_>) -> NodeId {
         let Draft { tape, cut, .. } = draft;
         let (mut open, mut first) = (self.levels.iter().peekable(), self.tip.unwrap_or(self.next));

@@ -151,7 +151,7 @@ impl Showing {
         first == b'"' || self.partial == Partial::All && (first == b'-' || first.is_ascii_digit())
     }
 
-    /// Whether the candidate has said nothing so far that the best one does not.
+    /// Whether the candidate so far is a prefix of the best one.
     fn repeats_the_best(&mut self) -> bool {
         let Some((best, _)) = self.extractor.held() else { return false };
         self.agreement.holds(self.extractor.reader(), &best.tape)
