@@ -25,6 +25,20 @@ lint: $(VENV)/ready
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --quiet --all-targets -- -D warnings
 
+FRAMEWORKS_VENV ?= .venv-frameworks
+
+# The tests import a small part of these packages, so nothing is compiled beforehand.
+$(FRAMEWORKS_VENV)/ready: pyproject.toml
+	test -d $(FRAMEWORKS_VENV) || $(PYTHON) -m venv $(FRAMEWORKS_VENV)
+	$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
+	$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --no-compile --group frameworks
+	touch $@
+
+# Drives the real frameworks against a server on loopback, with the extension that `develop` built.
+.PHONY: frameworks
+frameworks: develop $(FRAMEWORKS_VENV)/ready
+	PYTHONPATH=$(abspath python) $(FRAMEWORKS_VENV)/bin/python -m pytest -q frameworks $(if $(ONLY),-k "$(ONLY)")
+
 BENCH_VENV ?= .venv-bench
 
 $(BENCH_VENV)/ready: pyproject.toml

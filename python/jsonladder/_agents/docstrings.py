@@ -28,7 +28,7 @@ _STYLES = [
 
 def split_docstring(docstring: str) -> tuple[str, dict[str, str]]:
     """The text without its list of parameters, and the description of each parameter."""
-    parameters = {}
+    parameters: dict[str, str] = {}
     for section, entry in _STYLES:
         for found in re.finditer(section, docstring, re.MULTILINE):
             entries = list(re.finditer(entry, found["text"], re.MULTILINE))

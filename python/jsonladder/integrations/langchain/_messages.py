@@ -1,0 +1,98 @@
+"""What a provider really sent, which LangChain's finished messages no longer show."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+from uuid import UUID
+
+from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.messages import AIMessage
+from langchain_core.outputs import LLMResult
+from langchain_core.tracers.context import register_configure_hook
+
+from jsonladder.integrations._judge import stop_among
+
+# Where chat models put the stop in `response_metadata`.
+_STOP_KEYS = (
+    "finish_reason",
+    "normalized_finish_reason",
+    "stop_reason",
+    "stopReason",
+    "done_reason",
+    "status",
+)
+
+
+def stop_in(metadata: Mapping[str, Any]) -> str | None:
+    words = [word for key in _STOP_KEYS if isinstance(word := metadata.get(key), str)]
+    # Merging chunks joins their strings, so a stop that was sent twice reads "stopstop".
+    return stop_among(*(re.sub(r"^(.{1,64}?)\1+$", r"\1", word) for word in words))
+
+
+class StreamedCalls:
+    """The argument text of each call in one stream."""
+
+    def __init__(self) -> None:
+        self._ids: dict[Any, str | None] = {}
+        self._pieces: dict[Any, list[str]] = defaultdict(list)
+        self._latest: dict[Any, tuple[Any, int]] = {}
+
+    def add(self, index: Any, call_id: str | None, text: str | None) -> None:
+        key = self._latest.get(index)
+        # As LangChain merges them: a chunk with no index, or with another id, begins a call.
+        if key is None or index is None or (call_id and self._ids[key] not in (None, call_id)):
+            key = self._latest[index] = (index, len(self._ids))
+        self._ids[key] = self._ids.get(key) or call_id or None
+        self._pieces[key].append(text or "")
+
+    def texts(self, call_id: str | None) -> list[str]:
+        """In order, since a server may give several calls one id, or none."""
+        keys = [key for key, known in self._ids.items() if known == (call_id or None)]
+        return ["".join(self._pieces[key]) for key in keys]
+
+
+class Recorder(BaseCallbackHandler):
+    """Listens to the model calls that are made inside `recording`."""
+
+    run_inline = True  # In a thread pool, chunks could overtake each other.
+
+    def __init__(self) -> None:
+        self._open: dict[UUID, StreamedCalls] = defaultdict(StreamedCalls)
+        self._finished: dict[str | None, StreamedCalls] = {}
+
+    @property
+    def broke_off(self) -> bool:
+        """Whether a stream began and did not end."""
+        return bool(self._open)
+
+    def stream_of(self, message: AIMessage) -> StreamedCalls | None:
+        """None for a message that was not streamed."""
+        return self._finished.get(message.id)
+
+    def on_llm_new_token(self, token: Any, *, chunk: Any = None, run_id: UUID, **_: Any) -> None:
+        calls = self._open[run_id]
+        for part in getattr(getattr(chunk, "message", None), "tool_call_chunks", ()):
+            calls.add(part.get("index"), part.get("id"), part.get("args"))
+
+    def on_llm_end(self, response: LLMResult, *, run_id: UUID, **_: Any) -> None:
+        if (calls := self._open.pop(run_id, None)) is not None:
+            self._finished[response.generations[0][0].message.id] = calls  # type: ignore[union-attr]
+
+
+# A context variable keeps concurrent runs apart, and follows a model that other middleware swaps.
+_RECORDER: ContextVar[Recorder | None] = ContextVar("jsonladder_recorder", default=None)
+register_configure_hook(_RECORDER, inheritable=False)
+
+
+@contextmanager
+def recording() -> Iterator[Recorder]:
+    token = _RECORDER.set(recorder := Recorder())
+    try:
+        yield recorder
+    finally:
+        _RECORDER.reset(token)
