@@ -1,4 +1,5 @@
-name: wheels
+# Builds and tests what a release is made of. It publishes nothing.
+name: release
 
 on:
   push:
@@ -30,20 +31,44 @@ jobs:
             --release --locked --out dist
             --interpreter python${{ runner.os == 'Linux' && matrix.python || '' }}
           manylinux: auto
-      - name: Run the main job from the wheel
+      - run: sh .ci/wheel
         shell: bash
-        run: |
-          python -m pip install dist/*.whl
-          python .ci/main_job.py
       - uses: actions/upload-artifact@v4
         with:
           name: wheel-${{ matrix.runner }}-${{ matrix.python }}
+          path: dist
+
+  musl:
+    name: ${{ matrix.python }} with musl on ${{ matrix.machine.arch }}
+    runs-on: ${{ matrix.machine.runner }}
+    strategy:
+      fail-fast: false
+      matrix:
+        machine:
+          - { runner: ubuntu-latest, arch: x86_64 }
+          - { runner: ubuntu-24.04-arm, arch: aarch64 }
+        python: ["3.11", "3.12", "3.13", "3.14", "3.15"]
+    steps:
+      - uses: actions/checkout@v4
+      - uses: PyO3/maturin-action@v1
+        with:
+          target: ${{ matrix.machine.arch }}-unknown-linux-musl
+          args: --release --locked --out dist --interpreter python${{ matrix.python }}
+          manylinux: musllinux_1_2
+      - run: docker run --rm --volume "$PWD:/io" python:${{ matrix.python }}-alpine /io/.ci/wheel
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-musl-${{ matrix.machine.arch }}-${{ matrix.python }}
           path: dist
 
   sdist:
     runs-on: ubuntu-latest
     steps:
       - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      - run: .ci/packaging sdist
       - uses: PyO3/maturin-action@v1
         with:
           command: sdist
