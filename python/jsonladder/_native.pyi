@@ -17,14 +17,21 @@ __version__: str
 
 @type_check_only
 class _Reply(Protocol):
+    """A model's reply: its text, and why it stopped."""
+
     @property
-    def text(self) -> str: ...
+    def text(self) -> str:
+        """What the model wrote."""
     @property
-    def stop(self) -> str: ...
+    def stop(self) -> str:
+        """Why the model stopped."""
 
 @type_check_only
 class _TypeAdapter(Protocol[_T_co]):
-    def validate_json(self, data: bytes, /) -> _T_co: ...
+    """Pydantic's TypeAdapter."""
+
+    def validate_json(self, data: bytes, /) -> _T_co:
+        """The instance for a JSON text."""
 
 _Typed: TypeAlias = type[_T] | Schema[_T] | _TypeAdapter[_T]
 
@@ -42,7 +49,13 @@ def loads(
     dialect: object = None,
     context: object = None,
     **kw: Any,
-) -> _T: ...
+) -> _T:
+    """The value in a model's output, if it needed no guess and meets `schema`.
+
+    Raises DecodeError or ValidationError otherwise. It takes the options of `parse`, and every
+    keyword of `json.loads`.
+    """
+
 @overload
 def loads(
     s: _Text,
@@ -57,7 +70,13 @@ def loads(
     dialect: object = None,
     context: object = None,
     **kw: Any,
-) -> Any: ...
+) -> Any:
+    """The value in a model's output, if it needed no guess and meets `schema`.
+
+    Raises DecodeError or ValidationError otherwise. It takes the options of `parse`, and every
+    keyword of `json.loads`.
+    """
+
 def repair(
     text: _Text,
     *,
@@ -70,7 +89,12 @@ def repair(
     latex: bool = False,
     dialect: object = None,
     context: object = None,
-) -> str: ...
+) -> str:
+    """The accepted value as strict JSON text, with its numbers spelled as they were.
+
+    Raises as `loads` does, and takes the options of `parse`.
+    """
+
 @overload
 def parse(
     text_or_reply: _Text | _Reply,
@@ -85,7 +109,18 @@ def parse(
     latex: bool = False,
     dialect: object = None,
     context: object = None,
-) -> Result[_T]: ...
+) -> Result[_T]:
+    """Read a model's output and say what that took. Bad text gives a Result that is not `ok`.
+
+    `stop` is why the model stopped, in our word or a provider's; a Reply brings its own.
+
+    `allow` is the worst grade to accept, or kinds of fix; `deny` has fixes and warnings to refuse.
+    `partial` says what to keep of a cut value, and `coerce` which conversions the schema may ask
+    for. `thinking` says that the text starts inside a reasoning block, and `latex` that backslashes
+    may be LaTeX. `dialect` is the adapter whose lowered schema the text answers. `context` goes to
+    Pydantic's validators.
+    """
+
 @overload
 def parse(
     text_or_reply: _Text | _Reply,
@@ -100,7 +135,18 @@ def parse(
     latex: bool = False,
     dialect: object = None,
     context: object = None,
-) -> Result[Any]: ...
+) -> Result[Any]:
+    """Read a model's output and say what that took. Bad text gives a Result that is not `ok`.
+
+    `stop` is why the model stopped, in our word or a provider's; a Reply brings its own.
+
+    `allow` is the worst grade to accept, or kinds of fix; `deny` has fixes and warnings to refuse.
+    `partial` says what to keep of a cut value, and `coerce` which conversions the schema may ask
+    for. `thinking` says that the text starts inside a reasoning block, and `latex` that backslashes
+    may be LaTeX. `dialect` is the adapter whose lowered schema the text answers. `context` goes to
+    Pydantic's validators.
+    """
+
 @overload
 def parse_all(
     text_or_reply: _Text | _Reply,
@@ -115,7 +161,9 @@ def parse_all(
     latex: bool = False,
     dialect: object = None,
     context: object = None,
-) -> list[Result[_T]]: ...
+) -> list[Result[_T]]:
+    """A Result for every value in the text, in order. The options are those of `parse`."""
+
 @overload
 def parse_all(
     text_or_reply: _Text | _Reply,
@@ -130,7 +178,9 @@ def parse_all(
     latex: bool = False,
     dialect: object = None,
     context: object = None,
-) -> list[Result[Any]]: ...
+) -> list[Result[Any]]:
+    """A Result for every value in the text, in order. The options are those of `parse`."""
+
 @overload
 def guard(
     arguments: object,
@@ -161,48 +211,73 @@ def guard(
 
 @final
 class Fix:
+    """One thing that was done to read a text, or a warning about it."""
+
     @property
-    def kind(self) -> Kind: ...
+    def kind(self) -> Kind:
+        """Its name, such as "trailing_comma", as `allow` and `deny` take it."""
     @property
-    def start(self) -> int: ...
+    def start(self) -> int:
+        """Where it begins in the text: in characters, or in bytes if UTF-8 bytes were given."""
     @property
-    def end(self) -> int: ...
+    def end(self) -> int:
+        """Where it ends. For something that is missing, this equals `start`."""
     @property
-    def path(self) -> tuple[str | int, ...]: ...
+    def path(self) -> tuple[str | int, ...]:
+        """The keys and indexes that lead to the value that it concerns."""
     @property
-    def grade(self) -> Grade | None: ...
+    def grade(self) -> Grade | None:
+        """The grade that it gives a reading, or None for a warning."""
     @property
-    def message(self) -> str: ...
+    def message(self) -> str:
+        """What was found, in words."""
     def __eq__(self, other: object, /) -> bool: ...
     def __hash__(self) -> int: ...
 
 @final
 class Result(Generic[_T_co]):
+    """The verdict on one text, with the best reading. It is true if the value is accepted."""
+
     @classmethod
     def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @property
-    def ok(self) -> bool: ...
+    def ok(self) -> bool:
+        """Whether a whole reply gave a value that needed only allowed fixes and is valid."""
     @property
-    def value(self) -> _T_co: ...
+    def value(self) -> _T_co:
+        """The accepted value: an instance, for a type. Raises `error` unless `ok`."""
     @property
-    def data(self) -> Any: ...
+    def data(self) -> Any:
+        """The best reading as plain data, accepted or not. None if there is none."""
     @property
-    def grade(self) -> Grade | None: ...
+    def grade(self) -> Grade | None:
+        """The worst grade among the fixes, or None if the text holds no JSON.
+
+        From best to worst: exact, extracted, normalized, guessed, truncated.
+        """
     @property
-    def cause(self) -> Cause | None: ...
+    def cause(self) -> Cause | None:
+        """Why it is not `ok`, such as "truncated" or "schema". None if it is."""
     @property
-    def fixes(self) -> list[Fix]: ...
+    def fixes(self) -> list[Fix]:
+        """What was done to read the text, in the order of the text."""
     @property
-    def warnings(self) -> list[Fix]: ...
+    def warnings(self) -> list[Fix]:
+        """What is suspicious, but refuses the value only if `deny` names it."""
     @property
-    def violations(self) -> list[Violation]: ...
+    def violations(self) -> list[Violation]:
+        """How the reading breaks the schema: the first 100 ways."""
     @property
-    def error(self) -> Exception | None: ...
+    def error(self) -> Exception | None:
+        """The exception that `loads` would raise, or None."""
     @property
-    def text(self) -> str | bytes: ...
+    def text(self) -> str | bytes:
+        """The text that was read."""
     @property
-    def stop(self) -> Stop: ...
-    def feedback(self) -> str: ...
+    def stop(self) -> Stop:
+        """Why the model stopped, in our word."""
+    def feedback(self) -> str:
+        """What to tell the model: the cause, then the violations. Empty when `ok`."""
     def reject(self, message: str | Exception, cause: str = "rule") -> Result[_T_co]:
         """The same reading, refused by a rule of yours, with `message` as its feedback."""
     def to_dict(self, values: bool = True) -> dict[str, Any]:
@@ -210,28 +285,38 @@ class Result(Generic[_T_co]):
     def __bool__(self) -> bool: ...
     def __eq__(self, other: object, /) -> bool: ...
     @classmethod
-    def _restore(cls, state: Mapping[str, Any]) -> Result[Any]: ...
+    def _restore(cls, state: Mapping[str, Any]) -> Result[Any]:
+        """Open a pickle."""
 
 @final
 class Violation:
+    """One way in which a value breaks a schema. `str()` gives its path and its message."""
+
     def __new__(
         cls,
         path: Sequence[str | int],
         keyword: str,
         schema_path: Sequence[str | int],
         message: str,
-    ) -> Violation: ...
+    ) -> Violation:
+        """A violation of a rule of your own."""
     @property
-    def path(self) -> tuple[str | int, ...]: ...
+    def path(self) -> tuple[str | int, ...]:
+        """The keys and indexes that lead to the value."""
     @property
-    def keyword(self) -> str: ...
+    def keyword(self) -> str:
+        """The keyword that is broken, such as "required"."""
     @property
-    def schema_path(self) -> tuple[str | int, ...]: ...
+    def schema_path(self) -> tuple[str | int, ...]:
+        """The keys and indexes that lead to that keyword in the schema."""
     @property
-    def message(self) -> str: ...
+    def message(self) -> str:
+        """What is wrong, without the path."""
 
 @final
 class Schema(Generic[_T_co]):
+    """A compiled JSON Schema or type. It is immutable, can be shared by threads, and pickles."""
+
     @classmethod
     def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @overload
@@ -241,33 +326,54 @@ class Schema(Generic[_T_co]):
         *,
         formats: bool = True,
         registry: Mapping[str, Any] | None = None,
-    ) -> Schema[_T]: ...
+    ) -> Schema[_T]:
+        """Compile a dict, a bool or a type. Raises SchemaError for one that is malformed.
+
+        `formats` says whether `format` is checked. `registry` has, by URI, the documents that
+        `$ref` may name: nothing is fetched.
+        """
     @overload
     def __new__(
         cls, schema: object, *, formats: bool = True, registry: Mapping[str, Any] | None = None
-    ) -> Schema[Any]: ...
+    ) -> Schema[Any]:
+        """Compile a dict, a bool or a type. Raises SchemaError for one that is malformed.
+
+        `formats` says whether `format` is checked. `registry` has, by URI, the documents that
+        `$ref` may name: nothing is fetched.
+        """
     @property
-    def json_schema(self) -> Any: ...
+    def json_schema(self) -> Any:
+        """A copy of the JSON Schema, which for a type is the one generated from it."""
     @property
     def _source(self) -> Any:
         """The type, TypeAdapter or Decoder that it was made from; None for a JSON Schema."""
     @property
-    def formats(self) -> bool: ...
+    def formats(self) -> bool:
+        """Whether `format` is checked."""
     @property
-    def registry(self) -> dict[str, Any]: ...
-    def is_valid(self, value: object) -> bool: ...
-    def is_valid_json(self, text: str | bytes | bytearray) -> bool: ...
-    def violations(self, value: object) -> list[Violation]: ...
+    def registry(self) -> dict[str, Any]:
+        """A copy of the documents that `$ref` may name."""
+    def is_valid(self, value: object) -> bool:
+        """Whether Python data meets the schema. Raises TypeError for what JSON cannot hold."""
+    def is_valid_json(self, text: str | bytes | bytearray) -> bool:
+        """Whether the text is exact JSON that meets the schema."""
+    def violations(self, value: object) -> list[Violation]:
+        """How Python data breaks the schema."""
 
 @final
 class Event:
+    """One change in a Stream's value."""
+
     __match_args__ = ("kind", "path", "value")
     @property
-    def kind(self) -> Literal["delta", "done", "reset"]: ...
+    def kind(self) -> Literal["delta", "done", "reset"]:
+        """A string grew ("delta"), or a value is finished ("done") or taken back ("reset")."""
     @property
-    def path(self) -> tuple[str | int, ...]: ...
+    def path(self) -> tuple[str | int, ...]:
+        """The keys and indexes that lead to that value."""
     @property
-    def value(self) -> Any: ...
+    def value(self) -> Any:
+        """The string's new text, the finished value, or None for a reset."""
     def to_dict(self) -> dict[str, Any]:
         """The event as JSON data, with the keys "kind", "path" and "value"."""
     @staticmethod
@@ -277,6 +383,8 @@ class Event:
 
 @final
 class Stream(Generic[_T_co]):
+    """Reads a reply as its chunks arrive. Act only on the Result that `close` gives."""
+
     @classmethod
     def __class_getitem__(cls, key: Any) -> GenericAlias: ...
     @overload
@@ -293,7 +401,11 @@ class Stream(Generic[_T_co]):
         dialect: object = None,
         context: object = None,
         check_same_thread: bool = True,
-    ) -> Stream[_T]: ...
+    ) -> Stream[_T]:
+        """The options are those of `parse`.
+
+        With `check_same_thread=False`, several threads may take turns to use it.
+        """
     @overload
     def __new__(
         cls,
@@ -308,28 +420,43 @@ class Stream(Generic[_T_co]):
         dialect: object = None,
         context: object = None,
         check_same_thread: bool = True,
-    ) -> Stream[Any]: ...
+    ) -> Stream[Any]:
+        """The options are those of `parse`.
+
+        With `check_same_thread=False`, several threads may take turns to use it.
+        """
     @property
-    def closed(self) -> bool: ...
-    def feed(self, chunk: _Text | memoryview) -> None: ...
-    def snapshot(self) -> Any: ...
-    def events(self) -> list[Event]: ...
-    def items(self, *path: str | int | Sequence[str | int]) -> list[tuple[int, Result[Any]]]: ...
+    def closed(self) -> bool:
+        """Whether `close` has been called."""
+    def feed(self, chunk: _Text | memoryview) -> None:
+        """Take the next piece of the text: `str` or UTF-8 bytes, cut anywhere."""
+    def snapshot(self) -> Any:
+        """The data so far, unchecked, or None. Do not change it: snapshots share parts."""
+    def events(self) -> list[Event]:
+        """The events since the last call."""
+    def items(self, *path: str | int | Sequence[str | int]) -> list[tuple[int, Result[Any]]]:
+        """The elements of the array at `path` that were finished since the last call."""
     @property
-    def violations(self) -> list[Violation]: ...
-    def close(self, stop: StopWord | None = None) -> Result[_T_co]: ...
+    def violations(self) -> list[Violation]:
+        """How the text so far has broken the schema, whatever follows."""
+    def close(self, stop: StopWord | None = None) -> Result[_T_co]:
+        """End the text, and give the Result that `parse` gives for all of it."""
 
 @final
 class _Lowering:
     """The way back from `sent`, a lowered schema, which `dialect=` stands for."""
 
-    def __new__(cls, sent: Schema[Any], wrapper: str | None, is_certain: bool) -> _Lowering: ...
+    def __new__(cls, sent: Schema[Any], wrapper: str | None, is_certain: bool) -> _Lowering:
+        """`wrapper` is the key that holds the root, if it was wrapped in an object."""
 
 @final
 class _Settings:
+    """A schema and the options of `parse`, checked once for many texts."""
+
     def __new__(cls, schema: object, **options: Any) -> _Settings: ...
     @property
-    def has_model(self) -> bool: ...
+    def has_model(self) -> bool:
+        """Whether a type judges each value, which takes the interpreter."""
 
 # A message, its rows, whether those are all, and the input and the row of its example.
 _Counted: TypeAlias = tuple[str, int, bool, int, int]
@@ -440,8 +567,17 @@ class _Checker:
 def _stop_of(word: str) -> Stop | None:
     """Our name for a provider's word for a stop, in any letter case; None for an unknown one."""
 
-def _count_lines(block: bytes) -> int: ...
-def _field_steps(name: str) -> list[str]: ...
-def _json_at(line: bytes, field: str) -> bytes | None: ...
-def _inert_json(json: bytes) -> bytes: ...
-def _printable(text: str) -> str: ...
+def _count_lines(block: bytes) -> int:
+    """The number of lines in a block of JSON Lines."""
+
+def _field_steps(name: str) -> list[str]:
+    """The keys and indexes that a field's name on the command line stands for."""
+
+def _json_at(line: bytes, field: str) -> bytes | None:
+    """A part of a line, with its numbers spelled as they were and its duplicate keys kept."""
+
+def _inert_json(json: bytes) -> bytes:
+    """The same JSON, with escapes for the characters that a terminal would act on."""
+
+def _printable(text: str) -> str:
+    """The text, with escapes for the characters that a terminal would act on."""
