@@ -109,6 +109,14 @@ def test_a_type_s_instances_are_what_parquet_holds(folder):
     assert table.to_pylist() == [{"line": 1, "grade": "exact", "value": {"n": 2, "m": 5}}]
 
 
+def test_replies_to_a_lowered_schema_are_stored_in_the_schema_s_own_shape(folder):
+    name = folder.write("in", '{"id": 1, "items": null}')
+    assert folder.check(name).verdicts == [(1, "schema")]
+    assert folder.check(name, "--dialect", "openai_chat").accepted[0]["value"] == {"id": 1}
+    _, table = to_parquet(folder, name, "--dialect", "openai_chat")
+    assert table["value"].to_pylist() == [{"id": 1, "items": None}]
+
+
 def test_no_rows_give_a_file_with_the_same_columns(folder):
     _, empty = to_parquet(folder, folder.write("in.csv", ""), "--field", "reply")
     assert (len(empty), empty.schema) == (
@@ -158,6 +166,7 @@ def test_labels_that_python_takes_for_equal_stay_apart(folder):
         (["--by", "key"], "more than 1,000 values"),
         (["--rejects", "r.parquet"], "name the file .jsonl"),
         (["--out", "r.parquet.gz"], "name the file .jsonl or .parquet"),
+        (["--dialect", "open"], "--dialect takes a name (openai_chat, "),
         (["--report", "in"], "would overwrite an input"),
     ],
 )

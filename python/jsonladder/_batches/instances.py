@@ -52,7 +52,7 @@ def described(source: Any) -> tuple[Json, Dump]:
 
 def _plain(value: Any) -> Any:
     """With each record as a dict of its attributes, whatever its settings for the wire are."""
-    kind = type(value)
+    kind: Any = type(value)
     if kind in _SCALARS:
         return value
     if isinstance(value, Mapping):

@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_schema: bool) -> Non
     )
     add("--coerce", action="store_true", help='convert where the schema asks, as "24" to 24')
     add("--coerce-kinds", action="append", metavar="KINDS", help="conversions to make, by name")
+    add("--dialect", metavar="NAME", help="the texts answer this API's lowering of the schema")
     add("--thinking", action="store_true", help="each text starts inside a reasoning block")
     add("--latex", action="store_true", help=r"read \frac as LaTeX, even in valid JSON")
 
@@ -58,16 +59,17 @@ def options(arguments: argparse.Namespace) -> dict[str, Any]:
     )
     if coerce and arguments.coerce:
         raise CannotRun("give --coerce or --coerce-kinds, not both")
-    chosen = {name: getattr(arguments, name) for name in ("partial", "thinking", "latex")}
+    chosen = {
+        name: getattr(arguments, name) for name in ("partial", "thinking", "latex", "dialect")
+    }
     chosen |= {"deny": deny, "coerce": coerce or arguments.coerce}
     if arguments.allow:
         chosen["allow"] = allow[0] if len(allow) == 1 and allow[0] in GRADES else allow
     try:
         parse("", **chosen)
     except ValueError as error:
-        raise CannotRun(
-            f"--{error}".replace("coerce takes True, or", "coerce-kinds takes")
-        ) from None
+        message = f"--{error}".replace("coerce takes True, or", "coerce-kinds takes")
+        raise CannotRun(message.replace("an adapter or a name", "a name")) from None
     return chosen
 
 

@@ -51,7 +51,9 @@ class Sorting:
             from jsonladder.cli import _batch_results
 
             self.unwrap = _batch_results.unwrapper(arguments.provider)
-            self.options["dialect"] = _batch_results.DIALECTS[arguments.provider]
+            self.options["dialect"] = (
+                arguments.dialect or _batch_results.DIALECTS[arguments.provider]
+            )
             response_field = _batch_results.RESPONSE_FIELDS[arguments.provider]
         settings = _Settings(self.schema, **self.options)
         # Threads would only queue for the interpreter.
