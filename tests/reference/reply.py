@@ -70,7 +70,7 @@ ROLES = {
         f"{token('start_header_id')}assistant{token('end_header_id')}",
         f"{token('header_start')}assistant{token('header_end')}",
         f"{token('start_of_role')}assistant{token('end_of_role')}",
-        rf"(?:{OPEN}|{CLOSE})response{SEP}|\[end final response\]|\[args\]",
+        rf"(?:{OPEN}|{CLOSE})response{SEP}|{CLOSE}message{SEP}|\[end final response\]|\[args\]",
     ],
     "turn_end": [
         token("im_end end eot eom eot_id eom_id endoftext end_of_text end_of_msg return call"),

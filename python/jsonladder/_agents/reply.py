@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from jsonladder._native import _stop_of
+from jsonladder._native import _stop_of, _WrittenCalls
 
 Stop = Literal["complete", "truncated", "refused", "paused", "failed"]
 STOPS: tuple[Stop, ...] = get_args(Stop)
@@ -14,8 +14,16 @@ STOPS: tuple[Stop, ...] = get_args(Stop)
 Message = dict[str, Any]
 
 
+class _FromText:
+    """A slot that is no field, so a call that is changed with `replace` is judged as it is then."""
+
+    __slots__ = ("_written",)
+    _written: tuple[_WrittenCalls, int]
+    """Set by `read_reply`: the calls as the model wrote them, and this one's place among them."""
+
+
 @dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(_FromText):
     """A request to run a tool. `arguments` is as received, text or an object, and unchecked."""
 
     id: str | None
@@ -24,6 +32,41 @@ class ToolCall:
     _: KW_ONLY
     namespace: str | None = None
     kind: Literal["function", "custom", "legacy", "builtin"] = "function"
+
+
+_CALL_SLOTS = ("id", "name", "arguments", "namespace", "kind", "_written")
+
+
+def _get_call_state(call: ToolCall) -> list[Any]:
+    return [getattr(call, name) for name in _CALL_SLOTS if hasattr(call, name)]
+
+
+def _set_call_state(call: ToolCall, state: list[Any]) -> None:
+    for name, value in zip(_CALL_SLOTS, state, strict=False):
+        object.__setattr__(call, name, value)
+
+
+ToolCall.__getstate__ = _get_call_state  # type: ignore[assignment, method-assign]
+ToolCall.__setstate__ = _set_call_state  # type: ignore[attr-defined]
+
+
+@dataclass(frozen=True, slots=True)
+class Fragment:
+    """New text, to be shown: of the reply, of its reasoning, or of one call's arguments.
+
+    `call` numbers the calls in the order in which they began.
+    """
+
+    text: str
+    call: int | None = None
+    name: str | None = None
+    is_reasoning: bool = False
+
+    @property
+    def kind(self) -> Literal["text", "reasoning", "arguments"]:
+        if self.call is not None:
+            return "arguments"
+        return "reasoning" if self.is_reasoning else "text"
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +98,7 @@ class Reply:
 
     `reason` is the provider's own word for the stop, or the text of its refusal or error.
     `objection` is set on a failed reply when the server refused what the model wrote, and says why.
+    `format` is that of the calls which were read from text.
     """
 
     text: str = ""
@@ -68,6 +112,7 @@ class Reply:
     usage: Usage | None = field(default=None, compare=False)
     reasoning: str = field(default="", repr=False)
     objection: str | None = field(default=None, repr=False)
+    format: str | None = field(default=None, repr=False)
 
     @property
     def dialect(self) -> object:
@@ -84,15 +129,16 @@ class Reply:
         object.__setattr__(self, "stop", stop)
 
 
-def _set_state(reply: Reply, state: list[Any]) -> None:
+def _set_state(record: Reply | Fragment, state: list[Any]) -> None:
     """A pickle of an earlier release lacks the last fields."""
-    for position, each in enumerate(fields(reply)):
+    for position, each in enumerate(fields(record)):
         value = state[position] if position < len(state) else each.default
-        object.__setattr__(reply, each.name, value)
+        object.__setattr__(record, each.name, value)
 
 
 # Before Python 3.11.4, `dataclass` would replace a method of this name.
 Reply.__setstate__ = _set_state  # type: ignore[attr-defined]
+Fragment.__setstate__ = _set_state  # type: ignore[attr-defined]
 
 
 def total_usage(replies: Iterable[Reply]) -> Usage | None:

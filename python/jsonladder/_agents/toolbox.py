@@ -12,7 +12,7 @@ from typing import Any
 from jsonladder._agents.guard import guard, rejection
 from jsonladder._agents.reply import Reply, Stop, ToolCall
 from jsonladder._agents.tools import Tool, aliases_of, as_definition, named_tool, tool_from
-from jsonladder._native import Result, Schema
+from jsonladder._native import Result, Schema, _KnownTools
 
 Catch = type[Exception] | tuple[type[Exception], ...]
 
@@ -102,12 +102,15 @@ class Toolbox:
         self._descriptions = {n: t.description for n, t in self._tools.items() if t.description}
         self._aliases = aliases_of(self._tools)
         self._names = {alias: name for name, alias in self._aliases.items()}
+        by_alias = {alias: self._schemas[name] for alias, name in self._names.items()}
+        self._known = _KnownTools(self._schemas | by_alias)
 
     def __repr__(self) -> str:
         return f"<Toolbox of {list(self._tools)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_schemas", "_descriptions")}
+        derived = ("_schemas", "_descriptions", "_known")
+        return {name: value for name, value in vars(self).items() if name not in derived}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_tools" not in state:  # Stored by version 0.1.
@@ -149,7 +152,7 @@ class Toolbox:
         if not hasattr(reply, "tool_calls") or not hasattr(reply, "stop"):
             raise TypeError(
                 f"a Toolbox takes a Reply, not {type(reply).__name__}; "
-                "get one from an adapter's read or Accumulator"
+                "get one from read_reply, or from an adapter's read or Accumulator"
             )
         return [CheckedCall(call, self._verdict(call, reply.stop)) for call in reply.tool_calls]
 
@@ -219,9 +222,12 @@ class Toolbox:
 
     def _verdict(self, call: ToolCall, stop: Stop) -> Result[Any]:
         name = self.resolve(call.name, call.namespace)
-        result = guard(call.arguments, True if name is None else self._schemas[name], stop=stop)
+        result = _guard_call(call, True if name is None else self._schemas[name], stop)
         # In a cut reply the name may be cut too, and the cut is what the model must hear of.
         if name is not None or stop != "complete":
+            return result
+        is_cut = result.grade == "truncated"
+        if hasattr(call, "_written") and (is_cut or not (call.name or result.ok)):
             return result
         return result.reject(self._no_such_tool(call), "unknown_tool")
 
@@ -251,6 +257,17 @@ class Toolbox:
                 raise _needs_arun(checked.call)
             plan.append((checked, tool))
         return plan
+
+
+def _guard_call(call: ToolCall, schema: Any, stop: Stop) -> Result[Any]:
+    """A call that was read from text is judged with all that reading it took."""
+    if written := getattr(call, "_written", None):
+        calls, index = written
+        dialect = getattr(call.arguments, "origin", None)
+        result: Result[Any] | None = calls.guard(index, call.name, schema, stop, dialect)
+        if result is not None:
+            return result
+    return guard(call.arguments, schema, stop=stop)
 
 
 def _not_run(checked: CheckedCall) -> ToolOutput:

@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
+from jsonladder._agents.reply import Fragment as Fragment
 from jsonladder._agents.reply import Reply
 from jsonladder._native import Stream
 from jsonladder.providers._reader import Reader, with_failure
@@ -13,18 +14,6 @@ from jsonladder.providers._strangers import described, recognized
 from jsonladder.providers._wire import Json, ResponseError, as_object, as_text, is_blank
 
 _KEEP_ALIVES = ("ping", "keepalive")
-
-
-@dataclass(frozen=True, slots=True)
-class Fragment:
-    """New text, to be shown: of the reply when `call` is None, or of one call's arguments.
-
-    `call` numbers the calls in the order in which they began.
-    """
-
-    text: str
-    call: int | None = None
-    name: str | None = None
 
 
 @dataclass(slots=True)

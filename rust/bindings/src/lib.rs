@@ -1,6 +1,7 @@
 //! The extension module `jsonladder._native`.
 
 mod batch;
+mod calls;
 mod errors;
 mod fix;
 mod guard;
@@ -35,5 +36,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     schema::register(module)?;
     stream::register(module)?;
     batch::register(module)?;
+    calls::register(module)?;
     Ok(())
 }

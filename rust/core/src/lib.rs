@@ -21,3 +21,8 @@ pub mod tape;
 pub mod text;
 pub mod tolerant;
 mod warnings;
+
+pub use reply::calls::{
+    Call, Format, Formats, Fragment, FragmentKind, Reply, ReplyOptions, ReplyReader, Tools,
+    UnknownFormat, read_reply,
+};

@@ -5,6 +5,8 @@ use foldhash::HashSet;
 use crate::extract::amid_prose;
 use crate::fix::{Fix, Kind};
 use crate::reading::Reading;
+use crate::reply::calls::has_swallowed_markup;
+use crate::scan;
 use crate::schema::{Budget, Schema};
 use crate::source::Source;
 use crate::tape::View;
@@ -54,9 +56,13 @@ pub(crate) fn find<U: Unit>(
                 if simdutf8::basic::from_utf8(content).is_err() {
                     warnings.push(Fix::new(Kind::LoneSurrogate, span.clone(), node));
                 }
+                if has_swallowed_markup(content) {
+                    warnings.push(Fix::new(Kind::SwallowedMarkup, span.clone(), node));
+                }
                 let escape = (content.iter().any(|&byte| byte < b' ') && !decoded.contains(span))
                     .then(|| suspicious_escape(&text[span.clone()]));
-                if let Some(at) = escape.flatten() {
+                if let Some(at) = escape.flatten().filter(|_| !is_raw(&text[span.clone()], content))
+                {
                     warnings.push(Fix::new(
                         Kind::SuspiciousEscape,
                         span.start + at.start..span.start + at.end,
@@ -84,6 +90,13 @@ pub(crate) fn find<U: Unit>(
         }
     }
     warnings
+}
+
+/// Whether a string is its text as written, as a call's raw argument is.
+fn is_raw<U: Unit>(written: &[U], content: &[u8]) -> bool {
+    let mut bytes = Vec::new();
+    scan::push_utf8(&mut bytes, written);
+    bytes == content
 }
 
 fn elides<U: Unit>(comment: &[U]) -> bool {

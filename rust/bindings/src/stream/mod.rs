@@ -25,7 +25,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use self::items::Parts;
 use self::mirror::{Mirror, Updating};
-use self::text::Text;
+pub(crate) use self::text::Text;
 use crate::judge::is_large;
 use crate::objects;
 use crate::options::{StopName, signature};

@@ -159,7 +159,10 @@ impl Report {
         let refused = self.refused();
         let is_syntax =
             |fix: &Fix| fix.kind.grade() > Some(Grade::Extracted) && fix.kind != Kind::Rival;
-        let mut out = String::from(if refused.iter().any(is_syntax) {
+        let is_call = self.verdict.kinds.contains(Kind::CallMarkup);
+        let mut out = String::from(if is_call {
+            "Write the call again, in your usual format and outside any reasoning or code block. It has:"
+        } else if refused.iter().any(is_syntax) {
             "Your reply is not valid JSON. It has:"
         } else {
             "Your reply must be one plain JSON value. It has:"
@@ -167,9 +170,10 @@ impl Report {
         let source = Source::new(text, true);
         for &fix in refused.iter().take(LISTED_FAULTS) {
             let at = fix.span().start;
-            let line = 1 + text[..at].iter().filter(|unit| unit.byte() == b'\n').count();
+            let line = || 1 + text[..at].iter().filter(|unit| unit.byte() == b'\n').count();
+            let line = if is_call { String::new() } else { format!(", on line {}", line()) };
             let (what, place) = (fix.kind.summary(), self.place_of(fix));
-            let _ = write!(out, "\n- {what}{place}, on line {line}: {}", excerpt(&source, at));
+            let _ = write!(out, "\n- {what}{place}{line}: {}", excerpt(&source, at));
         }
         if refused.len() > LISTED_FAULTS {
             let _ = write!(out, "\n- and {} more", refused.len() - LISTED_FAULTS);

@@ -6,18 +6,21 @@ use smallvec::SmallVec;
 
 use super::Task;
 use crate::fix::{Kind, Kinds};
+use crate::reply::calls::has_swallowed_markup;
+use crate::scan;
 use crate::sink::{Container, Discard, Flow, Sink, Stopped};
 use crate::tape::Value;
 use crate::text::{Run, Unit};
 use crate::tolerant::suspicious_escape;
 
 /// The warnings that are looked for here, or that exact JSON cannot give.
-const COVERED: [Kind; 7] = [
+const COVERED: [Kind; 8] = [
     Kind::DuplicateKey,
     Kind::NonFiniteNumber,
     Kind::LoneSurrogate,
     Kind::SuspiciousEscape,
     Kind::Elision,
+    Kind::SwallowedMarkup,
     Kind::SchemaEcho,
     Kind::AmidProse,
 ];
@@ -63,6 +66,13 @@ fn has_surrogate<U: Unit>(content: &[U]) -> bool {
         Some(bytes) => simdutf8::basic::from_utf8(bytes).is_err(),
         None => content.iter().fold(false, |found, unit| found | (unit.code() >> 11 == 0x1B)),
     }
+}
+
+#[inline(always)]
+fn may_hold_markup<U: Unit>(content: &[U]) -> bool {
+    content.len() >= "<arg_key>".len()
+        && scan::find_any(content, 0, [b'<']) < content.len()
+        && U::as_utf8(content).is_none_or(has_swallowed_markup)
 }
 
 /// Equal keys of one text come in units of one width, so they have one hash.
@@ -112,7 +122,7 @@ impl<S: Sink> Sink for Wary<'_, S> {
 
     #[inline(always)]
     fn string<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
-        stop_if(!ascii && has_surrogate(content.units()))?;
+        stop_if(!ascii && has_surrogate(content.units()) || may_hold_markup(content.units()))?;
         self.sink.string(content, ascii)
     }
 
@@ -121,6 +131,7 @@ impl<S: Sink> Sink for Wary<'_, S> {
         let key = hash(content.units());
         // Every echo of a schema has this key.
         stop_if(key == hash(b"properties") || !ascii && has_surrogate(content.units()))?;
+        stop_if(content.units().iter().any(|unit| unit.byte() == b'<'))?;
         self.keys.push(key);
         self.sink.key(content, ascii)
     }

@@ -78,6 +78,11 @@ impl Divider {
         }
     }
 
+    /// For a marker that ends reasoning, and that the caller has read by itself.
+    pub(crate) fn end_reasoning(&mut self) {
+        (self.part, self.has_reasoned) = (Part::Prose, true);
+    }
+
     pub(crate) fn is_in_reasoning(&self) -> bool {
         matches!(self.part, Part::Reasoning(_))
     }

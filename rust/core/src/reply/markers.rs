@@ -121,6 +121,7 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|turn>model", Token),
     ("<|open|>response<|sep|>", Token),
     ("<|close|>response<|sep|>", Token),
+    ("<|close|>message<|sep|>", Token),
     ("[END FINAL RESPONSE]", Token),
     ("[ARGS]", Token),
     // Ends of the turn

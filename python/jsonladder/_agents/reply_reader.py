@@ -1,0 +1,40 @@
+"""A model's raw output, read as it arrives."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from jsonladder._agents.reply import Fragment, Reply
+from jsonladder._native import _ReplyFeed
+
+if TYPE_CHECKING:
+    from jsonladder._agents.toolbox import Toolbox
+
+
+class ReplyReader:
+    """`read_reply` for a text that comes in chunks. Any chunking gives the same Reply."""
+
+    def __init__(
+        self, tools: Toolbox | None = None, *, format: str = "auto", thinking: bool = False
+    ) -> None:
+        self._feed: _ReplyFeed | None = _ReplyFeed(tools, format, thinking)
+        self.last_fragments: list[Fragment] = []
+        """What `feed` held back because more text could have changed it. Set by `close`."""
+
+    def feed(self, chunk: str | bytes) -> list[Fragment]:
+        """Take the next chunk, and return what can be shown now.
+
+        The fragments of one call's arguments add up to JSON text, whatever its format.
+        """
+        return [Fragment(*piece) for piece in self._open().feed(chunk)]
+
+    def close(self, stop: str | None) -> Reply:
+        """The whole reply. `stop` says why the model stopped."""
+        pieces, reply = self._open().close(stop)
+        self._feed, self.last_fragments = None, [Fragment(*piece) for piece in pieces]
+        return reply
+
+    def _open(self) -> _ReplyFeed:
+        if self._feed is None:
+            raise ValueError("this ReplyReader is closed; make one for each reply")
+        return self._feed

@@ -1,0 +1,101 @@
+//! The types that a schema allows at one place in a value, for arguments that are written raw.
+
+use super::compiled::Schema;
+use super::node::{Kinds, NodeIndex};
+use crate::tape::{Container, Value};
+
+/// Subschemas inside one another that are followed.
+const DEEPEST: usize = 64;
+/// Subschemas that are looked at for one place.
+const MOST_STEPS: usize = 4096;
+
+/// One step down from a container.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Child<'k> {
+    Member(&'k [u8]),
+    Element(usize),
+}
+
+/// The types of which some value may be valid.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Types(Kinds);
+
+impl Types {
+    pub const ANY: Self = Self(Kinds::ALL);
+
+    pub fn is_empty(self) -> bool {
+        self.0 == Kinds::NONE
+    }
+
+    pub fn has_string(self) -> bool {
+        self.0.meets(Kinds::STRING)
+    }
+
+    pub fn is_only_string(self) -> bool {
+        self.0 == Kinds::STRING
+    }
+
+    pub fn has_container(self, container: Container) -> bool {
+        self.0.meets(if container == Container::Array { Kinds::ARRAY } else { Kinds::OBJECT })
+    }
+
+    pub fn has_type_of(self, value: Value<'_>) -> bool {
+        self.0.meets(Kinds::of(value))
+    }
+}
+
+impl Schema {
+    /// The types allowed at `path`, or `None` if the schema does not speak of that place. Of a
+    /// union, the branches that speak of it count.
+    pub(crate) fn types_at(&self, path: &[Child<'_>]) -> Option<Types> {
+        self.kinds_at(self.root, path, DEEPEST, &mut { MOST_STEPS }).map(Types)
+    }
+
+    /// The keys that the root names, in the order written.
+    pub(crate) fn parameters(&self) -> impl Iterator<Item = &[u8]> {
+        let objects = self.family(&[self.root]).into_iter().filter_map(|node| node.object.as_ref());
+        objects.flat_map(|rules| rules.names.iter())
+    }
+
+    fn kinds_at(
+        &self,
+        index: NodeIndex,
+        path: &[Child<'_>],
+        levels: usize,
+        steps: &mut usize,
+    ) -> Option<Kinds> {
+        let node = self.node(index);
+        let Some((&child, rest)) = path.split_first() else { return Some(node.admits) };
+        let (Some(levels), Some(left)) = (levels.checked_sub(1), steps.checked_sub(1)) else {
+            return Some(Kinds::ALL);
+        };
+        *steps = left;
+        let (container, children) = match child {
+            Child::Member(key) => (Kinds::OBJECT, self.children(index, Some(key), 0)),
+            Child::Element(position) => (Kinds::ARRAY, self.children(index, None, position)),
+        };
+        if !node.admits.meets(container) {
+            return None;
+        }
+        let mut all = None;
+        let mut require = |kinds: Option<Kinds>| {
+            all = kinds.map(|kinds| all.map_or(kinds, |all| all & kinds)).or(all);
+        };
+        for child in children {
+            require(self.kinds_at(child, rest, levels, steps));
+        }
+        let Some(logic) = &node.logic else { return all };
+        let mut any_of = |branches: &[NodeIndex]| {
+            let each = branches.iter().filter_map(|&one| self.kinds_at(one, path, levels, steps));
+            each.reduce(|left, right| left | right)
+        };
+        logic.all_of.iter().for_each(|&part| require(any_of(&[part])));
+        logic.unions.iter().for_each(|union| require(any_of(&union.branches)));
+        // These may not apply, so they count only where nothing else speaks.
+        all.or_else(|| {
+            let outcomes = logic.condition.iter().flat_map(|rule| [rule.then, rule.otherwise]);
+            let dependent = logic.dependent.iter().map(|&(_, dependent)| dependent);
+            any_of(&outcomes.flatten().chain(dependent).collect::<Vec<_>>())
+        })
+    }
+}
