@@ -38,6 +38,8 @@ $(FRAMEWORKS_VENV)/ready: pyproject.toml
 .PHONY: frameworks
 frameworks: develop $(FRAMEWORKS_VENV)/ready
 	PYTHONPATH=$(abspath python) $(FRAMEWORKS_VENV)/bin/python -m pytest -q frameworks $(if $(ONLY),-k "$(ONLY)")
+	PYTHONPATH=$(abspath python) PYRIGHT_PYTHON_IGNORE_WARNINGS=1 \
+		$(FRAMEWORKS_VENV)/bin/pyright --pythonpath $(BIN)/python tests/static_types/providers.py
 
 BENCH_VENV ?= .venv-bench
 

@@ -433,6 +433,20 @@ def test_bedrock_gets_alternating_roles_and_no_status_for_other_makers():
     assert server.requests[0]["inferenceConfig"] == {"maxTokens": 50}
 
 
+@pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])
+def test_a_bedrock_client_with_coroutines_is_awaited(stream):
+    async def events():
+        for event in CONVERSE.events(Turn('{"n": 1}')):
+            yield event
+
+    async def converse(**_):
+        return {"stream": events()} if stream else CONVERSE.response(Turn('{"n": 1}'))
+
+    client = SimpleNamespace(**{"converse_stream" if stream else "converse": converse})
+    model = bedrock.model(client, "m", stream=stream)
+    assert asyncio.run(jl.aask(model, "Count.", COUNT)).value == {"n": 1}
+
+
 def test_bedrocks_cited_text_counts_and_its_own_tools_do_not():
     response = CONVERSE.response(Turn('{"n": ', [("search", "{}")]))
     content = response["output"]["message"]["content"]
