@@ -5,6 +5,7 @@ import orjson
 import pytest
 import repairjson
 
+import field
 import jsonladder
 import workloads
 from harness import OURS, Job, Target
@@ -13,8 +14,12 @@ from samples import sample
 BARE, PAIR = "the bare text", "repairjson + orjson"
 FENCED = Job("Fenced, otherwise valid", [Target(BARE, mean=1.25, cost=True)])
 DAMAGED = Job(
-    "Five kinds of damage", [Target(PAIR, mean=2), Target("json_repair", mean=100)], charted=True
+    "Five kinds of damage",
+    [Target(PAIR, mean=3, each=2), Target("json_repair", mean=100)],
+    charted=True,
 )
+SLICED = "slicing + orjson, then repairjson"
+FIELD = Job("Published replies of real models", [Target(SLICED, mean=2.2)])
 
 
 @pytest.mark.parametrize("name", workloads.MAKERS)
@@ -40,3 +45,26 @@ def test_damaged(race, name):
         repair=repairjson.repair,
         slow=json_repair.loads,
     )
+
+
+def sliced(text):
+    """What many programs do by hand: take the outermost braces, and repair if that is no JSON."""
+    try:
+        return orjson.loads(text[text.find("{") : text.rfind("}") + 1])
+    except ValueError:
+        try:
+            return orjson.loads(repairjson.repair(text))
+        except ValueError:
+            return None
+
+
+def test_field_replies(race):
+    if not field.REPLIES.is_file():
+        pytest.skip(f"{field.REPLIES} does not exist; set JSONLADDER_SUITES to its folder")
+    texts = field.texts_of(field.REPLIES)
+    # The replies have no labels, and the two differ on damage; on valid JSON they must agree.
+    exact = [result for result in map(jsonladder.parse, texts) if result.grade == "exact"]
+    assert exact
+    assert [result.data for result in exact] == [sliced(result.text) for result in exact]
+    contenders = {OURS: "parse(text).data", SLICED: "sliced(text)"}
+    race(FIELD, "field replies", contenders, texts, parse=jsonladder.parse, sliced=sliced)

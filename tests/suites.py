@@ -12,9 +12,9 @@ PUBLIC = Path(os.environ.get("JSONLADDER_SUITES", ROOT.parent / "shared" / "data
 
 
 def public_suite(name):
-    """The folder of a public suite. Without it the test is skipped, or fails under CI."""
+    """The folder or file of a public suite. Without it the test is skipped, or fails under CI."""
     folder = PUBLIC / name
-    if not folder.is_dir():
+    if not folder.exists():
         reason = f"{name} is not in {PUBLIC}; set JSONLADDER_SUITES to the folder that holds it"
         if os.environ.get("CI"):
             pytest.fail(reason)

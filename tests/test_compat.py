@@ -64,6 +64,11 @@ def test_exports():
         '{"a": 1}\n{"b": "cut',
         '{"a": 1}, {"a": 2}, {"a": 3',
         '{"a": 1}, {"a": 1}',
+        '{"a":}',
+        '{"é": , "b": 2}',
+        '{"x": {"a":}, "y": [{"b":}]}',
+        '{"a":"b":"c"}',
+        '{"a":"b":"c", "d": 1}',
     ],
 )
 def test_returns_what_the_peer_returns(text, options):
@@ -88,6 +93,13 @@ def test_options_that_change_no_result():
     text = '{"a": "line\\n'
     tuned = repair_json(text, skip_json_loads=True, chunk_length=2, stream_stable=True)
     assert tuned == repair_json(text) == peer.repair_json(text, stream_stable=True)
+
+
+@pytest.mark.parametrize("given", [str, str.encode])
+def test_no_key_is_lost_with_its_value(given):
+    value, log = loads(given('{"é":\n"b": 1, "c":}'), logging=True)
+    assert value == {"é": "", "b": 1, "c": ""}
+    assert [entry["text"].partition(":")[0] for entry in log] == ["missing_value"] * 2
 
 
 def test_open_files():

@@ -6,6 +6,7 @@ Like that package, these return their best reading even when it is a guess or wa
 
 import json
 import os
+import re
 from typing import Any, Literal, TextIO, TypeAlias, overload
 
 from jsonladder._native import Fix, Result, Schema, parse, parse_all
@@ -18,6 +19,9 @@ _Mode: TypeAlias = Literal["standard", "salvage"]
 
 _ANY_ARRAY = Schema({"type": "array"})
 _CONTEXT_CHARACTERS = 10
+_STRING = r'"((?:[^"\\\n]|\\.)*)"'
+# Two strings and a colon, where one value should be: `"b":"c"` in `{"a":"b":"c"}`.
+_CHAINED_STRINGS = re.compile(rf"{_STRING}( *: *){_STRING}(?=\s*[,}}])")
 
 
 @overload
@@ -71,7 +75,7 @@ def repair_json(
     result here. What `stream_stable` asks for, a cut string kept as far as it goes, always holds.
     """
     _check_options(strict, schema, schema_repair_mode)
-    text = json_str if json_fd is None else json_fd.read()
+    text: str | bytes = json_str if json_fd is None else json_fd.read()
     result = _read(text, strict, schema)
     if result.cause == "no_json" and schema is None:
         return ("", []) if logging else ""
@@ -79,6 +83,9 @@ def repair_json(
         raise result.error
 
     value = result.data
+    if schema is None and any(fix.kind == "missing_value" for fix in result.fixes):
+        text = _with_every_key(result.text)
+        value = _read(text, strict, schema).data
     if schema is None and _may_be_one_of_several(result):
         values = _gather(text)
         if len(values) > 1:
@@ -154,7 +161,7 @@ def _check_options(strict: bool, schema: Any, mode: str) -> None:
         raise ValueError("strict=True refuses the conversions that schema= makes: pass only one")
 
 
-def _read(text: str, strict: bool, schema: Any) -> Result[Any]:
+def _read(text: str | bytes, strict: bool, schema: Any) -> Result[Any]:
     allow: Literal["normalized", "truncated"] = "normalized" if strict else "truncated"
     if schema is not None:
         if isinstance(schema, dict):
@@ -167,6 +174,28 @@ def _read(text: str, strict: bool, schema: Any) -> Result[Any]:
     return result
 
 
+def _with_every_key(text: str | bytes) -> str | bytes:
+    """The text with a value after each `"key":` that has none. `parse` drops such a key."""
+    # Offsets into bytes count bytes, and so do those into their Latin-1 reading.
+    source = text if isinstance(text, str) else text.decode("latin-1")
+    readings = parse_all(text, allow="truncated", partial="all")
+    pieces, copied = [], 0
+    for fix in (fix for reading in readings for fix in reading.fixes):
+        key = source[fix.start : fix.end].rstrip()
+        if fix.kind != "missing_value" or not key.endswith(":") or fix.start < copied:
+            continue
+        pieces.append(source[copied : fix.end])
+        chain = _CHAINED_STRINGS.match(source, fix.end)
+        if chain and "\n" not in source[fix.start : fix.end]:
+            pieces.append('"{}\\"{}\\"{}"'.format(*chain.groups()))
+            copied = chain.end()
+        else:
+            pieces.append('"",' if source.startswith(('"', "'"), fix.end) else '""')
+            copied = fix.end
+    filled = "".join(pieces) + source[copied:]
+    return filled if isinstance(text, str) else filled.encode("latin-1")
+
+
 def _may_be_one_of_several(result: Result[Any]) -> bool:
     # A cut value has no rivals, and nor has one that is only repeated.
     return any(
@@ -176,7 +205,7 @@ def _may_be_one_of_several(result: Result[Any]) -> bool:
     )
 
 
-def _gather(text: str) -> list[Any]:
+def _gather(text: str | bytes) -> list[Any]:
     """Every value in the text, except that a value replaces one of its shape just before it."""
     values: list[Any] = []
     for result in parse_all(text, allow="truncated", partial="all"):

@@ -30,7 +30,7 @@ pub fn accept_in_place<U: Unit>(text: &[U], task: &Task) -> Option<(Verdict, Spa
 fn accept<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<(Verdict, Span)> {
     let options = &task.options;
     if task.stop != Stop::Complete
-        || !options.takes_json_as_is()
+        || !options.takes_as_is(text)
         // Other conversions may change a value that is valid.
         || !(options.coerce - Kinds::BASIC_COERCIONS).is_empty()
         || size_of_val(text) > LIMITS.text_bytes

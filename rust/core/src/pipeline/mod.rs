@@ -128,14 +128,14 @@ impl Pipeline {
 
     /// Whether the text is JSON that surely gives no warning. If so, it has been read.
     fn read_unsuspicious<U: Unit>(&mut self, text: &[U], task: &Task) -> bool {
-        task.options.takes_json_as_is()
+        task.options.takes_as_is(text)
             && self.read_json(text) == Ok(true)
             && wary::rules_out_warnings(text, self.found.reading.tape.root(), task)
     }
 
     #[inline]
     fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Overrun> {
-        let as_is = task.options.takes_json_as_is();
+        let as_is = task.options.takes_as_is(text);
         if self.read_json(text)? && as_is {
             return Ok(Some(Kinds::NONE));
         }
@@ -202,15 +202,18 @@ impl Pipeline {
         keeps_all: bool,
     ) -> Result<Vec<Reading>, Overrun> {
         self.extractor.budget = Budget::default();
-        let as_is = task.options.takes_json_as_is();
+        let as_is = task.options.takes_as_is(text);
         if !(is_exact(text, &mut Discard)? && as_is) {
-            if let Some(rows) = (keeps_all && as_is).then(|| rows::with_scalars(text)).flatten() {
+            if keeps_all
+                && !task.options.thinking
+                && let Some(rows) = rows::with_scalars(text, task.options.latex)
+            {
                 return rows;
             }
             self.search(text, task, true, keeps_all)?;
             return Ok(self.extractor.take_all());
         }
-        Ok(vec![rows::located(text, 0)])
+        Ok(vec![rows::located(text, 0, false)])
     }
 
     /// The report on a reading that has a span for every node.

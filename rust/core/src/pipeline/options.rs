@@ -5,7 +5,7 @@ use crate::fix::{Grade, Kinds};
 use crate::scan::skip_whitespace;
 use crate::schema::{Lowering, Schema};
 use crate::text::Unit;
-use crate::tolerant::Partial;
+use crate::tolerant::{Partial, may_hold_command};
 
 /// The options that every entry point takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,6 +42,12 @@ impl Options {
     #[inline]
     pub const fn takes_json_as_is(&self) -> bool {
         !(self.thinking || self.latex)
+    }
+
+    /// As [`Options::takes_json_as_is`], for one text: most have nothing that may be LaTeX.
+    #[inline]
+    pub(crate) fn takes_as_is<U: Unit>(&self, text: &[U]) -> bool {
+        !(self.thinking || self.latex && may_hold_command(text))
     }
 
     /// Those of `kinds` that keep a reading from being accepted.

@@ -12,7 +12,10 @@ use crate::text::Unit;
 use crate::tolerant::{Partial, Reader};
 
 /// Every row, if each line that is not blank is JSON and one is a scalar.
-pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, Overrun>> {
+pub(super) fn with_scalars<U: Unit>(
+    text: &[U],
+    latex: bool,
+) -> Option<Result<Vec<Reading>, Overrun>> {
     let source = Source::new(text, true);
     let bom_end = if let ('\u{FEFF}', end) = source.char(0) { end } else { 0 };
     let (mut lines, mut at) = (Vec::<Span>::new(), skip_whitespace(text, bom_end));
@@ -24,7 +27,7 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, O
     }
     let is_scalar = |line: &Span| !matches!(source.byte(line.start), b'{' | b'[');
     let row = |line: &Span| {
-        let mut reading = located(text, line.start);
+        let mut reading = located(text, line.start, latex);
         reading.fixes.push(Fix::new(Kind::Sibling, reading.span.clone(), 0));
         reading
     };
@@ -35,11 +38,11 @@ pub(super) fn with_scalars<U: Unit>(text: &[U]) -> Option<Result<Vec<Reading>, O
 }
 
 /// The JSON at `start`, with a span for every node.
-pub(super) fn located<U: Unit>(text: &[U], start: usize) -> Reading {
+pub(super) fn located<U: Unit>(text: &[U], start: usize, latex: bool) -> Reading {
     let mut reader = Reader::default();
-    reader.reset(Partial::All, false, true);
+    reader.reset(Partial::All, latex, true);
     reader.begin(skip_whitespace(text, start));
     let outcome = reader.run(&Source::new(text, true));
-    debug_assert!(outcome.is_ok() && reader.reading.fixes.is_empty(), "JSON needs no repair");
+    debug_assert!(outcome.is_ok(), "JSON passes no limit of the reader");
     reader.reading
 }

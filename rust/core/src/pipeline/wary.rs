@@ -11,7 +11,7 @@ use crate::scan;
 use crate::sink::{Container, Discard, Flow, Sink, Stopped};
 use crate::tape::Value;
 use crate::text::{Run, Unit};
-use crate::tolerant::suspicious_escape;
+use crate::tolerant::may_have_suspicious_escape;
 
 /// The warnings that are looked for here, or that exact JSON cannot give.
 const COVERED: [Kind; 8] = [
@@ -32,7 +32,7 @@ const FEW_KEYS: usize = 12;
 pub(super) fn can_vouch_for<U: Unit>(text: &[U], task: &Task) -> bool {
     let denied = task.options.deny & Kinds::WARNINGS;
     (denied - COVERED.into_iter().collect()).is_empty()
-        && !(denied.contains(Kind::SuspiciousEscape) && suspicious_escape(text).is_some())
+        && !(denied.contains(Kind::SuspiciousEscape) && may_have_suspicious_escape(text))
 }
 
 /// Whether `value`, which is all of `text`, surely gives no denied warning.

@@ -131,3 +131,13 @@ pub(crate) fn word_end<U: Unit>(text: &[U], from: usize) -> usize {
 pub fn find_any<U: Unit, const N: usize>(text: &[U], from: usize, wanted: [u8; N]) -> usize {
     find(text, from, |block| block.any_of(wanted))
 }
+
+/// As [`find_any`], and also stops at a unit that is not ASCII.
+#[inline]
+pub(crate) fn find_any_or_wide<U: Unit, const N: usize>(
+    text: &[U],
+    from: usize,
+    wanted: [u8; N],
+) -> usize {
+    find(text, from, |block| block.any_of(wanted) | block.non_ascii())
+}

@@ -25,8 +25,7 @@ mod truncation;
 mod words;
 
 pub(crate) use comments::comment_end;
-pub use latex::may_hold_command;
-pub(crate) use latex::suspicious_escape;
+pub(crate) use latex::{may_have_suspicious_escape, may_hold_command, suspicious_escape};
 
 use crate::fix::{Fix, Kind, Span};
 use crate::limits::{LIMITS, Limit};

@@ -10,6 +10,7 @@ use super::lookahead::{
 };
 use super::quotes::Quote;
 use crate::fix::Span;
+use crate::scan;
 use crate::source::{Source, is_whitespace};
 use crate::text::Unit;
 
@@ -99,8 +100,10 @@ pub(super) fn find<U: Unit>(
     };
     let mut at = content;
     let ending = loop {
+        let plain_start = at;
+        at = search.pass_plain_text(at);
         if search.has_second_best() || search.before_closers.is_some() {
-            overrun = overrun.saturating_sub(1);
+            overrun = overrun.saturating_sub(1 + at - plain_start);
             if overrun == 0 {
                 break search.give_up(None);
             }
@@ -117,6 +120,26 @@ pub(super) fn find<U: Unit>(
 }
 
 impl<U: Unit> Search<'_, '_, U> {
+    /// Passes ASCII text with no quote, bracket or backslash in it, as [`Search::visit`] would.
+    #[inline(always)]
+    fn pass_plain_text(&mut self, start: usize) -> usize {
+        let text = self.source.text;
+        let end = scan::find_any_or_wide(text, start, *b"\"'`\\{}[]");
+        let mut is_separated = false;
+        for at in (start..end).rev() {
+            match text[at].byte() {
+                b',' | b'\n' => is_separated = true,
+                b' ' | b'\t'..=b'\r' => {}
+                _ => {
+                    self.take_as_content(at + 1);
+                    break;
+                }
+            }
+        }
+        self.tail.separated |= is_separated;
+        end
+    }
+
     /// Looks at the character at `at`. Gives the offset of the next, or fails with the ending.
     fn visit(&mut self, at: usize) -> Result<usize, Ending> {
         let source = self.source;
@@ -251,7 +274,8 @@ impl<U: Unit> Search<'_, '_, U> {
 
     fn visit_backslash(&mut self, at: usize) -> Result<usize, Ending> {
         let source = self.source;
-        self.has_raw_backslash |= escape_at(source, at) == Escape::Invalid
+        self.has_raw_backslash = self.has_raw_backslash
+            || escape_at(source, at) == Escape::Invalid
             || source.byte_before(at) == b':' && source.byte(at + 1) != b'\\';
         if self.has_raw_backslash
             && let Some(next) = self.quote.closing(source, at + 1)

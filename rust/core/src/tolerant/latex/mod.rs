@@ -6,11 +6,12 @@
 
 mod clues;
 mod survey;
+mod suspicion;
 mod tokens;
 mod vocabulary;
 
-pub(crate) use survey::suspicious_escape;
-pub use vocabulary::may_hold_command;
+pub(crate) use suspicion::{may_have_suspicious_escape, suspicious_escape};
+pub(crate) use vocabulary::may_hold_command;
 pub(super) use vocabulary::{letters_end, look_up};
 
 use std::mem;

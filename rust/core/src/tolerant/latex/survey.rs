@@ -2,8 +2,8 @@
 
 use super::clues::{Clue, Context};
 use super::tokens::{self, Form, Token};
-use super::vocabulary::{Name, is_unknown_command, letters_end, look_up};
-use crate::fix::{Kind, Span};
+use super::vocabulary::{is_unknown_command, letters_end, look_up};
+use crate::fix::Kind;
 use crate::source::Source;
 use crate::tape::Tape;
 use crate::text::{Run, Unit};
@@ -264,31 +264,4 @@ fn is_foreign<U: Unit>(context: &Context<U>, token: &Token) -> bool {
         Form::Sign => context.source.byte(token.at + 1) == b'_' && !token.in_math(),
         _ => true,
     }
-}
-
-/// The first valid escape in a string's text that was more likely meant as a backslash.
-pub(crate) fn suspicious_escape<U: Unit>(string: &[U]) -> Option<Span> {
-    let (source, mut tokens) = (Source::new(string, true), Vec::new());
-    tokens::read(&source, &mut tokens);
-    let context = Context::new(&source, &tokens);
-    let is_suspicious = |token: &&Token| {
-        let Form::Lookalike(name) = token.form else { return false };
-        let is_word = [b"nexists".as_slice(), b"nparallel", b"nless"]
-            .iter()
-            .any(|word| context.is_named(token, word));
-        match (source.byte(token.at + 1), name) {
-            (b'b', _) | (_, Some(Name::Distinct)) => true,
-            (b'f', _) => source.byte(token.at + 2).is_ascii_alphanumeric(),
-            _ if starts_path(&source, token.at) => true,
-            (_, None) => false,
-            _ if context.clue(token, name) >= Clue::Likely => true,
-            _ if context.is_named(token, b"text") => {
-                source.byte(source.skip_spaces(token.end)) == b'{'
-            }
-            _ => {
-                token.name_len() > 3 && !is_word || b" ${(=".contains(&source.byte_before(token.at))
-            }
-        }
-    };
-    tokens.iter().find(is_suspicious).map(|token| token.at..token.at + 2)
 }

@@ -57,32 +57,39 @@ pub(in crate::tolerant) fn letters_end<U: Unit>(text: &[U], mut from: usize) -> 
 /// Whether some valid escape in `text` could be read as a command. If none could, JSON in the text
 /// means what the strict parser says.
 #[inline]
-pub fn may_hold_command<U: Unit>(text: &[U]) -> bool {
-    let mut at = scan::find_any(text, 0, [b'\\']);
-    while at < text.len() {
-        let second = Block::load(text, at + 2);
-        let mut found = Block::load(text, at).any_of([b'\\'])
-            & Block::load(text, at + 1).any_of(ESCAPE_LETTERS)
-            & (second.within(b'a', b'z') | second.within(b'A', b'Z'));
+pub(crate) fn may_hold_command<U: Unit>(text: &[U]) -> bool {
+    any_escape(text, |at| {
+        let name = &text[at + 1..letters_end(text, at + 1)];
+        name.len() > 1
+            && (matches!(name[0].byte(), b'b' | b'f')
+                || is_unknown_command(text, at)
+                || look_up(name).is_some())
+    })
+}
+
+/// Whether `is_wanted` holds for the offset of some `\b` or `\f`, or of some `\n`, `\r` or `\t`
+/// that a letter follows.
+#[inline(always)]
+pub(super) fn any_escape<U: Unit>(text: &[U], is_wanted: impl Fn(usize) -> bool) -> bool {
+    let is_escaped = |at: usize| {
+        text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\').count() % 2 == 1
+    };
+    let mut from = scan::find_any(text, 0, [b'\\']);
+    while from < text.len() {
+        let (first, second) = (Block::load(text, from + 1), Block::load(text, from + 2));
+        let letters = second.within(b'a', b'z') | second.within(b'A', b'Z');
+        let mut found = Block::load(text, from).any_of([b'\\'])
+            & (first.any_of(*b"bf") | first.any_of(*b"nrt") & letters);
         while found != 0 {
-            if may_be_command(text, at + found.trailing_zeros() as usize) {
+            let at = from + found.trailing_zeros() as usize;
+            if !is_escaped(at) && is_wanted(at) {
                 return true;
             }
             found &= found - 1;
         }
-        at = scan::find_any(text, at + BLOCK, [b'\\']);
+        from = scan::find_any(text, from + BLOCK, [b'\\']);
     }
     false
-}
-
-#[inline]
-fn may_be_command<U: Unit>(text: &[U], at: usize) -> bool {
-    let backslashes_before = text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\');
-    if backslashes_before.count() % 2 == 1 {
-        return false;
-    }
-    let name = &text[at + 1..letters_end(text, at + 1)];
-    matches!(name[0].byte(), b'b' | b'f') || is_unknown_command(text, at) || look_up(name).is_some()
 }
 
 /// Whether the backslash at `at` stands where a formula has its commands, before a long enough
