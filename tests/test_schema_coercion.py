@@ -177,6 +177,21 @@ def test_no_conversion_guesses_or_loses_content(schema, given):
     assert (result.ok, result.data, result.fixes) == (False, given, [])
 
 
+@pytest.mark.parametrize(
+    ("schema", "answer", "example"),
+    [
+        (LIST, [{"n": 1}], {"items": [{"n": 0}]}),
+        (FILE, {"name": "read", "arguments": A}, {"filePath": "b"}),
+    ],
+)
+def test_a_value_that_would_be_converted_is_a_rival(schema, answer, example):
+    fenced, aside = f"```json\n{json.dumps(answer)}\n```", f"Not {json.dumps(example)} as before."
+    assert jl.parse(fenced, schema, coerce=EVERY).ok
+    for text in (f"{fenced}\n{aside}", f"{aside}\n{fenced}"):
+        result = jl.parse(text, schema, coerce=EVERY)
+        assert not result.ok and "rival" in [fix.kind for fix in result.fixes]
+
+
 def test_conversions_build_on_one_another():
     text = '{"name": "read", "args": {"file_path": "a", "maxLines": null, "Owner": "7"}}'
     result = jl.parse(text, FILE, coerce=EVERY)

@@ -1,7 +1,7 @@
 //! What the choice needs to know of a value: its shape, how it stands in the text, and how it ranks.
 
 use super::template::Content;
-use crate::fix::Kind;
+use crate::fix::{Kind, Kinds};
 use crate::reading::Reading;
 use crate::schema::{Budget, Fit, Schema};
 use crate::tape::{Value, View};
@@ -102,11 +102,14 @@ impl Claim {
         standing: Standing,
         schema: Option<&Schema>,
         is_last: bool,
+        coerce: Kinds,
         budget: &mut Budget,
     ) -> Self {
         let schema = schema.filter(|_| !reading.tape.is_empty());
         Self {
-            fit: schema.map_or(Fit::Rival, |schema| schema.fit(reading.tape.root(), budget)),
+            fit: schema.map_or(Fit::Rival, |schema| {
+                schema.fit_if_converted(reading.tape.root(), coerce, budget)
+            }),
             content: Content::of(reading),
             standing,
             shape: Shape::of(reading),

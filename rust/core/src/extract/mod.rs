@@ -23,7 +23,7 @@ pub(crate) use surroundings::amid_prose;
 
 use std::mem;
 
-use crate::fix::{Fix, Kind, Span};
+use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::{LIMITS, Limit};
 use crate::pipeline::Options;
 use crate::reading::Reading;
@@ -117,13 +117,15 @@ pub struct Extractor {
     escaped: Span,
     /// For the schema's patterns, on all the candidates and then on the verdict.
     pub(crate) budget: Budget,
+    /// The conversions that may give a candidate the schema's shape.
+    coerce: Kinds,
 }
 
 impl Extractor {
     /// Prepares for a new text. With `keeps_all` every value is kept, and not only the best.
     pub fn reset(&mut self, options: &Options, locate: bool, keeps_all: bool) {
         self.reader.reset(options.partial, options.latex, locate);
-        self.choice.keeps_all = keeps_all;
+        (self.choice.keeps_all, self.coerce) = (keeps_all, options.coerce);
         self.forget();
         (self.divider, self.state) = (Divider::new(options.thinking), State::TextStart);
         (self.reasoning, self.region) = (0, Region::default());
@@ -294,8 +296,14 @@ impl Extractor {
     ) {
         let reading = &mut self.reader.reading;
         let span = reading.span.clone();
-        let claim =
-            Claim::new(reading, standing, schema, span.end == source.len(), &mut self.budget);
+        let claim = Claim::new(
+            reading,
+            standing,
+            schema,
+            span.end == source.len(),
+            self.coerce,
+            &mut self.budget,
+        );
         let lead = source.skip_back(span.start, |byte| byte.is_ascii_whitespace());
         let is_set_off = standing == Standing::InSentence
             && layout::standing_after_lead(source, span.start) != Standing::InSentence;

@@ -120,7 +120,8 @@ impl Extractor {
         let is_wanted = wrapper != Wrapper::Box
             || !reading.tape.is_empty()
                 && schema.is_some_and(|schema| {
-                    schema.fit(reading.tape.root(), &mut self.budget) == Fit::Rival
+                    schema.fit_if_converted(reading.tape.root(), self.coerce, &mut self.budget)
+                        == Fit::Rival
                 });
         self.state = State::Prose;
         // In a string literal, each backslash of the JSON may have been doubled.

@@ -80,6 +80,13 @@ impl<'s> Converter<'_, 's> {
         }
     }
 
+    /// Whether `value` is an envelope or a bare array, and that conversion is chosen.
+    pub fn changes_shape(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
+        self.envelope(index, value).is_some()
+            || self.chosen.contains(Kind::CoercedBareArray)
+                && self.bare_array(index, value).is_some()
+    }
+
     /// The edit that takes the arguments out of a call.
     pub fn envelope(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Edit> {
         self.chosen_edit(Kind::CoercedEnvelope, |this| {

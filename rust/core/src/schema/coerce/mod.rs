@@ -13,10 +13,12 @@ use std::sync::OnceLock;
 
 use foldhash::HashSet;
 
+use self::conversions::Converter;
 pub use self::edit::Coercion;
 use self::edit::Edits;
 pub(super) use self::envelope::is_envelope_key;
 use super::compiled::Schema;
+use super::fit::Fit;
 use super::node::NodeIndex;
 use super::pattern::Budget;
 use super::run;
@@ -24,7 +26,7 @@ use crate::fix::{Kind, Kinds};
 use crate::limits::Limit;
 use crate::locator::Locator;
 use crate::path::{Path, Step};
-use crate::tape::Tape;
+use crate::tape::{Tape, Value};
 
 /// The conversions that may lie inside one another.
 const ROUNDS: usize = 8;
@@ -69,6 +71,19 @@ impl Schema {
         budget: &mut Budget,
     ) -> Result<Option<Coerced>, Limit> {
         self.coerce_for(self.root, given, wanted, budget)
+    }
+
+    /// As [`Schema::fit`], but a call or a bare array that a `chosen` conversion would make the
+    /// answer is a rival too.
+    pub fn fit_if_converted(&self, value: Value<'_>, chosen: Kinds, budget: &mut Budget) -> Fit {
+        let fit = self.fit(value, budget);
+        if fit != Fit::OtherShape || (chosen - Kinds::BASIC_COERCIONS).is_empty() {
+            return fit;
+        }
+        let converts = run::evaluate(self, value, budget, |run| {
+            Converter { run, chosen }.changes_shape(self.root, value)
+        });
+        if converts == Ok(false) { fit } else { Fit::Rival }
     }
 
     /// As [`Schema::coerce`], for one subschema.
