@@ -106,3 +106,8 @@ stress: develop
 	HYPOTHESIS_PROFILE=thorough $(BIN)/python -m pytest -q tests/stress
 	PYTHONMALLOC=malloc valgrind --quiet --error-exitcode=1 --undef-value-errors=no \
 		$(BIN)/python tests/stress/edges.py
+
+# Cross-compiles for 64-bit Arm and runs the tests of parsing under qemu. Needs Debian and micromamba.
+.PHONY: test-arm
+test-arm:
+	.ci/arm test

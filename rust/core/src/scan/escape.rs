@@ -32,8 +32,8 @@ const ESCAPES: [u8; 256] = {
 /// Appends the content of the string that goes on at `from`, in the text's own units.
 pub(crate) fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> Unescaped {
     #[cfg(vectors)]
-    if let Some(avx2) = super::avx2::Avx2::detect() {
-        return unescape_by(text, from, out, |at, out| avx2.unescape(text, at, out));
+    if let Some(vectors) = super::Vectors::detect() {
+        return unescape_by(text, from, out, |at, out| vectors.unescape(text, at, out));
     }
     unescape_widening(text, from, out)
 }

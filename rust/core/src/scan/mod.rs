@@ -1,10 +1,14 @@
 //! Searches through text. Each returns `text.len()` when it finds nothing.
 
-#[cfg(vectors)]
+#[cfg(vectors = "x86_64")]
 mod avx2;
 mod block;
 mod escape;
+#[cfg(vectors = "aarch64")]
+mod neon;
 mod number;
+#[cfg(vectors)]
+mod shuffles;
 #[cfg(test)]
 mod tests;
 mod utf8;
@@ -16,6 +20,12 @@ pub(crate) use utf8::with_utf8;
 pub use utf8::{decode_utf8, measure_utf8, push_utf8};
 
 use crate::text::Unit;
+
+/// The loops over long strings, if the processor has what they need.
+#[cfg(vectors = "x86_64")]
+type Vectors = avx2::Avx2;
+#[cfg(vectors = "aarch64")]
+type Vectors = neon::Neon;
 
 /// The first unit at or after `from` whose bit `wanted` sets.
 #[inline(always)]
@@ -68,8 +78,8 @@ pub(crate) fn short_string_run<U: Unit>(text: &[U], from: usize, quote: u8) -> (
 fn long_string_run<U: Unit>(text: &[U], from: usize, quote: u8, ascii: bool) -> (usize, bool) {
     let (mut at, mut non_ascii) = (from, u32::from(!ascii));
     #[cfg(vectors)]
-    if let Some(avx2) = avx2::Avx2::detect().filter(|_| at + 2 * BLOCK <= text.len()) {
-        let (stop, passed_ascii) = avx2.string_run(text, at, quote);
+    if let Some(vectors) = Vectors::detect().filter(|_| at + 2 * BLOCK <= text.len()) {
+        let (stop, passed_ascii) = vectors.string_run(text, at, quote);
         if stop + 2 * BLOCK <= text.len() {
             return (stop, ascii & passed_ascii);
         }

@@ -4,7 +4,7 @@ use std::mem::MaybeUninit;
 
 use super::BLOCK;
 #[cfg(vectors)]
-use super::avx2::Avx2;
+use super::Vectors;
 use crate::text::sealed::Plain;
 use crate::text::{self, Run, Unit};
 
@@ -32,8 +32,8 @@ pub fn measure_utf8<U: Unit>(utf8: Run<'_, U>) -> (usize, u32) {
 #[inline]
 pub fn decode_utf8<U: Unit, O: Unit>(utf8: Run<'_, U>, out: &mut [MaybeUninit<O>]) {
     #[cfg(vectors)]
-    if let Some(avx2) = Avx2::detect() {
-        let written = avx2.decode(utf8, out);
+    if let Some(vectors) = Vectors::detect() {
+        let written = vectors.decode(utf8, out);
         return out[written..].fill(MaybeUninit::new(O::truncate(0)));
     }
     let mut at = 0;
@@ -47,9 +47,9 @@ pub fn decode_utf8<U: Unit, O: Unit>(utf8: Run<'_, U>, out: &mut [MaybeUninit<O>
 /// Appends code points as UTF-8; a surrogate takes three bytes.
 pub(super) fn encode_utf8<U: Unit>(codes: &[U], out: &mut Vec<u8>) {
     #[cfg(vectors)]
-    let codes = match (Avx2::detect(), codes.as_chunks()) {
-        (Some(avx2), (eights, rest)) => {
-            avx2.encode(eights, out);
+    let codes = match (Vectors::detect(), codes.as_chunks()) {
+        (Some(vectors), (eights, rest)) => {
+            vectors.encode(eights, out);
             rest
         }
         (None, _) => codes,

@@ -2,8 +2,8 @@
 
 use std::arch::x86_64::*;
 
-use super::{Avx2, STRIDE, controls, equal, look_up, mask, narrow, order_of};
-use crate::scan::escape::{LETTERS, MEANINGS};
+use super::{Avx2, controls, equal, look_up, mask, narrow, order_of};
+use crate::scan::shuffles::{LETTER_BY_SLOT, MEANING_BY_SLOT, SLOT_OFFSETS, STRIDE, escape_starts};
 use crate::text::Unit;
 
 impl Avx2 {
@@ -15,21 +15,6 @@ impl Avx2 {
         // SAFETY: `self` proves the features.
         unsafe { unescape(text, from, out) }
     }
-}
-
-/// Added to a letter, by its high four bits, these give each escape its own low four bits.
-const SLOT_OFFSETS: [u8; 16] = [0, 0, 0, 0, 0, 0, 2, 3, 0, 0, 0, 0, 0, 0, 0, 0];
-
-/// For each slot, what stands in `values` for the escape that has it. A slot that none has gets
-/// `/`, which equals no letter that falls there.
-const fn by_slot(values: &[u8; 8]) -> [u8; 16] {
-    let (mut table, mut index) = ([b'/'; 16], 0);
-    while index < LETTERS.len() {
-        let slot = LETTERS[index] + SLOT_OFFSETS[LETTERS[index] as usize >> 4];
-        table[slot as usize % 16] = values[index];
-        index += 1;
-    }
-    table
 }
 
 #[target_feature(enable = "avx2,popcnt")]
@@ -50,9 +35,9 @@ fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> (usize, bool)
             (kept, letters, carry) = (!starts, starts << 1 | carry, starts >> 31);
             let high = _mm256_and_si256(_mm256_srli_epi16(bytes, 4), _mm256_set1_epi8(0x0F));
             let slots = _mm256_add_epi8(bytes, look_up(SLOT_OFFSETS, high));
-            let known = mask(_mm256_cmpeq_epi8(look_up(const { by_slot(LETTERS) }, slots), bytes));
+            let known = mask(_mm256_cmpeq_epi8(look_up(LETTER_BY_SLOT, slots), bytes));
             stops = stops & !letters | letters & !known;
-            let changes = _mm256_xor_si256(look_up(const { by_slot(MEANINGS) }, slots), bytes);
+            let changes = _mm256_xor_si256(look_up(MEANING_BY_SLOT, slots), bytes);
             let changes = _mm256_and_si256(changes, spread(letters));
             // SAFETY: there is room for a stride.
             unsafe { write_kept(units, changes, kept, out.as_mut_ptr().add(len)) };
@@ -70,16 +55,6 @@ fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> (usize, bool)
         at += STRIDE;
     }
     (at - carry as usize, non_ascii == 0)
-}
-
-/// The first, third, fifth... of each run of backslashes.
-#[inline(always)]
-fn escape_starts(backslashes: u32) -> u32 {
-    const EVEN: u32 = 0x5555_5555;
-    // Adding a run's first bit carries through the whole run, and clears it.
-    let even_firsts = backslashes & !(backslashes << 1) & EVEN;
-    let odd_runs = backslashes & backslashes.wrapping_add(even_firsts);
-    backslashes & (odd_runs ^ EVEN)
 }
 
 /// A byte of ones for each bit that is set.

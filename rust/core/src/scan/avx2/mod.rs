@@ -8,10 +8,8 @@ mod utf8;
 
 use std::arch::x86_64::*;
 
+use super::shuffles::{POSITIONS, STRIDE};
 use crate::text::Unit;
-
-/// The units that one step reads.
-const STRIDE: usize = 32;
 
 /// Proof that the processor has the features which the loops are compiled for.
 #[derive(Debug, Clone, Copy)]
@@ -101,17 +99,6 @@ fn vector(bytes: [u8; 16]) -> __m128i {
     // SAFETY: both types are sixteen bytes, of which any are valid.
     unsafe { std::mem::transmute(bytes) }
 }
-
-/// For each set of eight bits, the positions of those that are set, a byte each.
-static POSITIONS: [u64; 256] = {
-    let mut positions = [0; 256];
-    let mut bits = 1_usize;
-    while bits < positions.len() {
-        positions[bits] = positions[bits & (bits - 1)] << 8 | bits.trailing_zeros() as u64;
-        bits += 1;
-    }
-    positions
-};
 
 /// The order that brings the `kept` ones of eight items to the front.
 #[inline]

@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 
 use super::{Avx2, look_up, order_of, vector};
 use crate::scan::BLOCK;
+use crate::scan::shuffles::JOININGS;
 use crate::text::{Run, Unit};
 
 impl Avx2 {
@@ -89,27 +90,6 @@ fn store<O: Unit>(place: &mut [MaybeUninit<O>; 8], codes: __m256i) {
         }
     }
 }
-
-/// For four characters, each at the low end of a lane with its last byte lowest, the order that
-/// joins them. Bits `n` and `n + 4` of the index are the length of character `n`, less one.
-static JOININGS: [[u8; 16]; 256] = {
-    let mut joinings = [[0; 16]; 256];
-    let mut lengths = 0;
-    while lengths < joinings.len() {
-        let (mut lane, mut len) = (0, 0);
-        while lane < 4 {
-            let mut left = 1 + (lengths >> lane & 1) + 2 * (lengths >> (lane + 4) & 1);
-            while left > 0 {
-                left -= 1;
-                joinings[lengths][len] = (4 * lane + left) as u8;
-                len += 1;
-            }
-            lane += 1;
-        }
-        lengths += 1;
-    }
-    joinings
-};
 
 #[target_feature(enable = "avx2,popcnt")]
 fn encode<U: Unit>(codes: &[[U; 8]], out: &mut Vec<u8>) {

@@ -1,16 +1,20 @@
 //! Sixteen units at a time, each narrowed to a byte as by [`Unit::byte`].
 //!
-//! Searches are written once, over [`Block`]. It is an SSE2 register on x86-64, where every
-//! processor has one, and an integer elsewhere.
+//! Searches are written once, over [`Block`]. It is an SSE2 register on x86-64 and a NEON
+//! register on 64-bit Arm, where every processor has one, and an integer elsewhere.
 
+#[cfg(vectors = "aarch64")]
+pub(super) mod neon;
 #[cfg(any(not(vectors), test))]
 pub(super) mod portable;
-#[cfg(vectors)]
+#[cfg(vectors = "x86_64")]
 mod sse2;
 
+#[cfg(vectors = "aarch64")]
+pub use neon::Block;
 #[cfg(not(vectors))]
 pub use portable::Block;
-#[cfg(vectors)]
+#[cfg(vectors = "x86_64")]
 pub use sse2::Block;
 
 use crate::text::{Run, Unit};
