@@ -12,14 +12,19 @@ ROW = re.compile(
     r"^\| `(\w+)` \| (\w+) \| `(.+?)`(?:, (in|for|as a call)(?: `(.+)`)?)? \| `(.+)` \|$", re.M
 )
 ROWS = ROW.findall((ROOT / "docs" / "grades.md").read_text(encoding="utf-8"))
-OF_JSON = [row for row in ROWS if row[3] != "as a call" and row[0] != "swallowed_markup"]
+TOOLS = jsonladder.Toolbox(
+    {"f": {"properties": {"n": {"type": "integer"}, "s": {"type": "string"}}}}
+)
 
 
-@pytest.mark.parametrize("row", OF_JSON, ids=lambda row: row[0])
+@pytest.mark.parametrize("row", ROWS, ids=lambda row: row[0])
 def test_example(row):
     kind, grade, example, preposition, argument, expected = row
     text = re.sub(r"<U\+(\w+)>", lambda code: chr(int(code[1], 16)), example).replace("⏎", "\n")
-    if preposition == "in":
+    if preposition == "as a call":
+        (checked,) = TOOLS.check(jsonladder.read_reply(text, TOOLS, stop="complete"))
+        result = checked.result
+    elif preposition == "in":
         result = getattr(jsonladder, argument)(text)[-1]
     else:
         chosen = {kind} if kind.startswith("coerced_") else False

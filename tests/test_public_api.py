@@ -21,7 +21,16 @@ MODULES = [
     ".spark",
 ]
 # The classes that users make. The library alone makes the others.
-CONSTRUCTORS = ["Grammar", "Reply", "Schema", "Stream", "TokenMask", "ToolCall", "Toolbox"]
+CONSTRUCTORS = [
+    "Grammar",
+    "Reply",
+    "ReplyReader",
+    "Schema",
+    "Stream",
+    "TokenMask",
+    "ToolCall",
+    "Toolbox",
+]
 
 
 def signature(function):

@@ -35,6 +35,7 @@ from jsonladder._native import (
     loads,
     parse,
     parse_all,
+    read_reply,
     repair,
 )
 from jsonladder._reading.load import load
@@ -47,6 +48,7 @@ _LAZY = {
     "Batch": "_batches.batch",
     "CheckedCall": "_agents.toolbox",
     "Reply": "_agents.reply",
+    "ReplyReader": "_agents.reply_reader",
     "Summary": "_batches.summary",
     "ToolCall": "_agents.reply",
     "ToolOutput": "_agents.toolbox",
@@ -63,6 +65,7 @@ if TYPE_CHECKING:
     from jsonladder._agents.ask import Answer, aask, ask
     from jsonladder._agents.guard import guard
     from jsonladder._agents.reply import Reply, ToolCall, Usage
+    from jsonladder._agents.reply_reader import ReplyReader
     from jsonladder._agents.toolbox import CheckedCall, Toolbox, ToolOutput
     from jsonladder._batches.batch import Batch, validate_batch
     from jsonladder._batches.summary import Summary
@@ -96,6 +99,7 @@ __all__ = [
     "NoJSONError",
     "RepairRefusedError",
     "Reply",
+    "ReplyReader",
     "Result",
     "Schema",
     "SchemaError",
@@ -119,6 +123,7 @@ __all__ = [
     "loads",
     "parse",
     "parse_all",
+    "read_reply",
     "repair",
     "stream",
     "validate_batch",

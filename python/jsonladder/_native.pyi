@@ -4,6 +4,8 @@ from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, 
 
 from typing_extensions import TypeVar
 
+from jsonladder._agents.reply import Reply
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder.literals import Allow, Cause, Conversion, Grade, Kind, Stop, StopWord
 
 _T_co = TypeVar("_T_co", covariant=True, default=Any)
@@ -14,6 +16,7 @@ _Coerce: TypeAlias = bool | Conversion | Iterable[Conversion]
 _Partial: TypeAlias = Literal["strings", "complete", "all"]
 
 __version__: str
+_WRITES_OBJECTS_DIRECTLY: bool
 
 @type_check_only
 class _Reply(Protocol):
@@ -581,3 +584,50 @@ def _inert_json(json: bytes) -> bytes:
 
 def _printable(text: str) -> str:
     """The text, with escapes for the characters that a terminal would act on."""
+
+def read_reply(
+    text: _Text,
+    tools: Toolbox | None = None,
+    *,
+    stop: str | None,
+    format: str = "auto",
+    thinking: bool = False,
+) -> Reply:
+    """Divide an open model's raw output into its text, its reasoning and its tool calls.
+
+    `tools` is a Toolbox, whose `check` then grades each call. `stop` says why the model stopped.
+    `format` names the format of the calls, which is otherwise detected. `thinking` says that the
+    prompt opened a reasoning block.
+    """
+
+@final
+class _KnownTools:
+    """The schemas of a Toolbox, by every name that a call may use."""
+
+    def __new__(cls, schemas: dict[str, Schema[Any]]) -> _KnownTools: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+
+@final
+class _WrittenCalls:
+    """A text with its calls. It is pickled as the text and the settings, and read again."""
+
+    def __new__(
+        cls, text: _Text, tools: _KnownTools | None, format: str, thinking: bool, was_cut: bool
+    ) -> _WrittenCalls: ...
+    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    def guard(
+        self, index: int, name: str, schema: Any, stop: str, dialect: object
+    ) -> Result[Any] | None:
+        """The verdict on the call at `index`, or None if no call with this name is there."""
+
+@final
+class _ReplyFeed:
+    """The inside of ReplyReader. A piece has the fields of a Fragment."""
+
+    def __new__(cls, tools: Toolbox | None, format: str, thinking: bool) -> _ReplyFeed: ...
+    def feed(self, chunk: _Text) -> list[tuple[str, int | None, str | None, bool]]:
+        """The pieces that can be shown now."""
+    def close(
+        self, stop: str | None
+    ) -> tuple[list[tuple[str, int | None, str | None, bool]], Reply]:
+        """The pieces that were held back, and the Reply."""

@@ -39,9 +39,13 @@ class LocalModel:
         start = 1 if model.config.is_encoder_decoder else inputs["input_ids"].shape[1]
         tokens = getattr(output, "sequences", output)[0, start:].tolist()
         end = next((at for at, token in enumerate(tokens) if token in ends), None)
-        # The clean-up would turn " ." into "." inside a string.
+        # Special tokens stay, since they mark reasoning and calls. The clean-up would turn " ."
+        # into "." inside a string.
+        fillers = {getattr(self._tokenizer, f"{name}_token_id", None) for name in ("pad", "bos")}
         text = self._tokenizer.decode(
-            tokens[:end], skip_special_tokens=True, clean_up_tokenization_spaces=False
+            [token for token in tokens[:end] if token not in fillers],
+            skip_special_tokens=False,
+            clean_up_tokenization_spaces=False,
         )
         usage = Usage(inputs["input_ids"].shape[1], len(tokens) if end is None else end + 1)
         if end is None:

@@ -8,6 +8,8 @@ from typing import Any, ClassVar
 
 from jsonladder._agents.reply import Fragment as Fragment
 from jsonladder._agents.reply import Reply
+from jsonladder._agents.reply_reader import ReplyReader
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Stream
 from jsonladder.providers._reader import Reader, with_failure
 from jsonladder.providers._strangers import described, recognized
@@ -38,13 +40,22 @@ class Accumulator(ABC):
 
     adapter: ClassVar[Reader]
 
-    def __init__(self, *, max_tokens: int | None = None, assume_complete: bool = False) -> None:
+    def __init__(
+        self,
+        *,
+        max_tokens: int | None = None,
+        assume_complete: bool = False,
+        tools: Toolbox | None = None,
+    ) -> None:
         self.blocks: dict[Any, Block] = {}
         """The parts of the reply by their keys, in the order in which they began."""
         self.ended = False
         """Whether the stream has said how it ended, and has added nothing since."""
         self._max_tokens = max_tokens
         self._assume_complete = assume_complete
+        self._tools = tools
+        self._text_reader = None if tools is None else ReplyReader(tools)
+        self._recovered: dict[int, int] = {}
         self._calls = 0
         self._fragments: list[Fragment] = []
         self._shown: dict[int | None, list[str]] = {}
@@ -74,6 +85,10 @@ class Accumulator(ABC):
             # A caller that carries on has lost a piece, and what is left may still look whole.
             self.fail(str(error))
             raise self._not_an_event(error) from None
+        if self.ended and (reader := self._text_reader):
+            self._text_reader = None
+            reader.close("complete")
+            self._show_recovered(reader.last_fragments)
         return self._fragments
 
     def _check_source(self, data: Json) -> None:
@@ -105,7 +120,10 @@ class Accumulator(ABC):
         if self._stranger and not (self._has_own_event or self._failure):
             raise self._not_an_event(described(self._stranger))
         reply = self.adapter.read(
-            self.response(), max_tokens=self._max_tokens, assume_complete=self._assume_complete
+            self.response(),
+            max_tokens=self._max_tokens,
+            assume_complete=self._assume_complete,
+            tools=self._tools,
         )
         if self._failure is not None:
             return with_failure(reply, self._failure)
@@ -170,8 +188,26 @@ class Accumulator(ABC):
         if not text:
             return
         call = block.call if block else None
+        if call is None and self._text_reader:
+            self._show_recovered(self._text_reader.feed(as_text(text)))
+            return
         name = block.start.get("name") if block and call is not None else None
-        self._fragments.append(fragment := Fragment(as_text(text), call, name))
+        self._hand_over(Fragment(as_text(text), call, name))
+
+    def _show_recovered(self, fragments: list[Fragment]) -> None:
+        """Calls in the text are numbered among the others. Reasoning is not shown."""
+        for fragment in fragments:
+            if fragment.call is not None:
+                if fragment.call not in self._recovered:
+                    self._recovered[fragment.call] = self._calls
+                    self._calls += 1
+                self._hand_over(replace(fragment, call=self._recovered[fragment.call]))
+            elif not fragment.is_reasoning:
+                self._hand_over(fragment)
+
+    def _hand_over(self, fragment: Fragment) -> None:
+        call = fragment.call
+        self._fragments.append(fragment)
         if call not in self._streams:
             self._shown.setdefault(call, []).append(fragment.text)
         elif not self._streams[call].closed:

@@ -11,6 +11,7 @@ from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._claude import lacks_later_system_messages
 from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES
+from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -147,6 +148,7 @@ class Anthropic(Adapter):
     Accumulator = MessageAccumulator
     name = "anthropic"
     title = "Anthropic Messages"
+    _takes_any_id = False
     dialect = DIALECTS["anthropic"]
     tool_names = "[A-Za-z0-9_-]{1,128}"
 
@@ -196,6 +198,15 @@ class Anthropic(Adapter):
             if needed is None or string(block, needed).strip():
                 content.append(block)
         return [{"role": "assistant", "content": content}] if content else []
+
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        new: list[Json] = [{"type": "text", "text": text}] if text else []
+        new += [
+            {"type": "tool_use", "id": c.id, "name": c.name, "input": c.arguments} for c in calls
+        ]
+        blocks = turn[0]["content"] if turn else []
+        content = in_place_of_text(blocks, lambda block: block.get("type") == "text", new)
+        return [{"role": "assistant", "content": content}]
 
     def write_format(self, schema: Json) -> Json:
         return {"type": "json_schema", "schema": schema}

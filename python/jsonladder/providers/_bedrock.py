@@ -9,6 +9,7 @@ import re
 from base64 import urlsafe_b64decode
 from typing import Any
 
+from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers.base import (
     Accumulator,
     Adapter,
@@ -146,6 +147,7 @@ class Bedrock(Adapter):
     Accumulator = ConverseAccumulator
     name = "bedrock"
     title = "Bedrock Converse"
+    _takes_any_id = False
     dialect = dialect_of("bedrock")
     token_settings = ("inferenceConfig.maxTokens", "max_tokens")
 
@@ -185,6 +187,14 @@ class Bedrock(Adapter):
             blocks.pop()
         content = [_sendable(b) for b in blocks if "text" not in b or string(b, "text").strip()]
         return [{"role": "assistant", "content": content}] if content else []
+
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        new: list[Json] = [{"text": text}] if text else []
+        new += [
+            {"toolUse": {"toolUseId": c.id, "name": c.name, "input": c.arguments}} for c in calls
+        ]
+        content = in_place_of_text(turn[0]["content"] if turn else [], lambda b: "text" in b, new)
+        return [{"role": "assistant", "content": content}]
 
     def write_messages(self, messages: list[Json]) -> list[Json]:
         return [m | {"content": list(map(_part, parts_of(m["content"])))} for m in messages]

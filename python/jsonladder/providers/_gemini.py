@@ -12,6 +12,7 @@ from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._content import Media, ToolContent
 from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
 from jsonladder.providers._partial_args import ArgumentWriter
+from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -189,6 +190,15 @@ class Gemini(Adapter):
                 echoed = {"args": echoed_object(call["args"])} if "args" in call else {}
                 part["functionCall"] = call | echoed
         return [{"role": "model", "parts": parts}] if parts else []
+
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        new: list[Json] = [{"text": text}] if text else []
+        new += [{"functionCall": {"id": c.id, "name": c.name, "args": c.arguments}} for c in calls]
+        parts = turn[0]["parts"] if turn else []
+        parts = in_place_of_text(
+            parts, lambda part: "text" in part and not part.get("thought"), new
+        )
+        return [{"role": "model", "parts": parts}]
 
     def write_messages(self, messages: list[Message]) -> list[Message]:
         return list(map(_content, messages))

@@ -10,6 +10,7 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
+from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -189,6 +190,14 @@ class GeminiInteractions(Adapter):
             if step.get("type") == "function_call":
                 step["arguments"] = echoed_object(step.get("arguments"))
         return steps
+
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        output = {"type": "model_output", "content": [{"type": "text", "text": text}]}
+        new: list[Json] = [output] if text else []
+        for call in calls:
+            heading = {"type": "function_call", "id": call.id, "name": call.name}
+            new.append(heading | {"arguments": call.arguments})
+        return in_place_of_text(turn, lambda step: step.get("type") == "model_output", new)
 
     def write_messages(self, messages: list[Message]) -> list[Message]:
         return list(map(_input, messages))

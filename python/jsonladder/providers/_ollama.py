@@ -114,6 +114,12 @@ class Ollama(Adapter):
             entry["function"] = function | {"arguments": echoed_object(function.get("arguments"))}
         return [{"role": "assistant", "content": ""} | message]
 
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        entries = [
+            {"id": c.id, "function": {"name": c.name, "arguments": c.arguments}} for c in calls
+        ]
+        return [turn[0] | {"content": text, "tool_calls": entries + turn[0].get("tool_calls", [])}]
+
     def write_messages(self, messages: list[Json]) -> list[Json]:
         return [
             m | _flat(parts_of(m["content"])) if isinstance(m.get("content"), list) else m

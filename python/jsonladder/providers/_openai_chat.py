@@ -322,6 +322,15 @@ class OpenAIChat(Adapter):
         content = None if entries else _EMPTY_TURN if is_empty else ""
         return [{"role": "assistant", "content": content} | message]
 
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        functions = ({"name": c.name, "arguments": echoed_text(c.arguments)} for c in calls)
+        entries = [
+            {"id": call.id, "type": "function", "function": function}
+            for call, function in zip(calls, functions, strict=True)
+        ]
+        entries += turn[0].get("tool_calls", ())
+        return [turn[0] | {"content": text or None, "tool_calls": entries}]
+
     def write_format(self, schema: Json) -> Json:
         settings = {"name": "answer", "schema": schema, "strict": True}
         return {"type": "json_schema", "json_schema": settings}

@@ -10,6 +10,7 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._builtin_calls import builtin_output, waiting_calls
 from jsonladder.providers._content import IMAGE_TYPES, ToolContent, are_blocks
+from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
@@ -233,6 +234,13 @@ class OpenAIResponses(Adapter):
         while items and items[-1].get("type") == "reasoning":
             items.pop()
         return items
+
+    def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
+        new: list[Json] = [{"role": "assistant", "content": text}] if text else []
+        for call in calls:
+            heading = {"type": "function_call", "call_id": call.id, "name": call.name}
+            new.append(heading | {"arguments": echoed_text(call.arguments)})
+        return in_place_of_text(turn, lambda item: item.get("type") == "message", new)
 
     def write_format(self, schema: Json) -> Json:
         return {"type": "json_schema", "name": "answer", "schema": schema, "strict": True}

@@ -8,9 +8,11 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from jsonladder._agents.reply import Reply, Stop, received
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._lowering.dialects import UNENFORCED, Dialect
 from jsonladder._lowering.restore import Restorer
 from jsonladder._native import _stop_of
+from jsonladder.providers._recovery import recovered
 from jsonladder.providers._strangers import described
 from jsonladder.providers._wire import Json, ResponseError, as_object, count, error_text, is_blank
 
@@ -24,15 +26,22 @@ class Reader(ABC):
     """The schemas that the API accepts."""
     stops: ClassVar[Mapping[str, Stop]] = {}
     """Words for why a reply ended that only this API has, with the stop that each means."""
+    _takes_any_id: ClassVar[bool] = True
 
     def read(
-        self, response: Any, *, max_tokens: int | None = None, assume_complete: bool = False
+        self,
+        response: Any,
+        *,
+        max_tokens: int | None = None,
+        assume_complete: bool = False,
+        tools: Toolbox | None = None,
     ) -> Reply:
         """The Reply in a response. An error body gives the stop "failed".
 
         Some servers report a tool call that was cut off as finished. Pass the request's
         `max_tokens`, and a reply with calls that used all of them counts as "truncated".
-        `assume_complete` is for a server that gives no reason for stopping.
+        `assume_complete` is for a server that gives no reason for stopping. With `tools`, calls
+        and reasoning that the server left in the text become calls and reasoning.
         """
         try:
             data = as_object(response)
@@ -42,13 +51,16 @@ class Reader(ABC):
         is_assumed = assume_complete and reply.stop == "failed" and not reply.reason
         if is_assumed:
             reply = replace(reply, stop="complete", reason=None)
+        origin = Restorer(self.dialect)
+        calls = [replace(c, arguments=received(c.arguments, origin)) for c in reply.tool_calls]
+        reply = replace(reply, tool_calls=calls)
+        if tools is not None and reply.stop != "refused" and not reply.objection:
+            reply = recovered(reply, tools, data, origin, self._takes_any_id)
         limit = max_tokens or count(data, "max_output_tokens")
         is_spent = limit and reply.usage and reply.usage.output_tokens >= limit
         if is_spent and reply.stop == "complete" and (reply.tool_calls or is_assumed):
             reply = replace(reply, stop="truncated", reason=f"all {limit} tokens were used")
-        origin = Restorer(self.dialect)
-        calls = [replace(c, arguments=received(c.arguments, origin)) for c in reply.tool_calls]
-        return replace(reply, tool_calls=calls, raw=response, _origin=origin)
+        return replace(reply, raw=response, _origin=origin)
 
     def _read_any(self, data: Json) -> Reply:
         failure = None if is_blank(data.get("error")) else self.read_error(data["error"])

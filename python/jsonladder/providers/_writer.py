@@ -19,6 +19,7 @@ from jsonladder._native import Result
 from jsonladder.providers._claude import rejects_forced_tools
 from jsonladder.providers._content import ToolContent, content_of
 from jsonladder.providers._reader import Reader
+from jsonladder.providers._recovery import sendable_calls
 from jsonladder.providers._tools import Strict, Tool, ToolLowerer
 from jsonladder.providers._wire import Json, as_object
 
@@ -142,7 +143,9 @@ class Writer(Reader):
         if reply.raw is None:
             raise ValueError(f"follow_up needs a Reply from {self!r}.read or its Accumulator")
         self.read(reply.raw)  # Raises for the reply of another API.
-        return self.write_turn(as_object(reply.raw))
+        turn = self.write_turn(as_object(reply.raw))
+        calls = sendable_calls(reply)
+        return self.write_recovered(turn, reply.text, calls) if calls else turn
 
     def retry_messages(self, reply: Reply, feedback: str) -> list[Any]:
         """What `ask` appends to the history to have the model answer again.
@@ -163,6 +166,12 @@ class Writer(Reader):
     @abstractmethod
     def write_turn(self, response: Json) -> list[Message]:
         """The model's turn in `response` as history, with its reasoning and signatures."""
+
+    def write_recovered(
+        self, turn: list[Message], text: str, calls: list[ToolCall]
+    ) -> list[Message]:
+        """What `write_turn` gave, with `text` and `calls` in place of the text that held both."""
+        raise NotImplementedError(f"{self!r} has no write_recovered method to send such calls back")
 
     def write_messages(self, messages: list[Message]) -> list[Message]:
         """`{"role", "content"}` messages in the API's form. One in that form stays as it is."""
