@@ -10,6 +10,7 @@ from typing import Any
 from langchain.agents import create_agent
 from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessageChunk, BaseMessage
+from langchain_core.messages.tool import tool_call_chunk
 from langchain_core.outputs import ChatGenerationChunk, ChatResult
 
 from jsonladder.integrations.langchain import Guard
@@ -39,19 +40,20 @@ class ScriptedModel(BaseChatModel):
     def _generate(self, *arguments: Any, **settings: Any) -> ChatResult:
         raise NotImplementedError("this model only streams")
 
-    def _stream(self, messages: list[BaseMessage], **settings: Any) -> Iterator[Any]:
+    def _stream(self, messages: list[BaseMessage], *_: Any, **__: Any) -> Iterator[Any]:
         if messages[-1].text == "exit status 0":
-            message = AIMessageChunk("It is cleared.", response_metadata={"finish_reason": "stop"})
+            text, calls, reason = "It is cleared.", [], "stop"
         else:
             arguments, reason = (CUT, "length") if len(messages) == 1 else (WHOLE, "tool_calls")
-            call = {"name": "shell", "args": arguments, "id": f"call_{len(messages)}", "index": 0}
-            stop = {"finish_reason": reason}
-            message = AIMessageChunk("", tool_call_chunks=[call], response_metadata=stop)
-        yield ChatGenerationChunk(message=message)
+            call = tool_call_chunk(name="shell", args=arguments, id=f"c{len(messages)}", index=0)
+            text, calls = "", [call]
+        chunk = AIMessageChunk(content=text, tool_call_chunks=calls)
+        yield ChatGenerationChunk(message=chunk, generation_info={"finish_reason": reason})
 
 
 def main() -> None:
-    model, task = ScriptedModel(streaming=True), {"messages": "Clear the app's cache."}
+    model = ScriptedModel(streaming=True)
+    task: Any = {"messages": "Clear the app's cache."}
     print(f"The model is cut off at: {CUT}")
     print("Without Guard, the agent ", end="")
     create_agent(model, [shell]).invoke(task)

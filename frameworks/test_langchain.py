@@ -237,6 +237,16 @@ def test_a_fake_model_in_a_users_test(shell, ran):
     assert ran == ["ls"]
 
 
+@pytest.mark.parametrize("call_id", [None, "same"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_calls_that_share_an_id_or_have_none(server, shell, ran, monkeypatch, call_id, order):
+    monkeypatch.setattr(Turn, "numbered_calls", lambda turn: [(call_id, *c) for c in turn.calls])
+    server.play(Turn(calls=[("shell", text) for text in (CUT, "]", WHOLE)[::order]]), DONE)
+    invoke(in_middleware(chat_model(server), [shell]))
+    assert ran == [COMMAND]
+    server.assert_history_is_valid()
+
+
 def test_a_model_that_later_middleware_swaps_in(server, shell, ran):
     @wrap_model_call
     def swap(request, handler):
@@ -255,7 +265,8 @@ def test_a_person_who_approves_everything_cannot_run_a_cut_call(server, shell, r
     )
     config = {"configurable": {"thread_id": "1"}}
     state = agent.invoke(PROMPT, config)
-    while "__interrupt__" in state:
+    for _ in range(2):
+        assert "__interrupt__" in state
         state = agent.invoke(Command(resume={"decisions": [{"type": "approve"}]}), config)
     assert ran == [COMMAND]
     server.assert_history_is_valid()

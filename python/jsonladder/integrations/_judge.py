@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Any
 
 import jsonladder as jl
+from jsonladder.literals import Allow, Stop
 
 OnResult = Callable[[jl.Result[Any]], object]
 
@@ -24,14 +25,14 @@ _EMPTY = (
 class Judge:
     """`allow` is that of `guard`. `on_result` hears of every verdict."""
 
-    allow: str = "exact"
+    allow: Allow = "exact"
     on_result: OnResult | None = None
 
     def __post_init__(self) -> None:
         jl.guard("{}", True, stop="complete", allow=self.allow)  # A bad `allow` raises now.
 
     def call(
-        self, arguments: Any, schema: Any, stop: str, *, trusts_empty: bool = False
+        self, arguments: Any, schema: Any, stop: Stop, *, trusts_empty: bool = False
     ) -> jl.Result[Any]:
         """The verdict on a tool call. `schema` is a type, or what the model was shown.
 
@@ -66,7 +67,7 @@ class Answer:
     if_invalid: jl.Result[Any]
 
 
-def read_answer(text: str, schema: Any, stop: str | None, options: Mapping[str, Any]) -> Answer:
+def read_answer(text: str, schema: Any, stop: Stop | None, options: Mapping[str, Any]) -> Answer:
     """The schema helps to find the value and words its faults, but the framework's type decides."""
     used: Any = schema_of(schema)
     strictly = result = jl.parse(text, used, stop=stop, **options)
@@ -82,7 +83,7 @@ def refusal(result: jl.Result[Any]) -> str:
     return f"{NOT_RUN} {result.feedback()}"
 
 
-def stop_among(*words: Any) -> str | None:
+def stop_among(*words: Any) -> Stop | None:
     """Our stop for what a framework and its provider each say, the worse if they differ."""
     stops = [_stop_of(word) for word in words if word and isinstance(word, str)]
     known = [stop for stop in stops if stop is not None]
@@ -113,7 +114,7 @@ def _has_parameters(schema: jl.Schema[Any]) -> bool:
 
 
 @lru_cache(maxsize=256)
-def _stop_of(word: str) -> str | None:
+def _stop_of(word: Any) -> Stop | None:
     try:
         return jl.parse("0", stop=word).stop
     except ValueError:

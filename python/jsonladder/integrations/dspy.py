@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import enum
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import count
@@ -20,6 +20,7 @@ from jsonladder.integrations._judge import (
     stop_among,
 )
 from jsonladder.integrations._requirements import importing
+from jsonladder.literals import Allow, Kind, Options, Stop
 
 with importing("dspy"):
     import dspy
@@ -58,7 +59,7 @@ class _Responses(BaseCallback):
             self.received.append(outputs)
 
     @property
-    def stop(self) -> str:
+    def stop(self) -> Stop:
         """Of `n` completions, one that is cut spoils them all, as an unreadable one does."""
         words = [word for response in self.received for word in _stop_words(response)]
         return stop_among(*words) or "complete"
@@ -85,15 +86,15 @@ class JSONAdapter(dspy.JSONAdapter):
         self,
         *,
         max_attempts: int = 1,
-        allow: Any = "normalized",
-        deny: Any = (),
+        allow: Allow = "normalized",
+        deny: Kind | Iterable[Kind] = (),
         on_result: OnResult | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
         if max_attempts < 1:
             raise ValueError(f"max_attempts must be at least 1, not {max_attempts}")
-        self._options = {"allow": allow, "deny": deny}
+        self._options: Options = {"allow": allow, "deny": deny}
         jl.parse("", **self._options)  # A bad option raises now.
         self._max_attempts = max_attempts
         self._judge = Judge(on_result=on_result)
@@ -138,7 +139,7 @@ class JSONAdapter(dspy.JSONAdapter):
             raise _Refused(signature, completion, result.feedback()) from result.error
         return fields
 
-    def _beside_calls(self, signature: Any, completion: str, stop: str) -> dict[str, Any]:
+    def _beside_calls(self, signature: Any, completion: str, stop: Stop) -> dict[str, Any]:
         """Text beside native tool calls is often prose. DSPy passes over its failure."""
         result = jl.parse(completion, _shape_of(signature), stop=stop, **self._options)
         if not result.ok:

@@ -9,6 +9,7 @@ from typing import Any
 import jsonladder as jl
 from jsonladder.integrations._judge import Judge, OnResult, read_answer, refusal, stop_among
 from jsonladder.integrations._requirements import importing
+from jsonladder.literals import Allow, Stop
 
 with importing("pydantic-ai"):
     from pydantic import ValidationError
@@ -46,7 +47,7 @@ class Guard(AbstractCapability[Any]):
     """
 
     _: KW_ONLY
-    allow: str = "exact"
+    allow: Allow = "exact"
     require_stop: bool = True
     on_result: OnResult | None = None
 
@@ -122,7 +123,7 @@ class Guard(AbstractCapability[Any]):
         self, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, args: Arguments
     ) -> Arguments:
         response = _response_with(call, ctx)
-        stop = "complete" if response is None else self._stop(response)
+        stop: Stop = "complete" if response is None else self._stop(response)
         written: Any = "" if call.args is None and not args else args
         if stop == "truncated" and isinstance(args, dict) and args.keys() == {_CUT}:
             written = args[_CUT]
@@ -135,11 +136,11 @@ class Guard(AbstractCapability[Any]):
             raise ModelRetry(refusal(result))
         return args if result.grade == "exact" else json.dumps(result.data)
 
-    def _stop(self, response: ModelResponse) -> str:
+    def _stop(self, response: ModelResponse) -> Stop:
         word = (response.provider_details or {}).get("finish_reason")
         # Where a chat stream gave no reason, Pydantic AI writes "stop".
-        is_assumed = response.finish_reason == "stop" and not word and response.tool_calls
-        is_assumed = is_assumed and response.provider_response_id
+        has_real_calls = bool(response.tool_calls and response.provider_response_id)
+        is_assumed = has_real_calls and response.finish_reason == "stop" and not word
         if self.require_stop and (response.state == "incomplete" or is_assumed):
             return "truncated"
         return stop_among(response.finish_reason, word) or "complete"
@@ -157,5 +158,5 @@ def _response_with(call: ToolCallPart, ctx: RunContext[Any]) -> ModelResponse | 
 def _enclosed(part: Any) -> Any:
     if not isinstance(part, ToolCallPart) or (part.args and not isinstance(part.args, str)):
         return part
-    text = part.args or ""
+    text = str(part.args or "")
     return part if jl.parse(text, allow="exact").ok else replace(part, args={_CUT: text})

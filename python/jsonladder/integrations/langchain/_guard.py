@@ -32,6 +32,7 @@ from jsonladder.integrations.langchain._turn import (
     schemas_of,
     with_calls,
 )
+from jsonladder.literals import Allow
 
 T = TypeVar("T")
 
@@ -48,7 +49,7 @@ class Guard(AgentMiddleware[Any, Any, Any]):
     def __init__(
         self,
         *,
-        allow: str = "exact",
+        allow: Allow = "exact",
         max_attempts: int = 5,
         require_stop: bool = True,
         on_result: OnResult | None = None,
@@ -132,9 +133,9 @@ class Guard(AgentMiddleware[Any, Any, Any]):
     def _guarded(
         self, request: ModelRequest[Any], response: ModelResponse[Any], recorder: Recorder
     ) -> ModelResponse[Any]:
-        reply, *answers = response.result or [None]
-        if not isinstance(reply, AIMessage):
+        if not response.result or not isinstance(reply := response.result[0], AIMessage):
             return response
+        answers = response.result[1:]
         outputs = _output_schemas(request.response_format)
         judged = self._judged(reply, recorder, request.tools, request.model, outputs)
         refused = {each.call["id"]: each for each in judged if not each.result.ok}

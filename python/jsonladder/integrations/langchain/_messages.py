@@ -16,6 +16,7 @@ from langchain_core.outputs import LLMResult
 from langchain_core.tracers.context import register_configure_hook
 
 from jsonladder.integrations._judge import stop_among
+from jsonladder.literals import Stop
 
 # Where chat models put the stop in `response_metadata`.
 _STOP_KEYS = (
@@ -28,7 +29,7 @@ _STOP_KEYS = (
 )
 
 
-def stop_in(metadata: Mapping[str, Any]) -> str | None:
+def stop_in(metadata: Mapping[str, Any]) -> Stop | None:
     words = [word for key in _STOP_KEYS if isinstance(word := metadata.get(key), str)]
     # Merging chunks joins their strings, so a stop that was sent twice reads "stopstop".
     return stop_among(*(re.sub(r"^(.{1,64}?)\1+$", r"\1", word) for word in words))
@@ -50,10 +51,9 @@ class StreamedCalls:
         self._ids[key] = self._ids.get(key) or call_id or None
         self._pieces[key].append(text or "")
 
-    def texts(self, call_id: str | None) -> list[str]:
-        """In order, since a server may give several calls one id, or none."""
-        keys = [key for key, known in self._ids.items() if known == (call_id or None)]
-        return ["".join(self._pieces[key]) for key in keys]
+    def texts(self) -> list[tuple[str | None, str]]:
+        """The id and the text of each call, in order."""
+        return [(call_id, "".join(self._pieces[key])) for key, call_id in self._ids.items()]
 
 
 class Recorder(BaseCallbackHandler):

@@ -15,6 +15,7 @@ from pydantic import PrivateAttr
 import jsonladder as jl
 from jsonladder.integrations._judge import OnResult
 from jsonladder.integrations.langchain._messages import stop_in
+from jsonladder.literals import Stop
 
 T = TypeVar("T")
 
@@ -111,7 +112,7 @@ class _Chunks:
     def __init__(self, require_stop: bool) -> None:
         self._require_stop = require_stop
         self._is_stop_owed = False
-        self._stop: str | None = None
+        self._stop: Stop | None = None
 
     def text(self, chunk: str | BaseMessage) -> str:
         if isinstance(chunk, str):
@@ -121,7 +122,7 @@ class _Chunks:
         self._is_stop_owed |= self._require_stop and "model_provider" in chunk.response_metadata
         return str(chunk.text)
 
-    def stop(self) -> str:
+    def stop(self) -> Stop:
         return self._stop or ("truncated" if self._is_stop_owed else "complete")
 
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
@@ -16,6 +18,7 @@ from pydantic import BaseModel
 import jsonladder as jl
 from jsonladder.integrations._judge import ANY_OBJECT, Judge, refusal
 from jsonladder.integrations.langchain._messages import StreamedCalls
+from jsonladder.literals import Stop
 
 # The key of `response_metadata` under which a refusal keeps its verdict.
 VERDICT = "jsonladder"
@@ -62,16 +65,20 @@ def judged_calls(
     message: AIMessage,
     stream: StreamedCalls | None,
     schemas: Mapping[str, Any],
-    stop: str,
+    stop: Stop,
 ) -> list[JudgedCall]:
     is_anthropic = message.response_metadata.get("stop_reason") == "tool_use"
     judged = []
+    ids: set[str] = set()
     for call, arguments in _as_written(message, stream):
         name = call["name"] or "unnamed"
         result = judge.call(arguments, schemas.get(name, True), stop, trusts_empty=is_anthropic)
+        # An answer is known by its id, so each call needs one of its own.
+        call_id = call["id"] if call["id"] and call["id"] not in ids else f"call_{uuid4().hex[:24]}"
+        ids.add(call_id)
         rewritten = ToolCall(
             type="tool_call",
-            id=call["id"] or f"call_{uuid4().hex[:24]}",
+            id=call_id,
             name=name,
             args=result.data if result.ok else _echo(arguments),
         )
@@ -93,20 +100,30 @@ def with_calls(message: AIMessage, judged: list[JudgedCall]) -> AIMessage:
 
 def _as_written(message: AIMessage, stream: StreamedCalls | None) -> Iterator[tuple[Any, Any]]:
     """Each call, with the text of its arguments where that can be had."""
-    calls: list[Any] = [*message.tool_calls, *message.invalid_tool_calls]
-    unread = len(message.tool_calls)
-    texts = {call["id"]: stream.texts(call["id"]) if stream else [] for call in calls}
-    for call in calls[unread:]:
-        if call["args"] in texts[call["id"]]:
-            texts[call["id"]].remove(call["args"])
+    texts = stream.texts() if stream else []
+    texts = texts or _kept_texts(message)
+    known = {call["id"] for call in [*message.tool_calls, *message.invalid_tool_calls]}
+    # A server may give several calls one id, or none, so texts are also paired by their order.
+    waiting: dict[str | None, list[str]] = defaultdict(list)
+    for call_id, text in texts:
+        waiting[call_id if call_id in known else None].append(text)
+    for unread in message.invalid_tool_calls:
+        with suppress(ValueError):
+            waiting[unread["id"]].remove(unread["args"] or "")
+    for call in message.tool_calls:
+        candidates = waiting[call["id"]] or waiting[None]
+        yield call, candidates.pop(0) if candidates else call["args"]
+    for unread in message.invalid_tool_calls:
+        yield unread, unread["args"]
+
+
+def _kept_texts(message: AIMessage) -> list[tuple[str | None, str]]:
+    """What some models keep unstreamed: in the content (Responses), or beside it."""
     blocks = [block for block in message.content if isinstance(block, dict)]
-    # The Responses API keeps the text in the content, streamed or not.
-    in_content = {b.get("call_id"): b["arguments"] for b in blocks if "arguments" in b}
-    for position, call in enumerate(calls):
-        if position < unread and texts[call["id"]]:
-            yield call, texts[call["id"]].pop(0)
-        else:
-            yield call, in_content.get(call["id"], call["args"])
+    kept = [(b.get("call_id"), b.get("arguments")) for b in blocks if "call_id" in b]
+    for entry in message.additional_kwargs.get("tool_calls") or ():
+        kept.append((entry.get("id"), (entry.get("function") or {}).get("arguments")))
+    return [(call_id, text) for call_id, text in kept if isinstance(text, str)]
 
 
 def _echo(arguments: Any) -> dict[str, Any]:
