@@ -125,4 +125,4 @@ def _follow(spelled: str, data: Any) -> Path:
         else:
             return tuple(path)
         path.append(step)
-        data = data[step]  # type: ignore[call-overload]
+        data = data[step]

@@ -84,7 +84,8 @@ def _respelled(made: Node, fields: Iterable[tuple[str, Any]], config: Any) -> No
         taken = aliases if config.get("validate_by_alias") is not False else []
         if not taken or config.get("validate_by_name") or config.get("populate_by_name"):
             taken = [*taken, [name]]
-        keys = (steps[0] for steps in [*taken, *aliases, [name]] if len(steps) == 1)
+        known: list[Steps] = [*taken, *aliases, [name]]
+        keys = (steps[0] for steps in known if len(steps) == 1)
         shown = next((str(key) for key in keys if key in properties), None)
         if shown is None or all(steps == [shown] for steps in taken):
             continue

@@ -1,8 +1,8 @@
 //! The exception for a text that was not accepted.
 
-use jsonladder_core::limits::Limit;
-use jsonladder_core::pipeline::{Cause, Report};
-use jsonladder_core::remedy::Syntax;
+use jsonladder_core::internal::limits::Limit;
+use jsonladder_core::internal::pipeline::{Cause, Report};
+use jsonladder_core::internal::remedy::Syntax;
 use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};

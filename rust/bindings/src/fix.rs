@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::fix::{Fix, Grade, Kind};
-use jsonladder_core::pipeline::Report;
+use jsonladder_core::internal::fix::{Fix, Grade, Kind};
+use jsonladder_core::internal::pipeline::Report;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyTuple, PyType};

@@ -1,6 +1,6 @@
 //! `guard`: the check between a model's tool call and the action that it asks for.
 
-use jsonladder_core::pipeline::{Cause, Guard, Stop};
+use jsonladder_core::internal::pipeline::{Cause, Guard, Stop};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;

@@ -1,6 +1,6 @@
 //! A `str`, `bytes` or `bytearray` that was given to an entry point.
 
-use jsonladder_core::fix::Span;
+use jsonladder_core::internal::fix::Span;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString};

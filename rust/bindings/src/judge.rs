@@ -1,7 +1,7 @@
 //! One text through the pipeline, with Python objects for what comes out.
 
-use jsonladder_core::pipeline::{Pipeline, Stop, Task, Verdict, accept_in_place};
-use jsonladder_core::tape::Value;
+use jsonladder_core::internal::pipeline::{Pipeline, Stop, Task, Verdict, accept_in_place};
+use jsonladder_core::internal::tape::Value;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;

@@ -5,8 +5,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use jsonladder_core::fix::{Grade, Kinds};
-use jsonladder_core::pipeline::{Stop, Task};
+use jsonladder_core::internal::fix::{Grade, Kinds};
+use jsonladder_core::internal::pipeline::{Stop, Task};
 use pyo3::ffi::{self, Py_ssize_t, PyObject};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

@@ -1,8 +1,8 @@
 //! The keyword options of the entry points, checked and turned into the core's.
 
-use jsonladder_core::fix::{Grade, Kind, Kinds};
-use jsonladder_core::pipeline::{Options, Stop};
-use jsonladder_core::tolerant::Partial;
+use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
+use jsonladder_core::internal::pipeline::{Options, Stop};
+use jsonladder_core::internal::tolerant::Partial;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyString;

@@ -1,6 +1,6 @@
 //! `parse` and `parse_all`, which answer every text with a `Result`.
 
-use jsonladder_core::pipeline::{Pipeline, Stop};
+use jsonladder_core::internal::pipeline::{Pipeline, Stop};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;

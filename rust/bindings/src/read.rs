@@ -1,7 +1,7 @@
 //! `repair` and the general path of `loads`, which raise where `parse` would not be `ok`.
 
-use jsonladder_core::fix::{Grade, Kind, Kinds};
-use jsonladder_core::pipeline::Stop;
+use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
+use jsonladder_core::internal::pipeline::Stop;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};

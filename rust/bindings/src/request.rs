@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::pipeline::{Guard, Options, Stop, Task};
-use jsonladder_core::schema::Lowering;
+use jsonladder_core::internal::pipeline::{Guard, Options, Stop, Task};
+use jsonladder_core::internal::schema::Lowering;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

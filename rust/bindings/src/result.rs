@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonladder_core::fix::{Fix, Grade};
-use jsonladder_core::pipeline::{Cause, Pipeline, Report, Stop};
-use jsonladder_core::schema::Violations;
+use jsonladder_core::internal::fix::{Fix, Grade};
+use jsonladder_core::internal::pipeline::{Cause, Pipeline, Report, Stop};
+use jsonladder_core::internal::schema::Violations;
 use pyo3::exceptions::{PyException, PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyType};

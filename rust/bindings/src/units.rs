@@ -1,6 +1,6 @@
 //! The memory of a `str` or `bytes`, as units that the core reads in place.
 
-use jsonladder_core::text::Latin1;
+use jsonladder_core::internal::text::Latin1;
 use pyo3::ffi;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};

@@ -2,16 +2,16 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use jsonladder_core::batch::check::{
+use jsonladder_core::internal::batch::check::{
     self, Carried, Layout, Opinion, Sorted, Sorter, TypedRows, Validator,
 };
-use jsonladder_core::batch::workers::Watch;
-use jsonladder_core::batch::{Field, NO_TEXT, Reject};
-use jsonladder_core::path;
-use jsonladder_core::pipeline::Stop;
-use jsonladder_core::schema::Violations;
-use jsonladder_core::strict;
-use jsonladder_core::tape::{Tape, Value};
+use jsonladder_core::internal::batch::workers::Watch;
+use jsonladder_core::internal::batch::{Field, NO_TEXT, Reject};
+use jsonladder_core::internal::path;
+use jsonladder_core::internal::pipeline::Stop;
+use jsonladder_core::internal::schema::Violations;
+use jsonladder_core::internal::strict;
+use jsonladder_core::internal::tape::{Tape, Value};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};

@@ -8,8 +8,8 @@ mod tally;
 mod typing;
 mod verdicts;
 
-use jsonladder_core::batch::Rules;
-use jsonladder_core::pipeline::Stop;
+use jsonladder_core::internal::batch::Rules;
+use jsonladder_core::internal::pipeline::Stop;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 use std::mem::transmute;
 use std::ops::Range;
 
-use jsonladder_core::batch::{Reject, fingerprint};
-use jsonladder_core::pipeline::{Cause, Stop};
+use jsonladder_core::internal::batch::{Reject, fingerprint};
+use jsonladder_core::internal::pipeline::{Cause, Stop};
 use pyo3::exceptions::{PyImportError, PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyFloat, PyMapping, PyString};

@@ -2,12 +2,12 @@
 
 use std::ops::Range;
 
-use jsonladder_core::batch::columns::Texts;
-use jsonladder_core::batch::table::{Table, Tabulator};
-use jsonladder_core::batch::{Examiner, Outcome, Reject, offending_value, workers};
-use jsonladder_core::fix::Grade;
-use jsonladder_core::pipeline::Cause;
-use jsonladder_core::remedy::Syntax;
+use jsonladder_core::internal::batch::columns::Texts;
+use jsonladder_core::internal::batch::table::{Table, Tabulator};
+use jsonladder_core::internal::batch::{Examiner, Outcome, Reject, offending_value, workers};
+use jsonladder_core::internal::fix::Grade;
+use jsonladder_core::internal::pipeline::Cause;
+use jsonladder_core::internal::remedy::Syntax;
 use pyo3::prelude::*;
 
 use super::arrow::export::{self, Array};

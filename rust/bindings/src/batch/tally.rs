@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use jsonladder_core::batch::{Count, Tallies, Tally};
+use jsonladder_core::internal::batch::{Count, Tallies, Tally};
 use pyo3::prelude::*;
 
 type Counts = Vec<(&'static str, usize)>;

@@ -1,6 +1,6 @@
 //! How accepted values become a typed column.
 
-use jsonladder_core::schema::{ColumnType, OptionalTypes};
+use jsonladder_core::internal::schema::{ColumnType, OptionalTypes};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 use pyo3::{PyTraverseError, PyVisit};

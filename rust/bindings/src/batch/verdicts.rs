@@ -3,12 +3,12 @@
 use std::ops::Range;
 use std::sync::{Mutex, OnceLock};
 
-use jsonladder_core::batch::{
+use jsonladder_core::internal::batch::{
     Examiner, Explanation, Outcome, Reject, RowAddress, Tallies, workers,
 };
-use jsonladder_core::fix::Span;
-use jsonladder_core::pipeline::{Cause, Stop};
-use jsonladder_core::scan;
+use jsonladder_core::internal::fix::Span;
+use jsonladder_core::internal::pipeline::{Cause, Stop};
+use jsonladder_core::internal::scan;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};

@@ -4,8 +4,8 @@ mod records;
 mod stream;
 mod written;
 
-use jsonladder_core::pipeline::Stop;
-use jsonladder_core::{Formats, ReplyOptions};
+use jsonladder_core::internal::calls::{Formats, ReplyOptions};
+use jsonladder_core::internal::pipeline::Stop;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
 use pyo3::prelude::*;

@@ -1,10 +1,10 @@
 //! `Reply` and `ToolCall` for what was read. Their `__init__` would cost more than the reading, so
 //! their slots are filled here.
 
-use jsonladder_core::Call;
-use jsonladder_core::fix::{Grade, Kind, Kinds};
-use jsonladder_core::pipeline::Stop;
-use jsonladder_core::scan::push_utf8;
+use jsonladder_core::internal::calls::Call;
+use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
+use jsonladder_core::internal::pipeline::Stop;
+use jsonladder_core::internal::scan::push_utf8;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

@@ -1,8 +1,8 @@
 //! The inside of `ReplyReader`.
 
-use jsonladder_core::limits::Limit;
-use jsonladder_core::pipeline::Stop;
-use jsonladder_core::{Fragment, FragmentKind, ReplyReader};
+use jsonladder_core::internal::calls::{Fragment, FragmentKind, ReplyReader};
+use jsonladder_core::internal::limits::Limit;
+use jsonladder_core::internal::pipeline::Stop;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};

@@ -2,8 +2,8 @@
 
 use std::sync::LazyLock;
 
-use jsonladder_core::pipeline::{Guard, Pipeline};
-use jsonladder_core::{Call, Reply, Tools, read_reply};
+use jsonladder_core::internal::calls::{Call, Reply, Tools, read_reply};
+use jsonladder_core::internal::pipeline::{Guard, Pipeline};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyTuple};

@@ -2,9 +2,9 @@
 //!
 //! Values wait on a stack until their container ends, so each container is made at its final size.
 
-use jsonladder_core::sink::{Flow, Sink, Stopped};
-use jsonladder_core::tape::Container;
-use jsonladder_core::text::{Run, Unit};
+use jsonladder_core::internal::sink::{Flow, Sink, Stopped};
+use jsonladder_core::internal::tape::Container;
+use jsonladder_core::internal::text::{Run, Unit};
 use pyo3::prelude::*;
 use pyo3::types::PyBool;
 

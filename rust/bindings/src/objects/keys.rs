@@ -1,7 +1,7 @@
 //! The keys seen lately, so that a key is made and hashed once, however often it occurs.
 
-use jsonladder_core::scan::BLOCK;
-use jsonladder_core::text::{Run, Unit};
+use jsonladder_core::internal::scan::BLOCK;
+use jsonladder_core::internal::text::{Run, Unit};
 use pyo3::prelude::*;
 
 use super::{Object, strings};

@@ -1,6 +1,6 @@
 //! Numbers and containers, made through Python's C API.
 
-use jsonladder_core::text::Unit;
+use jsonladder_core::internal::text::Unit;
 use pyo3::ffi;
 use pyo3::prelude::*;
 

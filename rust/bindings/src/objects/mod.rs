@@ -12,9 +12,9 @@ mod strings;
 
 pub use collector::CollectorPause;
 
-use jsonladder_core::pipeline::{Task, Verdict, accept_directly};
-use jsonladder_core::tape::Value;
-use jsonladder_core::text::Run;
+use jsonladder_core::internal::pipeline::{Task, Verdict, accept_directly};
+use jsonladder_core::internal::tape::Value;
+use jsonladder_core::internal::text::Run;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 

@@ -2,8 +2,8 @@
 
 use std::mem::MaybeUninit;
 
-use jsonladder_core::scan;
-use jsonladder_core::text::{self, Run, Unit};
+use jsonladder_core::internal::scan;
+use jsonladder_core::internal::text::{self, Run, Unit};
 use pyo3::ffi;
 use pyo3::prelude::*;
 

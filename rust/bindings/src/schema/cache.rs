@@ -2,7 +2,7 @@
 //!
 //! A dict is looked up by its content, so one that was changed is another schema.
 
-use jsonladder_core::schema::{Likeness, fingerprint};
+use jsonladder_core::internal::schema::{Likeness, fingerprint};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyTuple, PyType};

@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use jsonladder_core::limits::{LIMITS, Limit};
-use jsonladder_core::path::{self, Path, Step};
-use jsonladder_core::schema::SchemaError;
-use jsonladder_core::strict;
-use jsonladder_core::tape::{Container, NodeId, Tape};
+use jsonladder_core::internal::limits::{LIMITS, Limit};
+use jsonladder_core::internal::path::{self, Path, Step};
+use jsonladder_core::internal::schema::SchemaError;
+use jsonladder_core::internal::strict;
+use jsonladder_core::internal::tape::{Container, NodeId, Tape};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};

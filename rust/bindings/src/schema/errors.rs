@@ -1,8 +1,8 @@
 //! The exceptions that schemas raise. Their classes are written in Python.
 
-use jsonladder_core::limits::Limit;
-use jsonladder_core::remedy::Syntax;
-use jsonladder_core::schema::SchemaError;
+use jsonladder_core::internal::limits::Limit;
+use jsonladder_core::internal::remedy::Syntax;
+use jsonladder_core::internal::schema::SchemaError;
 use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::schema::Lowering;
+use jsonladder_core::internal::schema::Lowering;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 

@@ -11,11 +11,11 @@ mod violation;
 
 use std::sync::Arc;
 
-use jsonladder_core::fix::Kinds;
-use jsonladder_core::pipeline::{Options, Stop, Task, accept_in_place};
-use jsonladder_core::schema::Schema;
-use jsonladder_core::sink::Discard;
-use jsonladder_core::tape::Tape;
+use jsonladder_core::internal::fix::Kinds;
+use jsonladder_core::internal::pipeline::{Options, Stop, Task, accept_in_place};
+use jsonladder_core::internal::schema::Schema;
+use jsonladder_core::internal::sink::Discard;
+use jsonladder_core::internal::tape::Tape;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyMapping, PyTuple, PyType};

@@ -2,10 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonladder_core::limits::LIMITS;
-use jsonladder_core::schema::{Schema, Violations};
-use jsonladder_core::strict;
-use jsonladder_core::tape::Tape;
+use jsonladder_core::internal::limits::LIMITS;
+use jsonladder_core::internal::schema::{Schema, Violations};
+use jsonladder_core::internal::strict;
+use jsonladder_core::internal::tape::Tape;
 use pyo3::prelude::*;
 use pyo3::{PyTraverseError, PyVisit, intern};
 

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::path::Step;
-use jsonladder_core::schema::Lowering;
+use jsonladder_core::internal::path::Step;
+use jsonladder_core::internal::schema::Lowering;
 use pyo3::prelude::*;
 
 use super::{PySchema, errors, path_to_tuple, resolve};

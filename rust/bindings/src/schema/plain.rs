@@ -1,9 +1,9 @@
 //! Plain Python data handed straight to a sink, which saves copying it to a tape.
 
-use jsonladder_core::limits::LIMITS;
-use jsonladder_core::sink::{Flow, Sink, Stopped};
-use jsonladder_core::tape::Container;
-use jsonladder_core::text::Run;
+use jsonladder_core::internal::limits::LIMITS;
+use jsonladder_core::internal::sink::{Flow, Sink, Stopped};
+use jsonladder_core::internal::tape::Container;
+use jsonladder_core::internal::text::Run;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 

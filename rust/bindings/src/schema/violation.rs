@@ -1,8 +1,8 @@
 //! `Violation`, and paths as tuples.
 
-use jsonladder_core::path::{Path, Step};
-use jsonladder_core::scan;
-use jsonladder_core::schema::Violation;
+use jsonladder_core::internal::path::{Path, Step};
+use jsonladder_core::internal::scan;
+use jsonladder_core::internal::schema::Violation;
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};
 
@@ -54,7 +54,7 @@ impl PyViolation {
             path: path_from(&path)?.into(),
             keyword: keyword.into(),
             schema_path: path_from(&schema_path)?.into(),
-            message: jsonladder_core::path::printable(&encoded(message)?),
+            message: jsonladder_core::internal::path::printable(&encoded(message)?),
         }))
     }
 

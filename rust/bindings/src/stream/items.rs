@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use jsonladder_core::path::{self, Path, Step};
-use jsonladder_core::pipeline::Stop;
-use jsonladder_core::schema::Budget;
-use jsonladder_core::stream::Element;
+use jsonladder_core::internal::path::{self, Path, Step};
+use jsonladder_core::internal::pipeline::Stop;
+use jsonladder_core::internal::schema::Budget;
+use jsonladder_core::internal::stream::Element;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::{PyString, PyTuple};

@@ -4,9 +4,9 @@
 use std::mem;
 use std::sync::Arc;
 
-use jsonladder_core::sink::{Flow, Stopped};
-use jsonladder_core::stream::{Observer, Slot};
-use jsonladder_core::tape::{Container, Value};
+use jsonladder_core::internal::sink::{Flow, Stopped};
+use jsonladder_core::internal::stream::{Observer, Slot};
+use jsonladder_core::internal::tape::{Container, Value};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
 

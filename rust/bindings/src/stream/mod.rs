@@ -12,11 +12,11 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
-use jsonladder_core::limits::{LIMITS, Limit};
-use jsonladder_core::path::{Path, Step};
-use jsonladder_core::pipeline::{Stop, Task};
-use jsonladder_core::schema::Budget;
-use jsonladder_core::stream::Stream;
+use jsonladder_core::internal::limits::{LIMITS, Limit};
+use jsonladder_core::internal::path::{Path, Step};
+use jsonladder_core::internal::pipeline::{Stop, Task};
+use jsonladder_core::internal::schema::Budget;
+use jsonladder_core::internal::stream::Stream;
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;

@@ -1,7 +1,7 @@
 //! The chunks so far as one text in UTF-8, however they were cut.
 
-use jsonladder_core::limits::LIMITS;
-use jsonladder_core::scan;
+use jsonladder_core::internal::limits::LIMITS;
+use jsonladder_core::internal::scan;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyMemoryView, PyString};
@@ -47,7 +47,7 @@ impl Text {
 
     fn check(&mut self, py: Python<'_>) -> PyResult<()> {
         if self.bytes.len() > LIMITS.text_bytes {
-            let limit = jsonladder_core::limits::Limit::TextSize;
+            let limit = jsonladder_core::internal::limits::Limit::TextSize;
             return Err(beyond_limit(py, &limit.to_string(), false));
         }
         let rest = &self.bytes[self.checked..];

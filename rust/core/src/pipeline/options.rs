@@ -24,6 +24,12 @@ pub struct Options {
     pub latex: bool,
 }
 
+impl Default for Options {
+    fn default() -> Self {
+        Self::DEFAULT
+    }
+}
+
 impl Options {
     /// What needs no guess.
     pub const DEFAULT: Self = Self {
@@ -36,6 +42,7 @@ impl Options {
     };
 
     /// For the arguments of a call: exact JSON, with nothing suspect in it.
+    #[doc(hidden)]
     pub const GUARD: Self = Self { allow: Kinds::NONE, deny: Kinds::WARNINGS, ..Self::DEFAULT };
 
     /// Whether valid JSON means what it says, so that the strict parser alone may read it.

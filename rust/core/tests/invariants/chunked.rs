@@ -1,12 +1,12 @@
 //! No decision depends on how a text is cut into chunks.
 
-use jsonladder_core::extract::Extractor;
-use jsonladder_core::fix::{Fix, Grade};
-use jsonladder_core::pipeline::Pipeline;
-use jsonladder_core::sink::Flow;
-use jsonladder_core::source::{Halt, Source};
-use jsonladder_core::stream::{Observer, Slot, Stream};
-use jsonladder_core::tape::{Container, Value, View};
+use jsonladder_core::internal::extract::Extractor;
+use jsonladder_core::internal::fix::{Fix, Grade};
+use jsonladder_core::internal::pipeline::Pipeline;
+use jsonladder_core::internal::sink::Flow;
+use jsonladder_core::internal::source::{Halt, Source};
+use jsonladder_core::internal::stream::{Observer, Slot, Stream};
+use jsonladder_core::internal::tape::{Container, Value, View};
 
 use super::{json_of, task_for};
 

@@ -5,11 +5,11 @@ pub mod schema;
 pub mod strict;
 pub mod tolerant;
 
-use jsonladder_core::fix::Kinds;
-use jsonladder_core::pipeline::{Options, Pipeline, Task, accept_directly};
-use jsonladder_core::tape::{Tape, Value};
-use jsonladder_core::text::Unit;
-use jsonladder_core::tolerant::Partial;
+use jsonladder_core::internal::fix::Kinds;
+use jsonladder_core::internal::pipeline::{Options, Pipeline, Task, accept_directly};
+use jsonladder_core::internal::tape::{Tape, Value};
+use jsonladder_core::internal::text::Unit;
+use jsonladder_core::internal::tolerant::Partial;
 
 fn json_of(value: Value) -> Vec<u8> {
     let mut json = Vec::new();
@@ -20,7 +20,7 @@ fn json_of(value: Value) -> Vec<u8> {
 /// The value of a text that is exact JSON, written again.
 fn rewritten<U: Unit>(text: &[U]) -> Option<Vec<u8>> {
     let mut tape = Tape::default();
-    jsonladder_core::strict::parse(text, &mut tape).ok().map(|()| json_of(tape.root()))
+    jsonladder_core::internal::strict::parse(text, &mut tape).ok().map(|()| json_of(tape.root()))
 }
 
 /// The short cut past the tape accepts nothing that the pipeline would not, nor another value.

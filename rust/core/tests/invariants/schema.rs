@@ -3,11 +3,11 @@
 //! The input is a schema and a value, on a line each. Both are repaired first, so that fewer of
 //! the fuzzer's changes are wasted.
 
-use jsonladder_core::fix::Kinds;
-use jsonladder_core::pipeline::{Cause, Options, Pipeline, Task};
-use jsonladder_core::schema::Schema;
-use jsonladder_core::strict;
-use jsonladder_core::tape::Tape;
+use jsonladder_core::internal::fix::Kinds;
+use jsonladder_core::internal::pipeline::{Cause, Options, Pipeline, Task};
+use jsonladder_core::internal::schema::Schema;
+use jsonladder_core::internal::strict;
+use jsonladder_core::internal::tape::Tape;
 
 use super::{check_short_cut, json_of, task_for};
 

@@ -1,6 +1,6 @@
 //! The strict parser agrees with serde_json, and with itself at every width.
 
-use jsonladder_core::text::Latin1;
+use jsonladder_core::internal::text::Latin1;
 use serde_json::Value;
 
 use super::{rewritten, units};

@@ -1,7 +1,7 @@
 //! Extraction and repair keep the promise, by every route through the pipeline.
 
-use jsonladder_core::fix::{Grade, Kinds};
-use jsonladder_core::pipeline::{Pipeline, Report};
+use jsonladder_core::internal::fix::{Grade, Kinds};
+use jsonladder_core::internal::pipeline::{Pipeline, Report};
 
 use super::{check_short_cut, json_of, rewritten, task_for, units};
 

@@ -10,8 +10,8 @@ pub use probe::{confirm, is_confirmed};
 
 use std::ffi::c_void;
 
-use jsonladder_core::scan::{BLOCK, Block};
-use jsonladder_core::text::{Run, Unit};
+use jsonladder_core::internal::scan::{BLOCK, Block};
+use jsonladder_core::internal::text::{Run, Unit};
 use pyo3::ffi::{self, PyASCIIObject, PyObject};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;

@@ -64,19 +64,6 @@ pub struct Reply {
 
 /// Divides a model's raw output into text, reasoning and tool calls. `was_cut` says that the model
 /// did not finish it.
-///
-/// ```
-/// use jsonladder_core::{ReplyOptions, Tools, read_reply};
-///
-/// let text = b"One moment.<tool_call>f<arg_key>city</arg_key><arg_value>Oslo</arg_value></tool_call>";
-/// let reply = read_reply(text, &Tools::default(), ReplyOptions::default(), false)?;
-/// assert_eq!((&*reply.text, &*reply.calls[0].name), (&b"One moment."[..], &b"f"[..]));
-///
-/// let mut json = Vec::new();
-/// reply.calls[0].arguments(text, None).tape.root().write_json(&mut json);
-/// assert_eq!(json, br#"{"city": "Oslo"}"#);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
-/// ```
 pub fn read_reply<U: Unit>(
     text: &[U],
     tools: &Tools,

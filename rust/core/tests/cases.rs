@@ -1,0 +1,44 @@
+//! The hard replies with known answers, through the crate's public face.
+
+use jsonladder_core::{Grade, Schema, Settings, Stop, Stream, parse};
+use serde_json::Value;
+
+const FILES: [&str; 2] = ["repair-cases.jsonl", "more-repair-cases.jsonl"];
+
+fn lines() -> Vec<String> {
+    let read = |name| {
+        let path = format!("{}/../../tests/data/{name}", env!("CARGO_MANIFEST_DIR"));
+        std::fs::read_to_string(&path).unwrap_or_else(|error| panic!("{path}: {error}"))
+    };
+    FILES.map(read).iter().flat_map(|file| file.lines().map(str::to_owned)).collect()
+}
+
+fn check(case: &Value) {
+    let (id, text) = (&case["id"], case["text"].as_str().expect("a case has a text"));
+    let schema = case.get("schema").map(|schema| Schema::new(&schema.to_string()).unwrap());
+    let settings = Settings { schema: schema.as_ref(), ..Settings::default() };
+    let parsed = parse(text, &settings);
+
+    assert_eq!(parsed.grade().map(Grade::name), case["grade"].as_str(), "{id}");
+    let needs_no_guess = parsed.grade().is_some_and(|grade| grade <= Grade::Normalized);
+    assert_eq!(parsed.value().is_ok(), needs_no_guess, "{id}");
+    let data = parsed.data().map(|json| serde_json::from_str(&json).expect(&json));
+    assert_eq!(data.unwrap_or(Value::Null), case["expect"], "{id}");
+
+    let mut stream = Stream::new(settings);
+    for character in text.split_inclusive(|_| true) {
+        stream.feed(character).unwrap();
+        let snapshot = stream.snapshot().unwrap_or("null".into());
+        assert_eq!(parse(&snapshot, &Settings::default()).grade(), Some(Grade::Exact), "{id}");
+    }
+    assert_eq!(stream.close(Stop::Complete).data(), parsed.data(), "{id}");
+}
+
+#[test]
+fn every_case_reads_as_labelled() {
+    let lines = lines();
+    // serde_json takes neither NaN nor a lone surrogate, so those cases run from Python alone.
+    let cases = Vec::from_iter(lines.iter().filter_map(|line| serde_json::from_str(line).ok()));
+    assert!(cases.len() * 100 >= lines.len() * 98, "only {} cases were read", cases.len());
+    cases.iter().for_each(check);
+}
