@@ -29,6 +29,8 @@ jobs:
           key: cargo-${{ hashFiles('Cargo.lock') }}
       - run: .ci/suites
       - run: .ci/run
+        env:
+          CI: "" # Skips the tests on a sample of real replies, which cannot be fetched.
 
   objects:
     name: objects on ${{ matrix.python }}
