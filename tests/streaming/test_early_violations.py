@@ -183,7 +183,7 @@ class Size(enum.Enum):
 
 
 @dataclass
-class Place:
+class Address:
     town: str
 
 
@@ -209,7 +209,7 @@ class Order(BaseModel):
     tags: Annotated[list[str], BeforeValidator(lambda text: text.split(","))] = []
     codes: set[int] = Field(set(), max_length=1)
     trimmed: Trimmed | None = None
-    places: dict[str, list[Place]] = {}
+    places: dict[str, list[Address]] = {}
 
 
 @pytest.mark.parametrize(
