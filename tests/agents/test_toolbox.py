@@ -173,6 +173,13 @@ def test_the_model_cannot_replace_what_a_partial_has_bound():
         jl.Toolbox([orders])
 
 
+def test_a_parameter_that_json_cannot_give():
+    def wait(event: threading.Event): ...
+
+    with pytest.raises(jl.SchemaError, match=r"tool 'wait': .*Event.*functools\.partial$"):
+        jl.Toolbox([wait])
+
+
 def test_methods_callable_objects_and_decorated_functions():
     class Counter:
         """Count."""

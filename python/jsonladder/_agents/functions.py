@@ -35,7 +35,14 @@ class Function:
             for parameter in inspect.signature(function).parameters.values()
             if parameter.kind not in _VARIADIC and parameter.name not in bound
         ]
-        self.schema = Schema(_arguments_type(self._parameters, inspect.unwrap(body), notes))
+        arguments = _arguments_type(self._parameters, inspect.unwrap(body), notes)
+        try:
+            self.schema = Schema(arguments)
+        except SchemaError as error:
+            raise SchemaError(
+                f"{str(error).partition('. ')[0]}. If that parameter is not for the model to give, "
+                "bind it with functools.partial"
+            ) from error
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Function, (self._function,)  # Pickle cannot name the generated type.
