@@ -22,7 +22,8 @@ LONGEST_NAME = 44
 LONGEST_VALUE = 70
 BAR_WIDTH = 30
 LEFT = 'style="text-align:left"'
-RIGHT = 'style="text-align:right;white-space:nowrap;width:1%;padding-left:1.5em"'
+RIGHT = 'style="text-align:right;white-space:nowrap;padding-left:1.5em"'
+NARROW = 'style="text-align:right;white-space:nowrap;width:1%"'
 
 
 class Line(NamedTuple):
@@ -215,6 +216,6 @@ def faults_as_html(
     for count, words, place, is_value, has_values in fault_lines(summary, unit, most, most_values):
         span = "" if is_value else 'colspan="2"'
         shown = (_code(words) if place else words) + ", and the like:" * has_values
-        cells = f"<td {RIGHT}>{count}</td><td {span} {LEFT}>{shown}</td>"
+        cells = f"<td {NARROW}>{count}</td><td {span} {LEFT}>{shown}</td>"
         rows.append(f"<tr>{'<td></td>' * is_value}{cells}<td {RIGHT}>{escape(place)}</td></tr>")
     return f"<table>{''.join(rows)}</table>" if summary.violations else ""
