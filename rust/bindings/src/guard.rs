@@ -6,6 +6,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
 
+use crate::memory::or_memory_error;
 use crate::options::StopName;
 use crate::parse::parse_text;
 use crate::request::Request;
@@ -29,28 +30,38 @@ pub fn guard(
     stop: Option<StopName>,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<ParseResult> {
-    let (py, stop) = (arguments.py(), stop.map_or(Stop::Failed, |stop| stop.0));
-    let mut request = Request::guard(schema, options)?;
-    // The arguments that an adapter hands out name their API.
-    if !(arguments.is_exact_instance_of::<PyString>() || arguments.is_exact_instance_of::<PyDict>())
-        && let Some(dialect) = arguments.getattr_opt(intern!(py, "origin"))?
-    {
-        request.assume_dialect(&dialect)?;
-    }
-    let text = match text_of(arguments) {
-        Ok(text) => text,
-        Err(error) if error.is_instance(py, &errors::class(py, "LimitError")?) => {
-            let problem = "the arguments are too large, or nested too deeply";
-            return Ok(ParseResult::unread(intern!(py, ""), stop, Cause::Limit, error, problem));
+    or_memory_error(|| {
+        let (py, stop) = (arguments.py(), stop.map_or(Stop::Failed, |stop| stop.0));
+        let mut request = Request::guard(schema, options)?;
+        // The arguments that an adapter hands out name their API.
+        if !(arguments.is_exact_instance_of::<PyString>()
+            || arguments.is_exact_instance_of::<PyDict>())
+            && let Some(dialect) = arguments.getattr_opt(intern!(py, "origin"))?
+        {
+            request.assume_dialect(&dialect)?;
         }
-        Err(error) if error.is_instance_of::<PyTypeError>(py) => {
-            let wanted = "arguments are text or JSON data, whose keys must be strings";
-            return Err(PyTypeError::new_err(format!("{wanted}: {}", error.value(py))));
-        }
-        Err(error) => return Err(error),
-    };
-    let is_empty = with_units!(Units::of_str(&text)?, |text| Guard::has_no_arguments(text, stop));
-    parse_text(if is_empty { intern!(py, "{}") } else { &text }, request, stop)
+        let text = match text_of(arguments) {
+            Ok(text) => text,
+            Err(error) if error.is_instance(py, &errors::class(py, "LimitError")?) => {
+                let problem = "the arguments are too large, or nested too deeply";
+                return Ok(ParseResult::unread(
+                    intern!(py, ""),
+                    stop,
+                    Cause::Limit,
+                    error,
+                    problem,
+                ));
+            }
+            Err(error) if error.is_instance_of::<PyTypeError>(py) => {
+                let wanted = "arguments are text or JSON data, whose keys must be strings";
+                return Err(PyTypeError::new_err(format!("{wanted}: {}", error.value(py))));
+            }
+            Err(error) => return Err(error),
+        };
+        let is_empty =
+            with_units!(Units::of_str(&text)?, |text| Guard::has_no_arguments(text, stop));
+        parse_text(if is_empty { intern!(py, "{}") } else { &text }, request, stop)
+    })
 }
 
 #[inline]

@@ -89,7 +89,7 @@ impl<'py> Input<'py> {
                 Some(bytes.clone().into_any())
             }
             Self::Utf8 { bytes, .. } => {
-                Some(PyBytes::new(bytes.py(), &bytes.as_bytes()[span]).into_any())
+                Some(crate::memory::bytes(bytes.py(), &bytes.as_bytes()[span]).into_any())
             }
         }
     }

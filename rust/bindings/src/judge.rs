@@ -4,7 +4,6 @@ use jsonladder_core::internal::pipeline::{Pipeline, Stop, Task, Verdict, accept_
 use jsonladder_core::internal::tape::Value;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
 use crate::input::Input;
 use crate::kept::kept;
@@ -145,5 +144,5 @@ pub fn data_of(py: Python<'_>, value: Option<Value<'_>>) -> PyResult<Py<PyAny>> 
 pub fn json_of<'py>(py: Python<'py>, value: Option<Value<'_>>) -> Bound<'py, PyAny> {
     let mut json = Vec::new();
     value.inspect(|value| value.write_json(&mut json));
-    PyBytes::new(py, &json).into_any()
+    crate::memory::bytes(py, &json).into_any()
 }

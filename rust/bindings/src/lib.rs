@@ -9,6 +9,7 @@ mod input;
 mod judge;
 mod kept;
 mod loads;
+mod memory;
 mod objects;
 mod options;
 mod parse;

@@ -1,5 +1,6 @@
 //! `parse` and `parse_all`, which answer every text with a `Result`.
 
+use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::pipeline::{Pipeline, Stop};
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
@@ -8,6 +9,7 @@ use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString};
 
 use crate::input::Input;
 use crate::judge::{detached_if_large, judge};
+use crate::memory::or_memory_error;
 use crate::options::{StopName, signature};
 use crate::request::Request;
 use crate::result::ParseResult;
@@ -29,9 +31,11 @@ pub fn parse(
     stop: StopName,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<ParseResult> {
-    let mut request = Request::new("parse", schema, options)?;
-    let (text, stop) = text_and_stop(text_or_reply, stop.0, &mut request)?;
-    parse_text(&text, request, stop)
+    or_memory_error(|| {
+        let mut request = Request::new("parse", schema, options)?;
+        let (text, stop) = text_and_stop(text_or_reply, stop.0, &mut request)?;
+        parse_text(&text, request, stop)
+    })
 }
 
 /// The Result for a `str` or `bytes`.
@@ -60,18 +64,21 @@ pub fn parse_all(
     stop: StopName,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Vec<ParseResult>> {
-    let (py, mut request) = (text_or_reply.py(), Request::new("parse_all", schema, options)?);
-    let (text, stop) = text_and_stop(text_or_reply, stop.0, &mut request)?;
-    let input = match Input::new(&text) {
-        Ok(input) => input,
-        Err(error) => return Ok(vec![ParseResult::undecodable(&text, stop, error)?]),
-    };
-    let units = input.units()?;
-    request.limit_digits(py, units.size_in_bytes())?;
-    let task = request.task(stop);
-    let read = || with_units!(units, |text| Pipeline::default().report_all(text, &task));
-    let reports = detached_if_large(py, units.size_in_bytes(), read).into_iter();
-    reports.map(|report| ParseResult::of_report(&text, &request, stop, report)).collect()
+    or_memory_error(|| {
+        let (py, mut request) = (text_or_reply.py(), Request::new("parse_all", schema, options)?);
+        let (text, stop) = text_and_stop(text_or_reply, stop.0, &mut request)?;
+        let input = match Input::new(&text) {
+            Ok(input) => input,
+            Err(error) => return Ok(vec![ParseResult::undecodable(&text, stop, error)?]),
+        };
+        let units = input.units()?;
+        request.limit_digits(py, units.size_in_bytes())?;
+        let task = request.task(stop);
+        let read = || with_units!(units, |text| Pipeline::default().report_all(text, &task));
+        let reports = detached_if_large(py, units.size_in_bytes(), read).into_iter();
+        let results = reports.map(|report| ParseResult::of_report(&text, &request, stop, report));
+        results.collect::<PyResult<Buffer<_>>>().map(|results| results.0)
+    })
 }
 
 /// A reply's own stop counts unless the caller gives a worse one; a missing one is a failure.

@@ -8,6 +8,7 @@ use pyo3::types::{PyDict, PyString};
 
 use crate::input::Input;
 use crate::judge::{Judged, json_of, judge, on_tape};
+use crate::memory::or_memory_error;
 use crate::objects;
 use crate::options::signature;
 use crate::request::{Request, unexpected};
@@ -34,22 +35,24 @@ pub fn general_loads<'py>(
     schema: Option<&Bound<'py, PyAny>>,
     keywords: Option<&Bound<'py, PyDict>>,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let (py, mut request) = (s.py(), Request::with_schema(schema)?);
-    let for_json = PyDict::new(py);
-    let has_class = keywords.map_or(Ok(false), has_class)?;
-    for (given, value) in keywords.into_iter().flatten() {
-        let name: &str = given.extract()?;
-        // A decoder class may have keywords of its own by these names.
-        let is_theirs = has_class && matches!(name, "context" | "dialect");
-        if is_theirs || !request.set(name.as_bytes(), &value)? {
-            for_json.set_item(given, value)?;
+    or_memory_error(|| {
+        let (py, mut request) = (s.py(), Request::with_schema(schema)?);
+        let for_json = PyDict::new(py);
+        let has_class = keywords.map_or(Ok(false), has_class)?;
+        for (given, value) in keywords.into_iter().flatten() {
+            let name: &str = given.extract()?;
+            // A decoder class may have keywords of its own by these names.
+            let is_theirs = has_class && matches!(name, "context" | "dialect");
+            if is_theirs || !request.set(name.as_bytes(), &value)? {
+                for_json.set_item(given, value)?;
+            }
         }
-    }
-    let input = Input::new(s)?;
-    if !for_json.is_empty() {
-        return loads_with_keywords(s, &input, request, &for_json);
-    }
-    value_or_error(s, judge(&input, &mut request, Stop::Complete)?, request)
+        let input = Input::new(s)?;
+        if !for_json.is_empty() {
+            return loads_with_keywords(s, &input, request, &for_json);
+        }
+        value_or_error(s, judge(&input, &mut request, Stop::Complete)?, request)
+    })
 }
 
 fn has_class(keywords: &Bound<'_, PyDict>) -> PyResult<bool> {
@@ -123,8 +126,10 @@ pub fn repair<'py>(
     schema: Option<&Bound<'py, PyAny>>,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Bound<'py, PyString>> {
-    let request = Request::new("repair", schema, options)?;
-    strict_text(text, &Input::new(text)?, request)
+    or_memory_error(|| {
+        let request = Request::new("repair", schema, options)?;
+        strict_text(text, &Input::new(text)?, request)
+    })
 }
 
 fn strict_text<'py>(

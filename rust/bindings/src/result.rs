@@ -14,6 +14,7 @@ use crate::errors;
 use crate::fix::PyFix;
 use crate::input::Input;
 use crate::judge::{Judged, data_of, detached_if_large, json_of, on_tape};
+use crate::memory::or_memory_error;
 use crate::options::StopName;
 use crate::request::Request;
 use crate::schema::PyViolation;
@@ -66,20 +67,22 @@ struct Details {
 
 impl Details {
     fn work_out(text: &Bound<'_, PyAny>, stop: Stop, pending: &Pending) -> PyResult<Self> {
-        let (py, input) = (text.py(), Input::new(text)?);
-        let report = pending.report(&input, stop)?;
-        let list = |fixes: &[Fix]| {
-            PyList::new(py, fixes.iter().map(|&fix| PyFix::new(&report, fix, input.skipped())))
-        };
-        let violations =
-            PyList::new(py, report.violations.listed.iter().cloned().map(PyViolation))?;
-        let feedback = with_units!(input.units()?, |text| report.feedback(text));
-        Ok(Self {
-            fixes: list(&report.fixes)?.unbind(),
-            warnings: list(&report.warnings)?.unbind(),
-            error: errors::for_report(&input, &report, &violations)?.map(Bound::unbind),
-            violations: violations.unbind(),
-            feedback: PyString::new(py, &feedback).unbind(),
+        or_memory_error(|| {
+            let (py, input) = (text.py(), Input::new(text)?);
+            let report = pending.report(&input, stop)?;
+            let list = |fixes: &[Fix]| {
+                PyList::new(py, fixes.iter().map(|&fix| PyFix::new(&report, fix, input.skipped())))
+            };
+            let violations =
+                PyList::new(py, report.violations.listed.iter().cloned().map(PyViolation))?;
+            let feedback = with_units!(input.units()?, |text| report.feedback(text));
+            Ok(Self {
+                fixes: list(&report.fixes)?.unbind(),
+                warnings: list(&report.warnings)?.unbind(),
+                error: errors::for_report(&input, &report, &violations)?.map(Bound::unbind),
+                violations: violations.unbind(),
+                feedback: PyString::new(py, &feedback).unbind(),
+            })
         })
     }
 }
@@ -221,7 +224,7 @@ impl ParseResult {
     #[getter]
     fn data(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
         if let (None, Some(pending)) = (self.data.get(), &self.pending) {
-            let _ = self.data.set(pending.data(self.text.bind(py), self.stop)?);
+            let _ = self.data.set(or_memory_error(|| pending.data(self.text.bind(py), self.stop))?);
         }
         Ok(self.data.get().expect("a result has its data or the means to get it").clone_ref(py))
     }

@@ -30,6 +30,7 @@ mod extract;
 mod fix;
 mod limits;
 mod locator;
+mod memory;
 mod path;
 mod pipeline;
 mod reading;
@@ -72,8 +73,8 @@ pub mod internal {
     #[cfg(feature = "batch")]
     expose!(batch);
     expose!(
-        extract, fix, limits, path, pipeline, reading, remedy, scan, schema, sink, source, stream,
-        strict, tape, text, tolerant
+        extract, fix, limits, memory, path, pipeline, reading, remedy, scan, schema, sink, source,
+        stream, strict, tape, text, tolerant
     );
 
     pub mod calls {

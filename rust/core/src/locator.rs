@@ -1,15 +1,16 @@
 //! The paths of many nodes of one tape, each in time that grows only with its depth.
 
+use crate::memory::Buffer;
 use crate::path::{Path, Step};
 use crate::tape::{NodeId, Tape, View};
 
 /// For each node, its container, and there its index or the node of its key.
 #[derive(Debug)]
-pub(crate) struct Locator(Vec<(u32, u32)>);
+pub(crate) struct Locator(Buffer<(u32, u32)>);
 
 impl Locator {
     pub(crate) fn new(tape: &Tape) -> Self {
-        let mut places = vec![(0, 0); tape.len()];
+        let mut places: Buffer<_> = std::iter::repeat_n((0, 0), tape.len()).collect();
         for parent in 0..tape.len() {
             match tape.value(parent).view() {
                 View::Array(elements) => {

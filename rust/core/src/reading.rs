@@ -1,6 +1,7 @@
 //! One value as it was read from a text.
 
 use crate::fix::{Fix, Kinds, Span};
+use crate::memory::Buffer;
 use crate::tape::{NodeId, Tape};
 
 /// A value, with what reading it took.
@@ -9,11 +10,11 @@ pub struct Reading {
     /// The value. Empty when all of it was withheld.
     pub tape: Tape,
     /// What had to be done.
-    pub fixes: Vec<Fix>,
+    pub fixes: Buffer<Fix>,
     /// Where the value stands in the text.
     pub span: Span,
     /// Where each node stands in the text; filled only on request.
-    pub node_spans: Vec<Span>,
+    pub node_spans: Buffer<Span>,
     /// The first node that was removed, rewritten or opened again since a stream last looked.
     pub(crate) withdrawn: Option<NodeId>,
 }

@@ -190,6 +190,7 @@ pub fn code_point_at<U: Unit>(text: &[U], at: usize) -> Option<(u32, usize)> {
 #[inline(always)]
 pub fn push_code_point<O: Unit>(out: &mut Vec<O>, code: u32) {
     let lead = |mark: u32, shift: u32| O::truncate(mark | code >> shift);
+    crate::memory::reserve(out, 4);
     let tail = |shift: u32| O::truncate(0x80 | code >> shift & 0x3F);
     match code {
         0..0x80 => out.push(O::truncate(code)),

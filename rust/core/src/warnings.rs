@@ -4,6 +4,7 @@ use foldhash::HashSet;
 
 use crate::extract::amid_prose;
 use crate::fix::{Fix, Kind};
+use crate::memory::{self, Buffer};
 use crate::reading::Reading;
 use crate::reply::calls::has_swallowed_markup;
 use crate::scan;
@@ -37,7 +38,7 @@ pub(crate) fn find<U: Unit>(
     schema: Option<&Schema>,
     budget: &mut Budget,
 ) -> Vec<Fix> {
-    let mut warnings = Vec::from_iter(amid_prose(text, reading));
+    let mut warnings = Buffer::from_iter(amid_prose(text, reading));
     if !reading.tape.is_empty()
         && schema.is_some_and(|s| s.passes_as_echo(reading.tape.root(), budget))
     {
@@ -72,8 +73,9 @@ pub(crate) fn find<U: Unit>(
             }
             View::Object(members) if members.len() > 1 => {
                 let mut seen = HashSet::default();
-                let repeats =
-                    members.filter(|&(key, _)| !seen.insert(key)).map(|(_, value)| value.id() - 1);
+                let repeats = members
+                    .filter(|&(key, _)| !memory::insert(&mut seen, key))
+                    .map(|(_, value)| value.id() - 1);
                 warnings.extend(
                     repeats.map(|key| {
                         Fix::new(Kind::DuplicateKey, reading.node_spans[key].clone(), key)
@@ -89,7 +91,7 @@ pub(crate) fn find<U: Unit>(
             warnings.push(Fix::new(Kind::Elision, fix.span(), fix.node()));
         }
     }
-    warnings
+    warnings.0
 }
 
 /// Whether a string is its text as written, as a call's raw argument is.

@@ -21,6 +21,7 @@ use super::arrow::export::{self, Array};
 use super::tally::PyTally;
 use super::typing::Typing;
 use crate::judge::json_of;
+use crate::memory::or_memory_error;
 use crate::options::StopName;
 use crate::schema::encoded;
 
@@ -239,9 +240,11 @@ impl Checker {
         block: &[u8],
         first_line: usize,
     ) -> PyResult<Output<'py>> {
-        self.sort(py, ((source.0, source.1.as_deref()), block.len()), |sorter, watch| {
-            sorter.block(block, first_line, watch);
-            Ok(())
+        or_memory_error(|| {
+            self.sort(py, ((source.0, source.1.as_deref()), block.len()), |sorter, watch| {
+                sorter.block(block, first_line, watch);
+                Ok(())
+            })
         })
     }
 
@@ -254,15 +257,20 @@ impl Checker {
         first_line: usize,
         unwrap: Py<PyAny>,
     ) -> PyResult<Output<'py>> {
-        self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
-            for (number, line) in check::lines(block, first_line).take_while(|_| watch.goes_on()) {
-                sorter.begin(number);
-                if sorter.admits_bytes(line) && sorter.admits_json(line) {
-                    let entry = Python::attach(|py| Entry::new(&unwrap.bind(py).call1((line,))?))?;
-                    entry.sort(sorter, line);
+        or_memory_error(|| {
+            self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
+                for (number, line) in
+                    check::lines(block, first_line).take_while(|_| watch.goes_on())
+                {
+                    sorter.begin(number);
+                    if sorter.admits_bytes(line) && sorter.admits_json(line) {
+                        let entry =
+                            Python::attach(|py| Entry::new(&unwrap.bind(py).call1((line,))?))?;
+                        entry.sort(sorter, line);
+                    }
                 }
-            }
-            Ok(())
+                Ok(())
+            })
         })
     }
 
@@ -273,14 +281,16 @@ impl Checker {
         source: (usize, Option<Vec<u8>>),
         entries: Vec<(usize, Bound<'py, PyAny>)>,
     ) -> PyResult<Output<'py>> {
-        let entries = entries.iter().map(|(line, entry)| Ok((*line, Entry::new(entry)?)));
-        let entries = entries.collect::<PyResult<Vec<_>>>()?;
-        self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
-            for (line, entry) in entries.into_iter().take_while(|_| watch.goes_on()) {
-                sorter.begin(line);
-                entry.sort(sorter, b"");
-            }
-            Ok(())
+        or_memory_error(|| {
+            let entries = entries.iter().map(|(line, entry)| Ok((*line, Entry::new(entry)?)));
+            let entries = entries.collect::<PyResult<Vec<_>>>()?;
+            self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
+                for (line, entry) in entries.into_iter().take_while(|_| watch.goes_on()) {
+                    sorter.begin(line);
+                    entry.sort(sorter, b"");
+                }
+                Ok(())
+            })
         })
     }
 }

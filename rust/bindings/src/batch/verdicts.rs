@@ -11,7 +11,7 @@ use jsonladder_core::internal::pipeline::{Cause, Stop};
 use jsonladder_core::internal::scan;
 use pyo3::exceptions::{PyIndexError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList};
+use pyo3::types::PyList;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::Settings;
@@ -21,6 +21,7 @@ use super::tables::{self, Chunk, Tabled};
 use super::tally::PyTally;
 use super::typing::Typing;
 use crate::judge::{Judged, json_of};
+use crate::memory::or_memory_error;
 use crate::objects;
 use crate::parse::parse_text;
 use crate::result::ParseResult;
@@ -206,7 +207,7 @@ impl Verdicts {
                 &encoded
             }
         };
-        (!json.is_empty() && is_plain_utf8(json)).then(|| PyBytes::new(py, json).into_any())
+        (!json.is_empty() && is_plain_utf8(json)).then(|| crate::memory::bytes(py, json).into_any())
     }
 
     /// Why a row was rejected, if it has a text. Its best reading is then in `examiner`.
@@ -258,29 +259,31 @@ impl Verdicts {
         workers: usize,
         typing: Option<&Typing>,
     ) -> PyResult<Self> {
-        let (py, rows) = (texts.py(), Rows::new(texts, "texts")?);
-        let stops = stops.map(|stops| Rows::new(stops, "stops")?.stops(py, rows.len()));
-        let mut verdicts = Self {
-            stops: stops.transpose()?.unwrap_or_default(),
-            pieces: workers::pieces(rows.sizes(0..rows.len()), workers::PIECE_BYTES),
-            rows,
-            settings,
-            workers,
-            outcomes: Vec::new(),
-            fingerprints: Vec::new(),
-            answers: Vec::new(),
-            ready: Mutex::default(),
-        };
-        let has_model = verdicts.settings.get().request.model().is_some();
-        let spans = match typing.filter(|_| !has_model) {
-            Some(typing) => verdicts.judge_into_table(py, typing).map(|()| Vec::new())?,
-            None => verdicts.judge_on_all_workers(py)?,
-        };
-        verdicts.judge_undecoded(py)?;
-        if has_model {
-            verdicts.conclude(py, spans)?;
-        }
-        Ok(verdicts)
+        or_memory_error(|| {
+            let (py, rows) = (texts.py(), Rows::new(texts, "texts")?);
+            let stops = stops.map(|stops| Rows::new(stops, "stops")?.stops(py, rows.len()));
+            let mut verdicts = Self {
+                stops: stops.transpose()?.unwrap_or_default(),
+                pieces: workers::pieces(rows.sizes(0..rows.len()), workers::PIECE_BYTES),
+                rows,
+                settings,
+                workers,
+                outcomes: Vec::new(),
+                fingerprints: Vec::new(),
+                answers: Vec::new(),
+                ready: Mutex::default(),
+            };
+            let has_model = verdicts.settings.get().request.model().is_some();
+            let spans = match typing.filter(|_| !has_model) {
+                Some(typing) => verdicts.judge_into_table(py, typing).map(|()| Vec::new())?,
+                None => verdicts.judge_on_all_workers(py)?,
+            };
+            verdicts.judge_undecoded(py)?;
+            if has_model {
+                verdicts.conclude(py, spans)?;
+            }
+            Ok(verdicts)
+        })
     }
 
     fn __len__(&self) -> usize {
@@ -298,71 +301,82 @@ impl Verdicts {
 
     /// What `parse` gives for a row; None for a null.
     fn result(&self, py: Python<'_>, row: usize) -> PyResult<Option<ParseResult>> {
-        let text = self.rows.object(py, self.checked(row)?)?;
-        if text.is_none() {
-            return Ok(None);
-        }
-        let (request, stop) = (self.settings.get().request.clone_ref(py), self.stop_of(row));
-        let (Some(answer), Some(verdict)) = (self.answer(row), self.outcomes[row].verdict()) else {
-            return parse_text(&text, request, stop).map(Some);
-        };
-        let answer = answer.as_ref().map(|instance| instance.clone_ref(py)).map_err(Clone::clone);
-        let judged = Judged { verdict, data: None, answer: Some(answer) };
-        Ok(Some(ParseResult::new(&text, stop, judged, request)))
+        or_memory_error(|| {
+            let text = self.rows.object(py, self.checked(row)?)?;
+            if text.is_none() {
+                return Ok(None);
+            }
+            let (request, stop) = (self.settings.get().request.clone_ref(py), self.stop_of(row));
+            let (Some(answer), Some(verdict)) = (self.answer(row), self.outcomes[row].verdict())
+            else {
+                return parse_text(&text, request, stop).map(Some);
+            };
+            let answer =
+                answer.as_ref().map(|instance| instance.clone_ref(py)).map_err(Clone::clone);
+            let judged = Judged { verdict, data: None, answer: Some(answer) };
+            Ok(Some(ParseResult::new(&text, stop, judged, request)))
+        })
     }
 
     fn values<'py>(&self, default: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
-        let (py, mut examiner) =
-            (default.py(), Examiner::new(self.settings.get().rules().for_valid_rows()));
-        let mut values = Vec::with_capacity(self.rows.len());
-        let _paused = objects::CollectorPause::new(py);
-        for piece in &self.pieces {
-            for row in piece.clone() {
-                values.push(match self.outcomes[row].reject {
-                    None => self.value(py, &mut examiner, row)?,
-                    Some(_) => default.clone(),
-                });
+        or_memory_error(|| {
+            let (py, mut examiner) =
+                (default.py(), Examiner::new(self.settings.get().rules().for_valid_rows()));
+            let mut values = Vec::with_capacity(self.rows.len());
+            let _paused = objects::CollectorPause::new(py);
+            for piece in &self.pieces {
+                for row in piece.clone() {
+                    values.push(match self.outcomes[row].reject {
+                        None => self.value(py, &mut examiner, row)?,
+                        Some(_) => default.clone(),
+                    });
+                }
+                py.check_signals()?;
             }
-            py.check_signals()?;
-        }
-        PyList::new(py, values)
+            PyList::new(py, values)
+        })
     }
 
     /// `groups` has a number for each row, whose little-endian bytes label its group.
     fn tally(&self, py: Python<'_>, groups: Option<Vec<u32>>) -> PyResult<PyTally> {
-        let mut all = PyTally::default();
-        for pieces in self.pieces.chunks(PIECES_PER_MERGE) {
-            let counted = self.spread(py, pieces, |examiner, _, rows| {
-                let mut tallies = Tallies::default();
-                for row in rows {
-                    let group = groups
-                        .as_ref()
-                        .and_then(|groups| groups.get(row))
-                        .map(|it| it.to_le_bytes());
-                    let outcome = self.outcomes[row];
-                    let explanation = (outcome.reject == BREAKS_SCHEMA)
-                        .then(|| self.explain(examiner, row))
-                        .flatten();
-                    let broken = explanation.as_ref().map(|it| (&it.violations, examiner.value()));
-                    let label = group.as_ref().map(|bytes| &bytes[..]);
-                    tallies.count((RowAddress { source: 0, row }, label), outcome, broken);
-                }
-                tallies
-            })?;
-            counted.into_iter().for_each(|tallies| all.tallies.add(tallies));
-        }
-        Ok(all)
+        or_memory_error(|| {
+            let mut all = PyTally::default();
+            for pieces in self.pieces.chunks(PIECES_PER_MERGE) {
+                let counted = self.spread(py, pieces, |examiner, _, rows| {
+                    let mut tallies = Tallies::default();
+                    for row in rows {
+                        let group = groups
+                            .as_ref()
+                            .and_then(|groups| groups.get(row))
+                            .map(|it| it.to_le_bytes());
+                        let outcome = self.outcomes[row];
+                        let explanation = (outcome.reject == BREAKS_SCHEMA)
+                            .then(|| self.explain(examiner, row))
+                            .flatten();
+                        let broken =
+                            explanation.as_ref().map(|it| (&it.violations, examiner.value()));
+                        let label = group.as_ref().map(|bytes| &bytes[..]);
+                        tallies.count((RowAddress { source: 0, row }, label), outcome, broken);
+                    }
+                    tallies
+                })?;
+                counted.into_iter().for_each(|tallies| all.tallies.add(tallies));
+            }
+            Ok(all)
+        })
     }
 
     /// A `typing` must be the one that the batch was made with, if it was made with one. `word`
     /// gives the message of a row whose error Python words.
     fn table(&self, typing: Option<&Typing>, word: &Bound<'_, PyAny>) -> PyResult<Tabled> {
-        let ready = typing.and_then(|_| self.ready.lock().ok()?.take());
-        tables::tabled(ready.map_or_else(|| self.reread(word.py(), typing), Ok)?, typing, word)
+        or_memory_error(|| {
+            let ready = typing.and_then(|_| self.ready.lock().ok()?.take());
+            tables::tabled(ready.map_or_else(|| self.reread(word.py(), typing), Ok)?, typing, word)
+        })
     }
 
     fn violations(&self, py: Python<'_>) -> PyResult<Vec<Array>> {
-        self.violation_table(py)
+        or_memory_error(|| self.violation_table(py))
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

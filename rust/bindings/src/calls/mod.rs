@@ -12,6 +12,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use self::written::{KnownTools, WrittenCalls};
+use crate::memory::or_memory_error;
 use crate::options::StopName;
 
 /// All but the text that decides how a reply is read.
@@ -73,7 +74,7 @@ fn read_reply<'py>(
     format: &str,
     thinking: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    records::reply(text, Settings::new(tools, format, thinking)?, stop)
+    or_memory_error(|| records::reply(text, Settings::new(tools, format, thinking)?, stop))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -8,6 +8,7 @@ use pyo3::types::PyString;
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::{Settings, records, stop_and_reason};
+use crate::memory::or_memory_error;
 use crate::objects;
 use crate::schema::beyond_limit;
 use crate::stream::Text;
@@ -31,8 +32,10 @@ impl ReplyFeed {
     }
 
     fn feed<'py>(&mut self, chunk: &Bound<'py, PyAny>) -> PyResult<Vec<Piece<'py>>> {
-        self.text.push(chunk)?;
-        pieces(chunk.py(), self.reader.advance(self.text.characters(), self.settings.tools()))
+        or_memory_error(|| {
+            self.text.push(chunk)?;
+            pieces(chunk.py(), self.reader.advance(self.text.characters(), self.settings.tools()))
+        })
     }
 
     /// The pieces that were held back, and the Reply. That is read from the whole text, so that
@@ -41,10 +44,12 @@ impl ReplyFeed {
         &mut self,
         stop: &Bound<'py, PyAny>,
     ) -> PyResult<(Vec<Piece<'py>>, Bound<'py, PyAny>)> {
-        let (py, was_cut) = (stop.py(), stop_and_reason(stop)?.0 != Stop::Complete);
-        let reply = records::reply(&self.text.joined(py)?, self.settings.clone_ref(py), stop)?;
-        let rest = self.reader.finish(self.text.characters(), self.settings.tools(), was_cut);
-        Ok((pieces(py, rest)?, reply))
+        or_memory_error(|| {
+            let (py, was_cut) = (stop.py(), stop_and_reason(stop)?.0 != Stop::Complete);
+            let reply = records::reply(&self.text.joined(py)?, self.settings.clone_ref(py), stop)?;
+            let rest = self.reader.finish(self.text.characters(), self.settings.tools(), was_cut);
+            Ok((pieces(py, rest)?, reply))
+        })
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

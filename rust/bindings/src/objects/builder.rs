@@ -2,6 +2,7 @@
 //!
 //! Values wait on a stack until their container ends, so each container is made at its final size.
 
+use jsonladder_core::internal::memory;
 use jsonladder_core::internal::sink::{Flow, Sink, Stopped};
 use jsonladder_core::internal::tape::Container;
 use jsonladder_core::internal::text::{Run, Unit};
@@ -69,7 +70,7 @@ fn recycled<A, B>(mut vector: Vec<A>) -> Vec<B> {
 impl<'py> Builder<'_, 'py> {
     #[inline(always)]
     fn push(&mut self, made: Option<Object<'py>>) -> Flow {
-        self.stack.push(made.ok_or(Stopped)?);
+        memory::push(&mut self.stack, made.ok_or(Stopped)?);
         Ok(())
     }
 }

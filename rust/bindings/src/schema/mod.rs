@@ -31,6 +31,7 @@ pub use self::violation::{PyViolation, encoded, path_to_tuple};
 use crate::input::Input;
 use crate::judge::{Judged, detached_if_large, json_of, with_pipeline_for};
 use crate::kept::kept;
+use crate::memory::or_memory_error;
 use crate::objects;
 use crate::request::Request;
 use crate::units::with_units;
@@ -141,76 +142,84 @@ impl PySchema {
         formats: Option<bool>,
         registry: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Py<Self>> {
-        let py = schema.py();
-        let compiled =
-            if cache::is_document(schema) && (formats == Some(false) || registry.is_some()) {
-                let registry = registry.map(read_registry).transpose()?.unwrap_or_default();
-                let source = data::schema_tape(schema, None)?;
-                Self::compile(py, source, registry, formats.unwrap_or(true), None)?
-            } else {
-                let known = resolve(schema)?;
-                let old = known.get();
-                let formats = formats.unwrap_or(old.formats);
-                let registry = match registry {
-                    Some(registry) => read_registry(registry)?,
-                    None if formats == old.formats => return Ok(known.unbind()),
-                    None => old.core.registry().to_vec(),
+        or_memory_error(|| {
+            let py = schema.py();
+            let compiled =
+                if cache::is_document(schema) && (formats == Some(false) || registry.is_some()) {
+                    let registry = registry.map(read_registry).transpose()?.unwrap_or_default();
+                    let source = data::schema_tape(schema, None)?;
+                    Self::compile(py, source, registry, formats.unwrap_or(true), None)?
+                } else {
+                    let known = resolve(schema)?;
+                    let old = known.get();
+                    let formats = formats.unwrap_or(old.formats);
+                    let registry = match registry {
+                        Some(registry) => read_registry(registry)?,
+                        None if formats == old.formats => return Ok(known.unbind()),
+                        None => old.core.registry().to_vec(),
+                    };
+                    let model = old.model.as_ref().map(|model| model.object.bind(py));
+                    Self::compile(py, old.core.source().clone(), registry, formats, model)?
                 };
-                let model = old.model.as_ref().map(|model| model.object.bind(py));
-                Self::compile(py, old.core.source().clone(), registry, formats, model)?
-            };
-        Py::new(py, compiled)
+            Py::new(py, compiled)
+        })
     }
 
     /// Whether Python data is valid. Raises TypeError for what is not JSON data.
     fn is_valid(&self, value: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let py = value.py();
-        if self.has_model() {
-            return Ok(self.ask_model_of(value)?.is_ok());
-        }
-        if self.vouches_for(value) {
-            return Ok(true);
-        }
-        with_tape(py, |tape| {
-            tape.clear();
-            let size = data::write_unspelled(value, tape);
-            let verdict = size.as_ref().ok().map(|_| self.core.is_valid(tape.root()));
-            if !size.as_ref().is_ok_and(|&size| size <= UNKEPT_BYTES) {
-                *tape = Tape::default();
+        or_memory_error(|| {
+            let py = value.py();
+            if self.has_model() {
+                return Ok(self.ask_model_of(value)?.is_ok());
             }
-            size?;
-            verdict.unwrap_or(Ok(false)).map_err(|limit| errors::limit(py, limit))
+            if self.vouches_for(value) {
+                return Ok(true);
+            }
+            with_tape(py, |tape| {
+                tape.clear();
+                let size = data::write_unspelled(value, tape);
+                let verdict = size.as_ref().ok().map(|_| self.core.is_valid(tape.root()));
+                if !size.as_ref().is_ok_and(|&size| size <= UNKEPT_BYTES) {
+                    *tape = Tape::default();
+                }
+                size?;
+                verdict.unwrap_or(Ok(false)).map_err(|limit| errors::limit(py, limit))
+            })
         })
     }
 
     /// Every way in which Python data breaks the schema; an empty list if it is valid.
     fn violations(&self, value: &Bound<'_, PyAny>) -> PyResult<Vec<PyViolation>> {
-        if self.vouches_for(value) {
-            return Ok(Vec::new());
-        }
-        if self.has_model() {
-            return Ok(self.ask_model_of(value)?.err().unwrap_or_default());
-        }
-        let (py, tape) = (value.py(), to_tape(value)?);
-        let found = self.core.violations_up_to(tape.root(), usize::MAX);
-        let found = found.map_err(|limit| errors::limit(py, limit))?;
-        Ok(found.listed.into_iter().map(PyViolation).collect())
+        or_memory_error(|| {
+            if self.vouches_for(value) {
+                return Ok(Vec::new());
+            }
+            if self.has_model() {
+                return Ok(self.ask_model_of(value)?.err().unwrap_or_default());
+            }
+            let (py, tape) = (value.py(), to_tape(value)?);
+            let found = self.core.violations_up_to(tape.root(), usize::MAX);
+            let found = found.map_err(|limit| errors::limit(py, limit))?;
+            Ok(found.listed.into_iter().map(PyViolation).collect())
+        })
     }
 
     /// Whether a str, bytes or bytearray is exact JSON, and valid. Nothing is extracted or repaired.
     fn is_valid_json(this: &Bound<'_, Self>, text: &Bound<'_, PyAny>) -> PyResult<bool> {
-        let (py, schema) = (text.py(), this.get());
-        let input = match Input::new(text) {
-            Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => return Ok(false),
-            input => input?,
-        };
-        let units = input.units()?;
-        let options = Options { allow: Kinds::NONE, ..Options::DEFAULT };
-        let task = Task { options, schema: Some(&schema.core), ..Task::DEFAULT };
-        let vouches = || with_units!(units, |text| accept_in_place(text, &task)).is_some();
-        let is_vouched_for =
-            !schema.has_model() && detached_if_large(py, units.size_in_bytes(), vouches);
-        Ok(is_vouched_for || Self::judge_json(this, &input)?)
+        or_memory_error(|| {
+            let (py, schema) = (text.py(), this.get());
+            let input = match Input::new(text) {
+                Err(error) if error.is_instance_of::<PyUnicodeDecodeError>(py) => return Ok(false),
+                input => input?,
+            };
+            let units = input.units()?;
+            let options = Options { allow: Kinds::NONE, ..Options::DEFAULT };
+            let task = Task { options, schema: Some(&schema.core), ..Task::DEFAULT };
+            let vouches = || with_units!(units, |text| accept_in_place(text, &task)).is_some();
+            let is_vouched_for =
+                !schema.has_model() && detached_if_large(py, units.size_in_bytes(), vouches);
+            Ok(is_vouched_for || Self::judge_json(this, &input)?)
+        })
     }
 
     /// A new copy of the JSON Schema: the one given, or the one that was made of the type.

@@ -4,6 +4,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::sink::{Flow, Stopped};
 use jsonladder_core::internal::stream::{Observer, Slot};
 use jsonladder_core::internal::tape::{Container, Value};
@@ -45,8 +46,8 @@ pub struct Mirror {
     root: Option<Py<PyAny>>,
     /// The last snapshot, until something changes.
     snapshot: Option<Py<PyAny>>,
-    queue: Vec<Queued>,
-    deltas: Vec<u8>,
+    queue: Buffer<Queued>,
+    deltas: Buffer<u8>,
     /// Whether the last of `queue` is a delta of the current value.
     is_extending: bool,
 }

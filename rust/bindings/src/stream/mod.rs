@@ -8,7 +8,7 @@ mod text;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ use jsonladder_core::internal::path::{Path, Step};
 use jsonladder_core::internal::pipeline::{Stop, Task};
 use jsonladder_core::internal::schema::Budget;
 use jsonladder_core::internal::stream::Stream;
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
@@ -27,6 +27,7 @@ use self::items::Parts;
 use self::mirror::{Mirror, Updating};
 pub(crate) use self::text::Text;
 use crate::judge::is_large;
+use crate::memory::or_memory_error;
 use crate::objects;
 use crate::options::{StopName, signature};
 use crate::parse::parse_text;
@@ -74,6 +75,9 @@ impl PyStream {
         loop {
             match self.state.try_lock() {
                 Ok(state) => return Ok(state),
+                Err(TryLockError::Poisoned(_)) => {
+                    return Err(PyMemoryError::new_err("this Stream has run out of memory before"));
+                }
                 Err(_) if self.is_detached.load(Ordering::Acquire) => {}
                 Err(_) => {
                     let message = "this Stream is in use by another thread or an unfinished call";
@@ -137,47 +141,53 @@ impl PyStream {
 
     /// Take the next piece of the reply: str or UTF-8 bytes, cut anywhere.
     fn feed(&self, chunk: &Bound<'_, PyAny>) -> PyResult<()> {
-        let py = chunk.py();
-        let state = &mut *self.state(py)?;
-        if state.is_closed {
-            return Err(PyValueError::new_err(
-                "this Stream is closed; use a new one for each reply",
-            ));
-        }
-        let thread = thread::current().id();
-        if *state.feeder.get_or_insert(thread) != thread && self.check_same_thread {
-            return Err(PyRuntimeError::new_err(
-                "this Stream is fed by another thread; if the threads take turns, make it with \
+        or_memory_error(|| {
+            let py = chunk.py();
+            let state = &mut *self.state(py)?;
+            if state.is_closed {
+                return Err(PyValueError::new_err(
+                    "this Stream is closed; use a new one for each reply",
+                ));
+            }
+            let thread = thread::current().id();
+            if *state.feeder.get_or_insert(thread) != thread && self.check_same_thread {
+                return Err(PyRuntimeError::new_err(
+                    "this Stream is fed by another thread; if the threads take turns, make it with \
                  check_same_thread=False",
-            ));
-        }
-        state.text.push(chunk)?;
-        let (task, text, core) =
-            (self.request.task(Stop::Complete), state.text.characters(), &mut state.core);
-        let searched = self.read(py, core.backlog(text), || core.search(text, &task));
-        let outcome = core.show(text, searched, &mut Updating { py, mirror: &mut state.mirror });
-        outcome.map_err(|limit| beyond_limit(py, &limit.to_string(), true))
+                ));
+            }
+            state.text.push(chunk)?;
+            let (task, text, core) =
+                (self.request.task(Stop::Complete), state.text.characters(), &mut state.core);
+            let searched = self.read(py, core.backlog(text), || core.search(text, &task));
+            let outcome =
+                core.show(text, searched, &mut Updating { py, mirror: &mut state.mirror });
+            outcome.map_err(|limit| beyond_limit(py, &limit.to_string(), true))
+        })
     }
 
     /// The data so far, or None. Later chunks never change it. It shares its finished parts with
     /// other snapshots, so read it and do not change it.
     fn snapshot(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        let state = &mut *self.state(py)?;
-        let whole =
-            state.mirror.snapshot(py, state.core.unfinished_string().unwrap_or_default())?;
-        let (Some(wrapper), Ok(members)) = (self.wrapper(), whole.cast_bound::<PyDict>(py)) else {
-            return Ok(whole);
-        };
-        Ok(match (members.len(), members.get_item(objects::string(py, wrapper)?)?) {
-            (0, _) => py.None(),
-            (1, Some(inner)) => inner.unbind(),
-            _ => whole,
+        or_memory_error(|| {
+            let state = &mut *self.state(py)?;
+            let whole =
+                state.mirror.snapshot(py, state.core.unfinished_string().unwrap_or_default())?;
+            let (Some(wrapper), Ok(members)) = (self.wrapper(), whole.cast_bound::<PyDict>(py))
+            else {
+                return Ok(whole);
+            };
+            Ok(match (members.len(), members.get_item(objects::string(py, wrapper)?)?) {
+                (0, _) => py.None(),
+                (1, Some(inner)) => inner.unbind(),
+                _ => whole,
+            })
         })
     }
 
     /// The events since the last call, in order.
     fn events<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
-        self.state(py)?.mirror.take_events(py, self.wrapper())
+        or_memory_error(|| self.state(py)?.mirror.take_events(py, self.wrapper()))
     }
 
     /// `(index, Result)` for each element of the array at `path` that was finished since the last
@@ -185,74 +195,87 @@ impl PyStream {
     /// elements are taken back, their indexes come again.
     #[pyo3(signature = (*path))]
     fn items(&self, path: &Bound<'_, PyTuple>) -> PyResult<Vec<(usize, ParseResult)>> {
-        let (py, path) = (path.py(), items::path_of(path)?);
-        let state = &mut *self.state(py)?;
-        let schema = self.request.schema.as_ref().map(Py::get);
-        let mut parts = match (schema, state.parts.entry(path.clone())) {
-            (None, _) => None,
-            (Some(_), Entry::Occupied(known)) => Some(known.into_mut()),
-            (Some(schema), Entry::Vacant(new)) => {
-                Some(new.insert(Parts::new(schema, path.clone())?))
+        or_memory_error(|| {
+            let (py, path) = (path.py(), items::path_of(path)?);
+            let state = &mut *self.state(py)?;
+            let schema = self.request.schema.as_ref().map(Py::get);
+            let mut parts = match (schema, state.parts.entry(path.clone())) {
+                (None, _) => None,
+                (Some(_), Entry::Occupied(known)) => Some(known.into_mut()),
+                (Some(schema), Entry::Vacant(new)) => {
+                    Some(new.insert(Parts::new(schema, path.clone())?))
+                }
+            };
+            let (text, mut taken) = (state.text.characters(), Vec::new());
+            let wrapped = self.wrapper().map(|key| [&[Step::Key(key.into())], &path[..]].concat());
+            let paths = || wrapped.iter().chain([&path]);
+            let budget = &mut Budget::default();
+            while let Some(element) = paths().find_map(|path| state.core.take_element(text, path)) {
+                if taken.len() == LIMITS.results {
+                    return Err(beyond_limit(py, &Limit::Results.to_string(), false));
+                }
+                let (index, own_text) =
+                    (element.index, objects::string(py, &text[element.span.clone()])?);
+                let part = parts
+                    .as_mut()
+                    .zip(schema)
+                    .map(|(parts, whole)| parts.of_element(py, whole, index));
+                let mut request = self.request.clone_ref(py);
+                request.schema = part.transpose()?;
+                let steps = || [&path[..], &[Step::Index(index)]].concat();
+                request.lowering = request.lowering.map(|whole| Arc::new(whole.part(&steps())));
+                taken.push((index, items::result_of(element, &own_text, &request, budget)?));
             }
-        };
-        let (text, mut taken) = (state.text.characters(), Vec::new());
-        let wrapped = self.wrapper().map(|key| [&[Step::Key(key.into())], &path[..]].concat());
-        let paths = || wrapped.iter().chain([&path]);
-        let budget = &mut Budget::default();
-        while let Some(element) = paths().find_map(|path| state.core.take_element(text, path)) {
-            if taken.len() == LIMITS.results {
-                return Err(beyond_limit(py, &Limit::Results.to_string(), false));
-            }
-            let (index, own_text) =
-                (element.index, objects::string(py, &text[element.span.clone()])?);
-            let part =
-                parts.as_mut().zip(schema).map(|(parts, whole)| parts.of_element(py, whole, index));
-            let mut request = self.request.clone_ref(py);
-            request.schema = part.transpose()?;
-            let steps = || [&path[..], &[Step::Index(index)]].concat();
-            request.lowering = request.lowering.map(|whole| Arc::new(whole.part(&steps())));
-            taken.push((index, items::result_of(element, &own_text, &request, budget)?));
-        }
-        Ok(taken)
+            Ok(taken)
+        })
     }
 
     /// How the text so far has broken the schema, whatever follows. After `close`, the Result's.
     #[getter]
     fn violations<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
-        let state = &mut *self.state(py)?;
-        if let Some(result) = &state.result {
-            return result.bind(py).getattr("violations");
-        }
-        if let (Some(schema), None) = (&self.request.schema, &state.early) {
-            let lowering = self.request.lowering.as_deref();
-            state.early = Some(PySchema::for_early_violations(schema.bind(py), lowering)?);
-        }
-        let schema = state.early.as_ref().map(|(worded, _)| &*worded.get().core);
-        let lenient =
-            state.early.as_ref().and_then(|(_, lenient)| Some(&*lenient.as_ref()?.get().core));
-        let task = Task { schema, ..self.request.task(Stop::Complete) };
-        let found = state.core.violations(state.text.characters(), &task, lenient);
-        Ok(PyList::new(py, found.into_iter().map(PyViolation))?.into_any())
+        or_memory_error(|| {
+            let state = &mut *self.state(py)?;
+            if let Some(result) = &state.result {
+                return result.bind(py).getattr("violations");
+            }
+            if let (Some(schema), None) = (&self.request.schema, &state.early) {
+                let lowering = self.request.lowering.as_deref();
+                state.early = Some(PySchema::for_early_violations(schema.bind(py), lowering)?);
+            }
+            let schema = state.early.as_ref().map(|(worded, _)| &*worded.get().core);
+            let lenient =
+                state.early.as_ref().and_then(|(_, lenient)| Some(&*lenient.as_ref()?.get().core));
+            let task = Task { schema, ..self.request.task(Stop::Complete) };
+            let found = state.core.violations(state.text.characters(), &task, lenient);
+            Ok(PyList::new(py, found.into_iter().map(PyViolation))?.into_any())
+        })
     }
 
     /// End the reply, and give the Result that `parse` gives for all of it. `stop` says why the
     /// model stopped. Closing again gives the same Result, unless it names another stop.
     #[pyo3(signature = (stop=StopName::DEFAULT), text_signature = "($self, stop=None)")]
     fn close(&self, py: Python<'_>, stop: StopName) -> PyResult<Py<ParseResult>> {
-        let (StopName(stop), state) = (stop, &mut *self.state(py)?);
-        let known = state.result.as_ref();
-        if let Some(result) =
-            known.filter(|known| [Stop::Complete, known.get().stop].contains(&stop))
-        {
-            return Ok(result.clone_ref(py));
-        }
-        if !std::mem::replace(&mut state.is_closed, true) && state.text.is_sound() {
-            let (task, text) = (self.request.task(stop), state.text.characters());
-            let reading = self.read(py, text.len(), || Stream::read_whole(text, &task));
-            state.core.end(text, reading, &task, &mut Updating { py, mirror: &mut state.mirror });
-        }
-        let result = parse_text(&state.text.joined(py)?, self.request.clone_ref(py), stop)?;
-        Ok(state.result.insert(Py::new(py, result)?).clone_ref(py))
+        or_memory_error(|| {
+            let (StopName(stop), state) = (stop, &mut *self.state(py)?);
+            let known = state.result.as_ref();
+            if let Some(result) =
+                known.filter(|known| [Stop::Complete, known.get().stop].contains(&stop))
+            {
+                return Ok(result.clone_ref(py));
+            }
+            if !std::mem::replace(&mut state.is_closed, true) && state.text.is_sound() {
+                let (task, text) = (self.request.task(stop), state.text.characters());
+                let reading = self.read(py, text.len(), || Stream::read_whole(text, &task));
+                state.core.end(
+                    text,
+                    reading,
+                    &task,
+                    &mut Updating { py, mirror: &mut state.mirror },
+                );
+            }
+            let result = parse_text(&state.text.joined(py)?, self.request.clone_ref(py), stop)?;
+            Ok(state.result.insert(Py::new(py, result)?).clone_ref(py))
+        })
     }
 
     /// Whether `close` has been called.

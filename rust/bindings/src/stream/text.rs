@@ -1,6 +1,7 @@
 //! The chunks so far as one text in UTF-8, however they were cut.
 
 use jsonladder_core::internal::limits::LIMITS;
+use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::scan;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
 use pyo3::prelude::*;
@@ -12,7 +13,7 @@ use crate::units::{Units, with_units};
 
 #[derive(Default)]
 pub struct Text {
-    bytes: Vec<u8>,
+    bytes: Buffer<u8>,
     /// The bytes that are known to be whole characters.
     checked: usize,
     has_str: bool,
@@ -63,7 +64,7 @@ impl Text {
     #[cold]
     fn decoded_by_python(&self, py: Python<'_>) -> PyResult<usize> {
         let decode = |bytes: &[u8]| {
-            let arguments = (PyBytes::new(py, bytes), "surrogatepass", false);
+            let arguments = (crate::memory::bytes(py, bytes), "surrogatepass", false);
             py.import("codecs")?.call_method1("utf_8_decode", arguments)?.get_item(1)?.extract()
         };
         // The second error gives the position in the whole text.
@@ -88,7 +89,7 @@ impl Text {
         if self.is_sound() && (self.has_str || self.bytes.is_empty()) {
             Ok(objects::string(py, &self.bytes)?.into_any())
         } else {
-            Ok(PyBytes::new(py, &self.bytes).into_any())
+            Ok(crate::memory::bytes(py, &self.bytes).into_any())
         }
     }
 }

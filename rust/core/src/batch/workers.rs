@@ -6,6 +6,8 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use crate::memory::{self, OutOfMemory};
+
 /// The size of a piece of work that leaves little behind.
 pub const PIECE_BYTES: usize = 128 << 10;
 /// What a row counts for, apart from its text.
@@ -84,10 +86,16 @@ pub fn map<S, R: Send, E>(
     mut poll: impl FnMut() -> Result<(), E>,
 ) -> Result<Vec<R>, E> {
     let (next, is_stopped) = (AtomicUsize::new(0), AtomicBool::new(false));
+    let lacks_memory = AtomicBool::new(false);
     let take_pieces = |watch: &mut Watch<'_>| {
         let (mut state, mut done) = (state(), Vec::new());
         while let Some(rows) = pieces.get(next.fetch_add(1, Relaxed)).filter(|_| watch.goes_on()) {
-            done.push((rows.start, work(&mut state, Piece { rows: rows.clone(), watch })));
+            match memory::attempt(|| work(&mut state, Piece { rows: rows.clone(), watch })) {
+                Ok(result) => done.push((rows.start, result)),
+                Err(OutOfMemory) => {
+                    [&lacks_memory, &is_stopped].iter().for_each(|flag| flag.store(true, Relaxed))
+                }
+            }
         }
         done
     };
@@ -117,6 +125,9 @@ pub fn map<S, R: Send, E>(
         }
     });
     outcome?;
+    if lacks_memory.into_inner() {
+        OutOfMemory.unwind();
+    }
     done.sort_unstable_by_key(|&(start, _)| start);
     Ok(done.into_iter().map(|(_, result)| result).collect())
 }

@@ -6,6 +6,7 @@ use super::candidate::{Claim, Standing};
 use super::rivals::{Candidate, Others, form_of};
 use super::template::Content;
 use crate::fix::{Fix, Kind, Span};
+use crate::memory::Buffer;
 use crate::reading::Reading;
 use crate::schema::Fit;
 
@@ -25,7 +26,7 @@ pub(super) struct Choice {
     /// A place after `best` where the answer may have been, with no value in it.
     pub(super) gap: Option<Span>,
     /// With `keeps_all`: the values before `best`.
-    pub(super) earlier: Vec<Reading>,
+    pub(super) earlier: Buffer<Reading>,
     /// With `keeps_all`: how many of the last of `earlier` are joined to `best` by commas.
     joined: usize,
     leftover: Option<Span>,

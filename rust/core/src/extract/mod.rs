@@ -25,6 +25,7 @@ use std::mem;
 
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::{LIMITS, Limit};
+use crate::memory::Buffer;
 use crate::pipeline::Options;
 use crate::reading::Reading;
 use crate::reply::divider::{Divider, Landmark};
@@ -101,7 +102,7 @@ pub struct Extractor {
     choice: Choice,
     state: State,
     /// The fences, tags and reasoning blocks so far, in order.
-    markup: Vec<Fix>,
+    markup: Buffer<Fix>,
     /// Where the latest reasoning block starts.
     reasoning: usize,
     /// The language and the start of the open fence, while it has held no value.
@@ -183,7 +184,7 @@ impl Extractor {
     pub fn take_all(&mut self) -> Vec<Reading> {
         let mut readings = mem::take(&mut self.choice.earlier);
         readings.extend(self.best().map(mem::take));
-        readings
+        readings.0
     }
 
     /// Whether the text ended inside a reasoning block.

@@ -2,12 +2,12 @@
 
 use std::hash::BuildHasher;
 
-use foldhash::HashSet;
 use foldhash::fast::FixedState;
 
 use super::candidate::{Claim, Shape, Standing};
 use super::template::Content;
 use crate::fix::{Fix, Span};
+use crate::memory::{self, Buffer};
 use crate::reading::Reading;
 use crate::reply::fence::Language;
 use crate::schema::{Fit, canonical};
@@ -30,10 +30,10 @@ pub(super) struct Candidate {
 #[derive(Debug, Default)]
 pub(super) struct Others {
     /// Each with the end of its part of `forms` and of `keys`.
-    candidates: Vec<(Candidate, usize, usize)>,
-    forms: Vec<u8>,
+    candidates: Buffer<(Candidate, usize, usize)>,
+    forms: Buffer<u8>,
     /// Hashes: a collision can only add a rival.
-    keys: Vec<u64>,
+    keys: Buffer<u64>,
 }
 
 impl Others {
@@ -44,7 +44,7 @@ impl Others {
     }
 
     pub(super) fn push(&mut self, candidate: Candidate, reading: &Reading) {
-        self.forms.extend(form_of(reading));
+        self.forms.extend_from_slice(&form_of(reading));
         self.keys.extend(keys_of(reading));
         self.candidates.push((candidate, self.forms.len(), self.keys.len()));
     }
@@ -60,18 +60,18 @@ impl Others {
         if self.candidates.is_empty() {
             return Vec::new();
         }
-        let (mut form, keys) = (None, keys_of(reading).collect::<HashSet<_>>());
+        let (mut form, keys) = (None, memory::set_of(keys_of(reading)));
         let (mut rivals, mut starts) = (Vec::new(), (0, 0));
         for &(ref other, form_end, keys_end) in &self.candidates {
             let shares_key = self.keys[starts.1..keys_end].iter().any(|key| keys.contains(key));
             if could_be_answer(other, chosen, shares_key, has_schema)
                 && self.forms[starts.0..form_end] != **form.get_or_insert_with(|| form_of(reading))
             {
-                rivals.push(other);
+                memory::push(&mut rivals, other);
             }
             starts = (form_end, keys_end);
         }
-        rivals.sort_by_key(|rival| rival.span.start);
+        rivals.sort_unstable_by_key(|rival| rival.span.start);
         rivals
     }
 }

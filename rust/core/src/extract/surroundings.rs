@@ -2,6 +2,7 @@
 
 use super::template::Content;
 use crate::fix::{Fix, Grade, Kind, Span};
+use crate::memory::Buffer;
 use crate::reading::Reading;
 use crate::scan;
 use crate::source::{Source, is_whitespace};
@@ -36,7 +37,7 @@ pub(super) fn note<U: Unit>(
 }
 
 /// Records the markup in `gap`, and the rest of it as prose.
-fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut Vec<Fix>) {
+fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut Buffer<Fix>) {
     if gap.is_empty() && markup.is_empty() {
         return;
     }

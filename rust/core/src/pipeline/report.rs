@@ -7,6 +7,7 @@ use super::{Cause, Found, Options, Overrun, Stop, Task, Verdict, is_exact};
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
+use crate::memory::{self, Buffer};
 use crate::path::Path;
 use crate::schema::{Budget, Violations};
 use crate::sink::Discard;
@@ -53,8 +54,8 @@ impl Report {
         if verdict.grade.is_none() {
             warnings.clear();
         }
-        fixes.sort_by_key(|fix| fix.span().start);
-        warnings.sort_by_key(|warning| warning.span().start);
+        memory::sort_by_key(&mut fixes, |fix| fix.span().start);
+        memory::sort_by_key(&mut warnings, |warning| warning.span().start);
         let is_explained = verdict.cause.is_some() && found.overrun.is_none();
         let violations =
             if is_explained { found.violations(task, budget) } else { Ok(Violations::default()) };
@@ -66,7 +67,7 @@ impl Report {
         let (options, stop, locator) = (task.options, task.stop, Default::default());
         Self {
             verdict,
-            fixes,
+            fixes: fixes.0,
             warnings,
             violations,
             found,
@@ -141,15 +142,15 @@ impl Report {
     /// The fixes and warnings that the options refuse: the gravest first, then as in the text.
     pub(super) fn refused(&self) -> Vec<Fix> {
         let kinds = self.options.refused(self.verdict.kinds);
-        let mut refused: Vec<_> = self
+        let mut refused: Buffer<_> = self
             .fixes
             .iter()
             .chain(&self.warnings)
             .copied()
             .filter(|fix| kinds.contains(fix.kind))
             .collect();
-        refused.sort_by_key(|fix| std::cmp::Reverse(fix.kind.grade()));
-        refused
+        memory::sort_by_key(&mut refused, |fix| std::cmp::Reverse(fix.kind.grade()));
+        refused.0
     }
 
     /// The place of the cut in [`Report::value`], which a wrapper may have been taken from.

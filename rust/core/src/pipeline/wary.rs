@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::Task;
 use crate::fix::{Kind, Kinds};
+use crate::memory::OutOfMemory;
 use crate::reply::calls::has_swallowed_markup;
 use crate::scan;
 use crate::sink::{Container, Discard, Flow, Sink, Stopped};
@@ -132,6 +133,9 @@ impl<S: Sink> Sink for Wary<'_, S> {
         // Every echo of a schema has this key.
         stop_if(key == hash(b"properties") || !ascii && has_surrogate(content.units()))?;
         stop_if(content.units().iter().any(|unit| unit.byte() == b'<'))?;
+        if self.keys.try_reserve(1).is_err() {
+            OutOfMemory.unwind();
+        }
         self.keys.push(key);
         self.sink.key(content, ascii)
     }

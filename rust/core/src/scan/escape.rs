@@ -1,6 +1,7 @@
 //! Strings that have escapes in them.
 
 use super::{byte_at, short_string_run};
+use crate::memory;
 use crate::text::Unit;
 
 /// How far [`unescape`] came.
@@ -61,6 +62,7 @@ fn unescape_by<U: Unit, O: Unit>(
         (at, ascii) = (start, ascii & leapt_ascii);
         if !matches!(byte_at(text, at), b'"' | b'\\') {
             let (stop, run_ascii) = short_string_run(text, at, b'"');
+            memory::reserve(out, stop - at);
             out.extend(text[at..stop].iter().map(|unit| O::truncate(unit.code())));
             (at, ascii) = (stop, ascii & run_ascii);
         }
@@ -71,7 +73,7 @@ fn unescape_by<U: Unit, O: Unit>(
         }
         let meaning = ESCAPES[usize::from(byte_at(text, at + 1))];
         if meaning != 0 {
-            out.push(O::truncate(meaning.into()));
+            memory::push(out, O::truncate(meaning.into()));
             at += 2;
             continue;
         }
@@ -81,13 +83,13 @@ fn unescape_by<U: Unit, O: Unit>(
             if O::UTF8 {
                 crate::text::push_code_point(out, code);
             } else if O::truncate(code).code() == code {
-                out.push(O::truncate(code));
+                memory::push(out, O::truncate(code));
             } else {
                 return Unescaped::TooWide;
             }
             (at, ascii) = (end, ascii & (code < 0x80));
             if byte_at(text, at) == b' ' {
-                out.push(O::truncate(b' '.into()));
+                memory::push(out, O::truncate(b' '.into()));
                 at += 1;
             }
         }

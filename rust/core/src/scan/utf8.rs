@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use super::BLOCK;
 #[cfg(vectors)]
 use super::Vectors;
+use crate::memory;
 use crate::text::sealed::Plain;
 use crate::text::{self, Run, Unit};
 
@@ -80,6 +81,8 @@ pub(crate) fn with_utf8<U: Unit, R>(
 #[inline]
 pub fn push_utf8<U: Unit>(out: &mut Vec<u8>, run: &[U]) {
     if U::UTF8 || text::union_of_bits(run) < 0x80 {
+        // With room for the quote or the space that callers put after it.
+        memory::reserve(out, run.len() + 8);
         out.extend(run.iter().map(|unit| unit.code() as u8));
     } else {
         encode_utf8(run, out);

@@ -7,6 +7,7 @@ use foldhash::HashSet;
 use super::members::{self, Member};
 use super::node::{Choices, Kinds, Node, NodeIndex, ObjectRules, Union};
 use super::run::Run;
+use crate::memory;
 use crate::tape::{Value, View};
 
 /// What a failed union comes down to.
@@ -142,7 +143,7 @@ impl<'s> Run<'s> {
             // Among scalars, a list of other values is further off than a bound or a pattern.
             return -isize::from(self.choices_of(&[index]).is_some_and(|all| !all.contains(value)));
         };
-        let keys: HashSet<&[u8]> = members.iter().map(|&(key, _)| key).collect();
+        let keys = memory::set_of(members.iter().map(|&(key, _)| key));
         let mut score = 0;
         for rules in self.object_rules(index) {
             score -= rules.required().filter(|name| !keys.contains(name)).count() as isize;

@@ -4,11 +4,12 @@ use foldhash::HashMap;
 
 use super::members;
 use super::number::Number;
+use crate::memory::{self, Buffer, OutOfMemory};
 use crate::tape::{Elements, Tape, Value, View};
 
 /// Bytes that are the same for equal values, and only for them.
 pub fn canonical(value: Value<'_>) -> Vec<u8> {
-    let (mut out, mut pending, mut next) = (Vec::new(), Vec::new(), Some(value));
+    let (mut out, mut pending, mut next) = (Vec::new(), Buffer::new(), Some(value));
     while let Some(value) = next {
         match value.view() {
             View::Float(float) if float.fract() == 0.0 => match Number::exact_int(float) {
@@ -44,8 +45,8 @@ pub fn fingerprint(tape: &Tape) -> Vec<u8> {
 /// Appends a scalar, or the kind and size of a container.
 fn push_head(out: &mut Vec<u8>, view: View<'_>) {
     match view {
-        View::Null => out.push(b'n'),
-        View::Bool(truth) => out.push(if truth { b't' } else { b'f' }),
+        View::Null => memory::push(out, b'n'),
+        View::Bool(truth) => memory::push(out, if truth { b't' } else { b'f' }),
         View::Int(int) => push_tagged(out, b'i', int as u64),
         View::Float(float) => push_tagged(out, b'.', float.to_bits()),
         View::Array(elements) => push_tagged(out, b'[', elements.len() as u64),
@@ -53,12 +54,14 @@ fn push_head(out: &mut Vec<u8>, view: View<'_>) {
         View::BigInt(bytes) | View::String(bytes) => {
             let tag = if matches!(view, View::String(_)) { b'"' } else { b'I' };
             push_tagged(out, tag, bytes.len() as u64);
+            memory::reserve(out, bytes.len());
             out.extend_from_slice(bytes);
         }
     }
 }
 
 fn push_tagged(out: &mut Vec<u8>, tag: u8, word: u64) {
+    memory::reserve(out, 9);
     out.push(tag);
     out.extend_from_slice(&word.to_le_bytes());
 }
@@ -75,6 +78,9 @@ pub fn first_repeat(elements: Elements<'_>) -> Option<(usize, usize)> {
         });
     }
     let mut seen = HashMap::default();
+    if seen.try_reserve(elements.len()).is_err() {
+        OutOfMemory.unwind();
+    }
     elements
         .enumerate()
         .find_map(|(later, element)| Some((seen.insert(canonical(element), later)?, later)))

@@ -13,6 +13,7 @@ use super::rules::Judge;
 use super::run::{self, Run};
 use super::violation::Violations;
 use crate::limits::{LIMITS, Limit};
+use crate::memory;
 use crate::path::{SharedPath, Step};
 use crate::sink::Flow;
 use crate::tape::{Members, NodeId, Value, View};
@@ -162,7 +163,7 @@ impl Judge for Explainer<'_, '_> {
     fn left_over(&mut self, index: NodeIndex, value: Value<'_>) -> Flow {
         let Some((rest, children)) = self.run.unevaluated(index, value) else { return Ok(()) };
         let (nodes, members) = (self.run.nodes, members::of(value));
-        let keys: HashSet<_> = members.iter().flatten().map(|&(key, _)| key).collect();
+        let keys = memory::set_of(members.iter().flatten().map(|&(key, _)| key));
         let parts = self.run.conjuncts(&[index]).into_iter();
         let declared: &Vec<_> =
             &parts.filter_map(|part| Some(&nodes[part as usize].object.as_ref()?.names)).collect();
@@ -243,7 +244,7 @@ impl Explainer<'_, '_> {
 
     fn object(&mut self, rules: &ObjectRules, all: Members<'_>) -> Flow {
         let members = members::distinct(all.clone());
-        let keys: HashSet<&[u8]> = members.iter().map(|&(key, _)| key).collect();
+        let keys = memory::set_of(members.iter().map(|&(key, _)| key));
         rules.judge_keys(all, &keys, |keyword, fault| self.report(keyword, fault))?;
         for (key, member) in members {
             if let Some(index) = rules.key_schema {

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 
 use super::names::same_bytes;
+use crate::memory::{Buffer, OutOfMemory};
 use crate::tape::{Members, Value, View};
 
 /// A key and its value.
@@ -12,8 +13,11 @@ pub type Member<'t> = (&'t [u8], Value<'t>);
 pub fn distinct(members: Members<'_>) -> Vec<Member<'_>> {
     const MOST_SCANNED: usize = 16;
     let scan = members.len() <= MOST_SCANNED;
-    let mut kept: Vec<Member<'_>> = Vec::with_capacity(members.len());
+    let mut kept: Vec<Member<'_>> = Buffer::with_capacity(members.len()).0;
     let mut positions = HashMap::default();
+    if !scan && positions.try_reserve(members.len()).is_err() {
+        OutOfMemory.unwind();
+    }
     for (key, value) in members {
         let position = if scan {
             kept.iter().position(|(known, _)| same_bytes(known, key)).unwrap_or(kept.len())

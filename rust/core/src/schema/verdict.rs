@@ -12,6 +12,7 @@ use super::rules::Judge;
 use super::run::{self, Run};
 use super::{members, suggest};
 use crate::limits::Limit;
+use crate::memory;
 use crate::sink::{Flow, Stopped};
 use crate::tape::{Members, NodeId, Value, View};
 
@@ -182,7 +183,7 @@ impl Run<'_> {
 
     #[inline(never)]
     fn check_keys(&mut self, rules: &ObjectRules, mut members: Members<'_>) -> bool {
-        let keys: HashSet<&[u8]> = members.clone().map(|(key, _)| key).collect();
+        let keys = memory::set_of(members.clone().map(|(key, _)| key));
         rules.judge_keys(members.clone(), &keys, stop).is_ok()
             && rules.key_schema.is_none_or(|index| {
                 members.all(|(_, member)| self.check(index, members::key_of(member)))
@@ -204,7 +205,7 @@ fn is_overridden(
     }
     let overridden = later.clone().any(|(other, _)| same_bytes(other, key));
     if overridden {
-        *counted = Some(members::distinct(later).iter().map(|(_, kept)| kept.id()).collect());
+        *counted = Some(memory::set_of(members::distinct(later).iter().map(|(_, kept)| kept.id())));
     }
     overridden
 }

@@ -2,6 +2,7 @@
 
 use foldhash::HashSet;
 
+use crate::memory::{self, Buffer};
 use crate::schema::early::{Content, Unfinished};
 use crate::sink::Flow;
 use crate::tape::{Container, NodeId, Tape, Value, View};
@@ -68,7 +69,7 @@ pub(super) struct Level {
     pub(super) node: NodeId,
     is_object: bool,
     /// The values that have been entered; only the last can be unfinished.
-    pub(super) children: Vec<NodeId>,
+    pub(super) children: Buffer<NodeId>,
     /// Empty while there are few.
     keys: HashSet<Box<[u8]>>,
     repeats_a_key: bool,
@@ -85,7 +86,7 @@ impl Level {
                 if self.keys.is_empty() {
                     self.keys.extend(self.children.iter().map(|child| key_of(child).into()));
                 }
-                !self.keys.insert(key.into())
+                !memory::insert(&mut self.keys, key.into())
             };
             self.repeats_a_key |= is_repeated;
             if is_repeated { Slot::RepeatedKey(key) } else { Slot::Key(key) }
@@ -202,7 +203,7 @@ impl Outline {
         self.levels.push(Level {
             node,
             is_object: container == Container::Object,
-            children: Vec::new(),
+            children: Buffer::new(),
             keys: HashSet::default(),
             repeats_a_key: false,
         });
@@ -228,6 +229,7 @@ impl Outline {
         observer.extend(new);
         self.work += new.len();
         if let Some(shown) = &mut self.text {
+            memory::reserve(shown, new.len());
             shown.extend_from_slice(new);
         }
     }

@@ -1,6 +1,7 @@
 //! Writing a tape as strict JSON.
 
 use super::{Container, Value};
+use crate::memory;
 use crate::scan;
 use crate::sink::{Flow, Sink};
 use crate::text::{self, Run, Unit};
@@ -14,6 +15,9 @@ impl Value<'_> {
     }
 }
 
+/// Room for all that is written between two tokens or escapes.
+const PUNCTUATION: usize = 16;
+
 struct Writer<'o> {
     out: &'o mut Vec<u8>,
     needs_comma: bool,
@@ -22,6 +26,7 @@ struct Writer<'o> {
 impl Writer<'_> {
     /// Writes the start of a key or a value, after a comma if one is due.
     fn token<U: Unit>(&mut self, token: &[U]) -> Flow {
+        memory::reserve(self.out, PUNCTUATION);
         if self.needs_comma {
             self.out.extend_from_slice(b", ");
         }
@@ -40,6 +45,7 @@ impl Writer<'_> {
             0x0D => b'r',
             _ => b'u',
         };
+        memory::reserve(self.out, PUNCTUATION);
         self.out.extend([b'\\', letter]);
         if letter == b'u' {
             let digit = |shift: u32| b"0123456789abcdef"[(code >> shift & 0xF) as usize];

@@ -10,6 +10,7 @@ mod value;
 pub use crate::sink::Container;
 pub use value::{Elements, Members, Value, View};
 
+use crate::memory::Buffer;
 use crate::scan;
 use crate::text::{self, Unit};
 
@@ -41,8 +42,8 @@ pub struct Mark {
 /// A flat document. It owns its strings, and can be cleared and filled again.
 #[derive(Debug, Clone, Default)]
 pub struct Tape {
-    nodes: Vec<Node>,
-    bytes: Vec<u8>,
+    nodes: Buffer<Node>,
+    bytes: Buffer<u8>,
 }
 
 impl Tape {

@@ -171,7 +171,7 @@ pub(super) fn read_json<U: Unit>(text: &[U], span: Span, is_cut: bool) -> Option
         reading.fixes.push(Fix::new(Kind::Truncated, source.len()..source.len(), 0));
     }
     let moved = |inside: Span| span.start + inside.start..span.start + inside.end;
-    for fix in &mut reading.fixes {
+    for fix in reading.fixes.iter_mut() {
         let is_unclosed = fix.kind == Kind::Truncated && !is_cut;
         let kind = if is_unclosed { Kind::MissingBracket } else { fix.kind };
         *fix = Fix::new(kind, moved(fix.span()), fix.node());

@@ -230,7 +230,8 @@ fn depth_of(root: Value<'_>) -> usize {
 fn empty_container(types: Types, span: Span) -> Option<Reading> {
     let mut allowed =
         [Container::Array, Container::Object].into_iter().filter(|&one| types.has_container(one));
-    let mut reading = Reading { node_spans: vec![span.clone()], ..Reading::default() };
+    let mut reading =
+        Reading { node_spans: [span.clone()].into_iter().collect(), ..Reading::default() };
     let node = reading.tape.open(allowed.next()?);
     reading.tape.close(node, 0);
     reading.fixes.extend(allowed.next().map(|_| Fix::new(Kind::AmbiguousType, span, 0)));

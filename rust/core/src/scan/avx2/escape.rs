@@ -22,7 +22,7 @@ fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> (usize, bool)
     // `carry` is 1 when the last stride ended in a backslash that starts an escape.
     let (mut at, mut carry, mut non_ascii) = (from, 0, 0);
     while let Some(units) = text.get(at..).and_then(<[U]>::first_chunk) {
-        out.reserve(STRIDE);
+        crate::memory::reserve(out, STRIDE);
         let (bytes, len) = (narrow(units), out.len());
         let backslashes = mask(equal(bytes, b'\\'));
         let mut stops = mask(_mm256_or_si256(equal(bytes, b'"'), controls(bytes)));

@@ -121,7 +121,7 @@ fn encode<U: Unit>(codes: &[[U; 8]], out: &mut Vec<u8>) {
         let signs = |lanes| _mm256_movemask_ps(_mm256_castsi256_ps(lanes)) as usize;
         let (ones, twos) =
             (signs(_mm256_xor_si256(_mm256_xor_si256(two, three), four)), signs(three));
-        out.reserve(2 * BLOCK);
+        crate::memory::reserve(out, 2 * BLOCK);
         let mut len = out.len();
         let halves = [_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1)];
         for (words, shift) in halves.into_iter().zip([0, 4]) {

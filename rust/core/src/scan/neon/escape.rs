@@ -24,7 +24,7 @@ fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> (usize, bool)
     // `carry` is 1 when the last stride ended in a backslash that starts an escape.
     let (mut at, mut carry, mut largest) = (from, 0, Block::ZERO);
     for units in text.get(from..).unwrap_or_default().as_chunks().0 {
-        out.reserve(STRIDE);
+        crate::memory::reserve(out, STRIDE);
         let ([front, back], len) = (narrow(units), out.len());
         let [backslashes, mut stops] = masks(
             [front.matches([b'\\']), back.matches([b'\\'])],

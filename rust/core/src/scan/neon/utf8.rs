@@ -113,7 +113,7 @@ fn encode<U: Unit>(codes: &[[U; 8]], out: &mut Vec<u8>) {
                 _ => [vld1q_u32(start.cast()), vld1q_u32(start.add(4).cast())],
             }
         };
-        out.reserve(2 * BLOCK);
+        crate::memory::reserve(out, 2 * BLOCK);
         let mut len = out.len();
         for codes in halves {
             let (bytes, count) = encoded(codes);

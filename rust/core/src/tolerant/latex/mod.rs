@@ -18,6 +18,7 @@ use std::mem;
 
 use super::Reader;
 use crate::fix::{Fix, Span};
+use crate::memory::Buffer;
 use crate::scan;
 use crate::source::{Halt, Source};
 use crate::tape::NodeId;
@@ -42,7 +43,7 @@ struct Undecided {
 pub(super) struct Evidence {
     /// The first string that was read as LaTeX.
     first: Option<NodeId>,
-    undecided: Vec<Undecided>,
+    undecided: Buffer<Undecided>,
     /// Whether nothing precedes the value, once that has been asked.
     starts_text: Option<bool>,
     tokens: Vec<Token>,

@@ -106,7 +106,7 @@ impl<U: Unit> Lexer<'_, '_, U> {
     #[inline(always)]
     fn push(&mut self, at: usize, end: usize, form: Form) {
         let in_environment = self.environments > 0;
-        self.tokens.push(Token { at, end, form, formula: None, in_environment });
+        crate::memory::push(self.tokens, Token { at, end, form, formula: None, in_environment });
     }
 
     fn count_break(&mut self) {
