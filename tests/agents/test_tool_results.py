@@ -116,6 +116,28 @@ def test_data_that_resembles_blocks_stays_data(records):
     assert MESSAGES.adapter.tool_result(CALL, records)["content"] == json.dumps(records)
 
 
+@every_api
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"type": "document", "source": "wiki", "body": "Tea."},
+        {"type": "search_result", "source": "wiki", "title": "Tea", "snippet": "Green."},
+        {"type": "image", "mime_type": "image/png", "path": "a.png"},
+        {"type": "resource", "resource": "database", "text": "up", "id": 4},
+        {"document": {"source": {"name": "wiki"}, "body": "Tea."}},
+    ],
+)
+def test_a_record_with_the_type_of_a_block_stays_data(api, record):
+    expected = [record] if api is GENERATE_CONTENT else json.dumps([record])
+    assert holds(api.adapter.tool_result(CALL, [record]), expected)
+
+
+def test_an_error_is_never_empty_and_a_nan_is_never_sent_bare():
+    silent = MESSAGES.adapter.tool_result(CALL, {"content": [], "isError": True})
+    assert (silent["content"], silent["is_error"]) == ("The tool failed.", True)
+    assert holds(sent(GENERATE_CONTENT, {"mean": float("nan")}), {"mean": "NaN"})
+
+
 def test_an_output_without_a_json_form_is_named():
     with pytest.raises(TypeError, match="cannot hold object"):
         CHAT.adapter.tool_result(CALL, {"handle": object()})

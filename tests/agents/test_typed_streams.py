@@ -28,6 +28,7 @@ from agents.wire import (
     Turn,
     accumulate,
     api_name,
+    call_chunk,
     chunk,
     pieces,
     without_ending,
@@ -350,3 +351,66 @@ def test_a_server_without_finish_reasons_can_be_streamed():
         stream = openai_chat.stream(events, Order, **settings)
         list(stream)
         assert stream.result.ok == bool(settings)
+
+
+class Shell(BaseModel):
+    command: str = "the default"
+
+
+SHELLS = jl.Toolbox({"shell": Shell, "fs.run": Shell})
+MARKUP = '<tool_call>{"name": "shell", "arguments": {"command": "ls"}}</tool_call>'
+
+
+def followed(api, turn, tool="shell", **options):
+    stream = api.adapter.stream(api.events(turn), Shell, tool=tool, **options)
+    return [partial.command for partial in stream.partials()], stream
+
+
+@every_api
+def test_a_call_in_the_text_is_followed(api):
+    shown, stream = followed(api, Turn(f"One moment. {MARKUP}"), tools=SHELLS)
+    assert (shown[-1], stream.result.value) == ("ls", Shell(command="ls"))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<think>{MARKUP}</think>No.",
+        f"For example:\n```\n{MARKUP}\n```",
+        MARKUP.replace('"ls"', '"ls", "command": "rm"'),
+        MARKUP[: MARKUP.index('s"}}')],
+    ],
+)
+def test_a_call_in_the_text_that_the_toolbox_refuses_is_refused(text):
+    shown, stream = followed(CHAT, Turn(text), tools=SHELLS)
+    (checked,) = SHELLS.check(stream.reply)
+    assert not stream.result.ok
+    assert stream.result.feedback() == stream.close().feedback() == checked.result.feedback()
+    assert "the default" not in shown
+
+
+def test_a_tool_is_followed_under_its_alias():
+    turn = Turn(calls=[("fs_run", '{"command": "ls"}')])
+    shown, stream = followed(CHAT, turn, "fs.run", tools=SHELLS)
+    assert (shown[0], stream.result.value.command) == (None, "ls")
+
+
+@pytest.mark.parametrize(
+    ("turn", "options", "command"),
+    [
+        (Turn("Hm.</think>", [("shell", '{"command": "ls"}')]), {}, "ls"),
+        (Turn(f"Hm.</think>{MARKUP}"), {"tools": SHELLS}, "ls"),
+        (Turn('{"command": "a"}</think>{"command": "ls"}'), {"tools": SHELLS, "tool": None}, "ls"),
+        (Turn('Perhaps {"command": "a"}'), {"tools": SHELLS, "tool": None}, None),
+    ],
+)
+def test_reasoning_that_the_prompt_opened(turn, options, command):
+    result = followed(CHAT, turn, thinking=True, **options)[1].result
+    assert (result.value.command if result.ok else None) == command
+
+
+def test_a_call_in_the_text_between_the_pieces_of_another():
+    first, rest = call_chunk('{"comm', "shell", index=0), call_chunk('and": "pwd"}')
+    events = [first, chunk({"content": MARKUP}), rest, chunk(finish="stop")]
+    checked = SHELLS.check(accumulate(CHAT, events, tools=SHELLS))
+    assert [each.arguments.command for each in checked] == ["ls", "pwd"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, SupportsIndex
 
 from jsonladder._agents.reply import Fragment as Fragment
 from jsonladder._agents.reply import Reply
@@ -46,6 +46,7 @@ class Accumulator(ABC):
         max_tokens: int | None = None,
         assume_complete: bool = False,
         tools: Toolbox | None = None,
+        thinking: bool = False,
     ) -> None:
         self.blocks: dict[Any, Block] = {}
         """The parts of the reply by their keys, in the order in which they began."""
@@ -54,7 +55,8 @@ class Accumulator(ABC):
         self._max_tokens = max_tokens
         self._assume_complete = assume_complete
         self._tools = tools
-        self._text_reader = None if tools is None else ReplyReader(tools)
+        self._thinking = thinking
+        self._text_reader = None if tools is None else ReplyReader(tools, thinking=thinking)
         self._recovered: dict[int, int] = {}
         self._calls = 0
         self._fragments: list[Fragment] = []
@@ -66,6 +68,12 @@ class Accumulator(ABC):
         self._saw_done = False
         self._withdrawals = 0
         self.prepare()
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> str | tuple[Any, ...]:
+        # The class that was made for one adapter has no name by which pickle could find it.
+        if "adapter" in vars(type(self)):
+            return _blank_accumulator, (self.adapter,), vars(self)
+        return super().__reduce_ex__(protocol)
 
     def feed(self, event: Any) -> list[Fragment]:
         """Take one event, as a dict or the SDK's object, and return the text that it added."""
@@ -124,6 +132,7 @@ class Accumulator(ABC):
             max_tokens=self._max_tokens,
             assume_complete=self._assume_complete,
             tools=self._tools,
+            thinking=self._thinking,
         )
         if self._failure is not None:
             return with_failure(reply, self._failure)
@@ -222,3 +231,7 @@ class Accumulator(ABC):
         """Remove a block that the server took back, and return it."""
         self._withdrawals += key in self.blocks
         return self.blocks.pop(key, None)
+
+
+def _blank_accumulator(adapter: Any) -> Any:
+    return object.__new__(adapter.Accumulator)

@@ -152,5 +152,8 @@ class Adapter(Writer):
     ) -> tuple[ReplyText, Json]:
         keys = _AccumulatorSettings.__optional_keys__ & options.keys()
         settings = {key: options.pop(key) for key in keys}
-        text = ReplyText(self.Accumulator(**settings), tool)
+        if tool is not None or settings.get("tools") is not None:
+            # The reasoning is then no part of the text that is followed.
+            settings["thinking"] = options.pop("thinking", False)
+        text = ReplyText(self.Accumulator(**settings), tool, settings.get("tools"))
         return text, {"dialect": self.dialect_for(engine)} | options

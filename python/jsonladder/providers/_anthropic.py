@@ -9,7 +9,7 @@ from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._claude import lacks_later_system_messages
-from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
+from jsonladder.providers._content import IMAGE_TYPES, Media, Shape, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES
 from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
@@ -38,13 +38,13 @@ _DELTAS = {
 }
 # What a model wrote for itself before it declined. The model that took over must not get it.
 _VOID_AFTER_FALLBACK = ("tool_use", "thinking", "redacted_thinking", "connector_text")
-_RESULT_BLOCKS = {
-    "text": "text",
-    "image": "source",
-    "document": "source",
-    "search_result": "source",
-    "tool_reference": "tool_name",
-}
+_RESULT_BLOCKS = (
+    Shape("text", text=str),
+    Shape("image", source=dict),
+    Shape("document", source=dict),
+    Shape("search_result", source=str, title=str, content=list),
+    Shape("tool_reference", tool_name=str),
+)
 
 
 class MessageAccumulator(Accumulator):
@@ -122,14 +122,19 @@ def _standing_blocks(message: Json) -> list[Json]:
     """The content, less what became void when a model declined and another took over."""
     blocks = children(message, "content")
     handover = max((i for i, b in enumerate(blocks) if b.get("type") == "fallback"), default=0)
-    answered = {string(block, "tool_use_id") for block in blocks}
+    earlier = _without_waiting_server_calls(blocks[:handover], blocks)
+    standing = [block for block in earlier if block.get("type") not in _VOID_AFTER_FALLBACK]
+    return standing + blocks[handover:]
 
-    def stands(block: Json) -> bool:
-        kind = string(block, "type")
-        is_unanswered = kind.endswith("_tool_use") and string(block, "id") not in answered
-        return kind not in _VOID_AFTER_FALLBACK and not is_unanswered
 
-    return [*filter(stands, blocks[:handover]), *blocks[handover:]]
+def _without_waiting_server_calls(blocks: list[Json], content: list[Json]) -> list[Json]:
+    """`blocks`, less the calls of the server's own tools that have no result in `content`."""
+    answered = {string(block, "tool_use_id") for block in content}
+    return [
+        block
+        for block in blocks
+        if not string(block, "type").endswith("_tool_use") or string(block, "id") in answered
+    ]
 
 
 def _usage(message: Json) -> Usage | None:
@@ -148,7 +153,7 @@ class Anthropic(Adapter):
     Accumulator = MessageAccumulator
     name = "anthropic"
     title = "Anthropic Messages"
-    _takes_any_id = False
+    takes_any_id = False
     dialect = DIALECTS["anthropic"]
     tool_names = "[A-Za-z0-9_-]{1,128}"
 
@@ -197,6 +202,12 @@ class Anthropic(Adapter):
             needed = {"text": "text", "thinking": "signature"}.get(kind)
             if needed is None or string(block, needed).strip():
                 content.append(block)
+        has_calls = any(block.get("type") == "tool_use" for block in content)
+        if not has_calls and self.stop_of(response.get("stop_reason")) != "paused":
+            # This turn is over, and the API rejects one that still waits or ends in thinking.
+            content = _without_waiting_server_calls(content, content)
+            while content and string(content[-1], "type").endswith("thinking"):
+                content.pop()
         return [{"role": "assistant", "content": content}] if content else []
 
     def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:

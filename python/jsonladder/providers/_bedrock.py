@@ -9,7 +9,6 @@ import re
 from base64 import urlsafe_b64decode
 from typing import Any
 
-from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers.base import (
     Accumulator,
     Adapter,
@@ -25,7 +24,9 @@ from jsonladder.providers.base import (
     children,
     count,
     dialect_of,
+    echoed_name,
     echoed_object,
+    in_place_of_text,
     optional,
     parts_of,
     split_system,
@@ -44,6 +45,7 @@ _EVENTS = (
 )
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 _MEDIA_BLOCKS = ("image", "document", "video")
+_SOURCES = ("bytes", "s3Location", "text", "content")
 # The usual keywords of other APIs, with their names in `inferenceConfig`.
 _INFERENCE_SETTINGS = {"max_tokens": "maxTokens", "temperature": "temperature", "top_p": "topP"}
 # A model's id names its maker, as in us.meta.llama3-70b. Other ids are opaque.
@@ -147,7 +149,7 @@ class Bedrock(Adapter):
     Accumulator = ConverseAccumulator
     name = "bedrock"
     title = "Bedrock Converse"
-    _takes_any_id = False
+    takes_any_id = False
     dialect = dialect_of("bedrock")
     token_settings = ("inferenceConfig.maxTokens", "max_tokens")
 
@@ -182,10 +184,10 @@ class Bedrock(Adapter):
 
     def write_turn(self, response: Json) -> list[Json]:
         blocks = _content(response)
-        # The API rejects blank text, and reasoning that was cut before its signature.
-        while blocks and _reasoning(blocks[-1]) and "signature" not in _reasoning(blocks[-1]):
-            blocks.pop()
+        # The API rejects blank text, and a turn that ends in reasoning.
         content = [_sendable(b) for b in blocks if "text" not in b or string(b, "text").strip()]
+        while content and "reasoningContent" in content[-1]:
+            content.pop()
         return [{"role": "assistant", "content": content}] if content else []
 
     def write_recovered(self, turn: list[Json], text: str, calls: list[ToolCall]) -> list[Json]:
@@ -323,13 +325,18 @@ def _is_own(block: Any) -> bool:
 
 def _media_of(block: Json) -> str | None:
     kinds = (kind for kind in _MEDIA_BLOCKS if isinstance(block.get(kind), dict))
-    return next((kind for kind in kinds if isinstance(block[kind].get("source"), dict)), None)
+    return next((kind for kind in kinds if _is_source(block[kind].get("source"))), None)
+
+
+def _is_source(source: Any) -> bool:
+    return isinstance(source, dict) and list(source) in ([key] for key in _SOURCES)
 
 
 def _sendable(block: Json) -> Json:
-    """`block` with whole arguments, and with bytes where plain data has base64."""
+    """`block` with a call that is valid, and with bytes where plain data has base64."""
     if use := child(block, "toolUse"):
-        return {"toolUse": use | {"input": echoed_object(use.get("input"))}}
+        name, arguments = echoed_name(string(use, "name")), echoed_object(use.get("input"))
+        return {"toolUse": use | {"name": name, "input": arguments}}
     if redacted := string(child(block, "reasoningContent"), "redactedContent"):
         return {"reasoningContent": {"redactedContent": _decoded(redacted)}}
     if (kind := _media_of(block)) and (data := string(block[kind]["source"], "bytes")):

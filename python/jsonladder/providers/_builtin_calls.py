@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from jsonladder._agents.reply import ToolCall
-from jsonladder.providers._content import Media, ToolContent, are_blocks
+from jsonladder.providers._content import Media, Shape, ToolContent
 from jsonladder.providers._wire import Json, child, string
 
 _APPROVAL = "mcp_approval_request"
@@ -72,7 +72,7 @@ def _shell_output(content: ToolContent) -> Any:
 
 
 def _screenshot(content: ToolContent) -> Any:
-    if are_blocks([content.data], {"computer_screenshot": "type"}):
+    if Shape("computer_screenshot").fits(content.data):
         return content.data
     for part in content.parts:
         if isinstance(part, Media):

@@ -16,17 +16,33 @@ from uuid import UUID
 
 from jsonladder.providers._wire import Json
 
-# The types of MCP's content blocks, each with a key that it must have.
-_MCP_BLOCKS = {
-    "text": "text",
-    "image": "mimeType",
-    "audio": "mimeType",
-    "resource": "resource",
-    "resource_link": "uri",
-}
 _MCP_RESULT_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta"}
 # An object with other keys than these is a record that happens to have a `type` and a `text`.
 _TEXT_BLOCK_KEYS = {"type", "text", "annotations", "_meta", "cache_control", "citations"}
+
+
+class Shape:
+    """A type of content block, and the fields that tell it from a record with the same `type`."""
+
+    def __init__(self, kind: str, **fields: type) -> None:
+        self._kind = kind
+        self._fields = fields
+
+    def fits(self, block: Any) -> bool:
+        if not isinstance(block, dict) or block.get("type") != self._kind:
+            return False
+        if "text" in self._fields and not block.keys() <= _TEXT_BLOCK_KEYS:
+            return False
+        return all(isinstance(block.get(key), kind) for key, kind in self._fields.items())
+
+
+_MCP_BLOCKS = (
+    Shape("text", text=str),
+    Shape("image", mimeType=str, data=str),
+    Shape("audio", mimeType=str, data=str),
+    Shape("resource", resource=dict),
+    Shape("resource_link", uri=str),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,6 +103,8 @@ def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
     if blocks is None:
         return ToolContent(data, (_spelled(data),), is_error)
     parts = tuple(map(_mcp_part, blocks))
+    if is_error and structured is None and not any(parts):
+        parts = ("The tool failed.",)  # Anthropic rejects an error without content.
     if structured is None:
         structured = "\n".join(part for part in parts if isinstance(part, str))
     elif not any(isinstance(part, str) for part in parts):
@@ -94,16 +112,11 @@ def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
     return ToolContent(structured, parts, is_error)
 
 
-def are_blocks(data: Any, kinds: Mapping[str, str]) -> bool:
-    """Whether `data` is a list of content blocks. `kinds` has a key that each type must have."""
-
-    def is_block(block: Any) -> bool:
-        if not isinstance(block, dict) or kinds.get(str(block.get("type"))) not in block:
-            return False
-        is_text = kinds[block["type"]] == "text"
-        return not is_text or (isinstance(block["text"], str) and block.keys() <= _TEXT_BLOCK_KEYS)
-
-    return isinstance(data, list) and bool(data) and all(map(is_block, data))
+def are_blocks(data: Any, shapes: Collection[Shape]) -> bool:
+    """Whether `data` is a list of content blocks, each of one of these shapes."""
+    if not isinstance(data, list) or not data:
+        return False
+    return all(any(shape.fits(block) for shape in shapes) for block in data)
 
 
 def _mcp_part(block: Json) -> str | Media:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from typing import Any
 
@@ -213,7 +214,7 @@ class Gemini(Adapter):
     def write_result(self, call: ToolCall, content: ToolContent) -> Json:
         carried = content.parts_for(_RESULT_MEDIA)
         media = [part for part in carried if isinstance(part, Media)]
-        data = content.data
+        data = json.loads(json.dumps(content.data), parse_constant=str)  # JSON has no NaN.
         if len(media) < sum(isinstance(part, Media) for part in content.parts):
             data = "\n".join(part for part in carried if isinstance(part, str))
         answer = {

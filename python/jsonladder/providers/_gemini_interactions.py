@@ -8,7 +8,7 @@ from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
 from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
-from jsonladder.providers._content import IMAGE_TYPES, Media, ToolContent, are_blocks
+from jsonladder.providers._content import IMAGE_TYPES, Media, Shape, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
 from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
@@ -28,7 +28,11 @@ from jsonladder.providers._wire import (
 
 _INPUT_STEPS = ("user_input", "system_input", "function_result")
 _MEDIA = ("image", "audio", "video", "document")
-_RESULT_BLOCKS = {"text": "text", "image": "mime_type"}
+_RESULT_BLOCKS = (
+    Shape("text", text=str),
+    Shape("image", mime_type=str, data=str),
+    Shape("image", mime_type=str, uri=str),
+)
 
 
 class InteractionAccumulator(Accumulator):

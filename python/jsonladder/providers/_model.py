@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from jsonladder._agents.ask import Prepared, schema_instruction
-from jsonladder._agents.reply import Message, ModelTurn, Reply
+from jsonladder._agents.reply import Message, ModelTurn, Reply, ToolCall
 from jsonladder._lowering import lowered
 from jsonladder._lowering.dialects import UNENFORCED
 from jsonladder._lowering.restore import Restorer
@@ -141,16 +141,15 @@ class Model:
         """`reply` with the answer as its text, and with what is known of the schema sent."""
         calls = reply.tool_calls if self._caller != "user" and self._via != "prompt" else []
         if calls and self._via == "tool" and all(call.name == ANSWER_TOOL for call in calls):
-            reply = replace(reply, text=arguments_text(reply, ANSWER_TOOL))
+            reply = replace(reply, text=arguments_text(calls))
         elif calls and reply.stop == "complete":
             reason = "the model called a tool instead of answering"
             reply = replace(reply, stop="paused", reason=reason)
         return replace(reply, _origin=self._sent)
 
 
-def arguments_text(reply: Reply, tool: str) -> str:
-    """The arguments of each call of `tool`. Several are rivals, so `parse` accepts none of them."""
-    calls = [call for call in reply.tool_calls if call.name == tool]
+def arguments_text(calls: list[ToolCall]) -> str:
+    """The arguments of each call. Several are rivals, so `parse` accepts none of them."""
     return "\n".join(as_text(call.arguments or "{}") for call in calls)
 
 

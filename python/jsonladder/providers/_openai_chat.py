@@ -173,7 +173,7 @@ class ChatAccumulator(Accumulator):
         text = as_text(_arguments(call, key))
         block = self._by_id.get((index, call_id)) or self._latest.get(index)
         if block is None and index is None and not name and self.blocks:
-            block = self.blocks[self._calls - 1]
+            block = next(reversed(self.blocks.values()))
         if block is None or self._begins_another(block, index, call_id, name, text):
             if block is not None and name == block.start["name"]:
                 self._possible_repeats.add(self._calls)

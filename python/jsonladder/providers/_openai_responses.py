@@ -9,7 +9,7 @@ from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._builtin_calls import builtin_output, waiting_calls
-from jsonladder.providers._content import IMAGE_TYPES, ToolContent, are_blocks
+from jsonladder.providers._content import IMAGE_TYPES, Shape, ToolContent, are_blocks
 from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
@@ -35,7 +35,7 @@ _STREAMED = {
     "response.function_call_arguments": "arguments",
     "response.custom_tool_call_input": "input",
 }
-_RESULT_BLOCKS = {"input_text": "text", "input_image": "type", "input_file": "type"}
+_RESULT_BLOCKS = (Shape("input_text", text=str), Shape("input_image"), Shape("input_file"))
 _PART_TYPES = {"text": "output_text", "refusal": "refusal"}
 _ENDS = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
 

@@ -26,7 +26,8 @@ class Reader(ABC):
     """The schemas that the API accepts."""
     stops: ClassVar[Mapping[str, Stop]] = {}
     """Words for why a reply ended that only this API has, with the stop that each means."""
-    _takes_any_id: ClassVar[bool] = True
+    takes_any_id: ClassVar[bool] = True
+    """Whether the id of a call may have other characters than letters, digits, `_` and `-`."""
 
     def read(
         self,
@@ -35,13 +36,15 @@ class Reader(ABC):
         max_tokens: int | None = None,
         assume_complete: bool = False,
         tools: Toolbox | None = None,
+        thinking: bool = False,
     ) -> Reply:
         """The Reply in a response. An error body gives the stop "failed".
 
         Some servers report a tool call that was cut off as finished. Pass the request's
         `max_tokens`, and a reply with calls that used all of them counts as "truncated".
         `assume_complete` is for a server that gives no reason for stopping. With `tools`, calls
-        and reasoning that the server left in the text become calls and reasoning.
+        and reasoning that the server left in the text become calls and reasoning; `thinking` then
+        says that the text starts inside reasoning.
         """
         try:
             data = as_object(response)
@@ -55,7 +58,9 @@ class Reader(ABC):
         calls = [replace(c, arguments=received(c.arguments, origin)) for c in reply.tool_calls]
         reply = replace(reply, tool_calls=calls)
         if tools is not None and reply.stop != "refused" and not reply.objection:
-            reply = recovered(reply, tools, data, origin, self._takes_any_id)
+            reply = recovered(
+                reply, tools, data, origin, thinking=thinking, keeps_kimi_ids=self.takes_any_id
+            )
         limit = max_tokens or count(data, "max_output_tokens")
         is_spent = limit and reply.usage and reply.usage.output_tokens >= limit
         if is_spent and reply.stop == "complete" and (reply.tool_calls or is_assumed):

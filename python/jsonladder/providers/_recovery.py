@@ -11,17 +11,23 @@ from typing import Any
 from jsonladder._agents.reply import Reply, ToolCall, received
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import read_reply
-from jsonladder.providers._wire import Json, echoed_object
+from jsonladder.providers._wire import Json, echoed_name, echoed_object
 
 # Mistral takes ids of nine letters or digits, and every other API takes those too.
 _ID_LENGTH = 9
 
 
 def recovered(
-    reply: Reply, tools: Toolbox, response: Json, origin: object, keeps_kimi_ids: bool
+    reply: Reply,
+    tools: Toolbox,
+    response: Json,
+    origin: object,
+    *,
+    thinking: bool,
+    keeps_kimi_ids: bool,
 ) -> Reply:
     """`reply` with the calls and the reasoning of its text where they belong."""
-    read = read_reply(reply.text, tools, stop=reply.stop)
+    read = read_reply(reply.text, tools, stop=reply.stop, thinking=thinking)
     reasoning = "\n".join(filter(None, (reply.reasoning, read.reasoning)))
     if not (read.text or read.tool_calls or reply.tool_calls):
         # A server that saw no end of the reasoning has put the call there.
@@ -63,14 +69,10 @@ def _identified(
 def sendable_calls(reply: Reply) -> list[ToolCall]:
     """The calls that were recovered, each with a name and arguments that any API takes."""
     return [
-        ToolCall(call.id, _sendable_name(call.name), dict(echoed_object(call.arguments)))
+        ToolCall(call.id, echoed_name(call.name), dict(echoed_object(call.arguments)))
         for call in reply.tool_calls
         if hasattr(call, "_written")
     ]
-
-
-def _sendable_name(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown"
 
 
 def in_place_of_text(

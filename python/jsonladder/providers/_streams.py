@@ -10,7 +10,8 @@ from dataclasses import replace
 from typing import Any, Self, TypeVar
 
 from jsonladder._agents.ask import awaited
-from jsonladder._agents.reply import Reply
+from jsonladder._agents.reply import Reply, ToolCall
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Event, Result
 from jsonladder._reading.stream import AsyncSnapshots, Follower, Snapshots
 from jsonladder.literals import StopWord
@@ -24,9 +25,10 @@ T = TypeVar("T")
 class ReplyText:
     """The text that a stream follows: the reply's own, or the arguments of one tool."""
 
-    def __init__(self, accumulator: Accumulator, tool: str | None) -> None:
+    def __init__(self, accumulator: Accumulator, tool: str | None, tools: Toolbox | None) -> None:
         self.accumulator = accumulator
         self._tool = tool
+        self._tools = tools
         self._call: int | None = None
         self._pieces: list[str] = []
 
@@ -38,7 +40,7 @@ class ReplyText:
             self._call = None
             return self.catch_up(self.accumulator.close())
         if self._tool is not None:
-            fragments = [each for each in fragments if each.name == self._tool]
+            fragments = [each for each in fragments if self._is_followed(each.name)]
             self._call = fragments[0].call if fragments and self._call is None else self._call
         self._pieces.append("".join(each.text for each in fragments if each.call == self._call))
         return self._pieces[-1], False
@@ -47,14 +49,45 @@ class ReplyText:
         """As `feed`, for what `reply` has that no fragment showed."""
         shown, whole = "".join(self._pieces), reply.text
         if self._tool is not None:
-            whole = arguments_text(reply, self._tool)
+            whole = shown if self.refusal(reply) is not None else arguments_text(self._calls(reply))
         self._pieces = [whole]
         return (whole[len(shown) :], False) if whole.startswith(shown) else (whole, True)
+
+    def refusal(self, reply: Reply) -> Result[Any] | None:
+        """The toolbox's objection to a followed call that was recovered from the text.
+
+        Its arguments alone do not show that it stood in reasoning, or that its markup was cut.
+        """
+        recovered = [call for call in self._calls(reply) if hasattr(call, "_written")]
+        if self._tools is None or not recovered:
+            return None
+        checked = self._tools.check(replace(reply, tool_calls=recovered))
+        return next((each.result for each in checked if not each.ok), None)
+
+    def _calls(self, reply: Reply) -> list[ToolCall]:
+        return [call for call in reply.tool_calls if self._is_followed(call.name, call.namespace)]
+
+    def _is_followed(self, name: str | None, namespace: str | None = None) -> bool:
+        if name is None or self._tool is None:
+            return False
+        meant = self._tools.resolve(name, namespace) if self._tools else None
+        return self._tool in (name, meant)
 
 
 class _ReplyFollower(Follower[T]):
     _text: ReplyText
     _is_reset = False
+    _refusal: Result[T] | None = None
+
+    @property
+    def result(self) -> Result[T]:
+        """The Result for the whole reply, once the events have run out or after `close`."""
+        return super().result if self._refusal is None else self._refusal
+
+    def close(self, stop: StopWord | None = None) -> Result[T]:
+        """Stop reading, and give the Result. A reply that had not ended counts as truncated."""
+        super().close(stop)
+        return self.result
 
     @property
     def reply(self) -> Reply:
@@ -68,6 +101,7 @@ class _ReplyFollower(Follower[T]):
     def _end(self) -> None:
         reply = self._text.accumulator.close()
         self._show(*self._text.catch_up(reply))
+        self._refusal = self._text.refusal(reply)
         self._stream.close(reply.stop)
 
     def _show(self, text: str, replaces: bool) -> None:

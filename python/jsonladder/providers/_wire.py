@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from base64 import urlsafe_b64encode
 from collections.abc import Mapping
 from enum import Enum
@@ -103,7 +104,23 @@ def echoed_object(arguments: Any) -> Json:
     """Arguments for the history. Servers parse it, so broken ones would fail every later turn."""
     text = "" if arguments is None else as_text(arguments)
     whole = whole_object(text if text.strip() else "{}")
-    return {"invalid_json": text[:_LONGEST_ECHO]} if whole is None else whole
+    if whole is not None and _is_encodable(whole):
+        return whole
+    return {"invalid_json": text[:_LONGEST_ECHO].encode(errors="backslashreplace").decode()}
+
+
+def _is_encodable(data: Json) -> bool:
+    """An SDK cannot send half a surrogate pair, or the infinity that 1e999 is read as."""
+    try:
+        json.dumps(data, ensure_ascii=False, allow_nan=False).encode()
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
+def echoed_name(name: str) -> str:
+    """A tool's name for the history, where APIs check it too, even if the model made it up."""
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64] or "unknown"
 
 
 def echoed_text(arguments: Any) -> str:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
 from jsonladder._agents.ask import awaited
 from jsonladder._agents.guard import rejection
 from jsonladder._agents.reply import Message, Reply, ToolCall
-from jsonladder._agents.toolbox import Toolbox, ToolOutput
+from jsonladder._agents.toolbox import CheckedCall, Toolbox, ToolOutput
 from jsonladder._errors import SchemaError
 from jsonladder._lowering import lower
 from jsonladder._lowering.dialects import Dialect
@@ -21,7 +21,7 @@ from jsonladder.providers._content import ToolContent, content_of
 from jsonladder.providers._reader import Reader
 from jsonladder.providers._recovery import sendable_calls
 from jsonladder.providers._tools import Strict, Tool, ToolLowerer
-from jsonladder.providers._wire import Json, as_object
+from jsonladder.providers._wire import Json, as_object, echoed_name
 
 
 class Writer(Reader):
@@ -78,6 +78,9 @@ class Writer(Reader):
 
         With `strict="auto"`, each tool is strict if the API can take it so.
         """
+        if not isinstance(toolbox, Toolbox):
+            kind = type(toolbox).__name__
+            raise TypeError(f"tools takes a Toolbox, not {kind}; pass Toolbox(tools)")
         lowerer = ToolLowerer(self.dialect_for(engine), strict)
         return self.write_tools(
             [
@@ -124,19 +127,33 @@ class Writer(Reader):
 
         An answer is a ToolOutput, or comes from `tool_result` or `tool_error`.
         """
-        written = [self._written(a) if isinstance(a, ToolOutput) else a for a in answers]
+        answers = list(answers)
+        # A toolbox takes an alias for its name. A caller's own table of tools may not.
+        calls = [answer.call for answer in answers if isinstance(answer, ToolOutput)]
+        forbidden = {call.name for call in calls if not self._takes(call.name)}
+        written = [self._written(answer, forbidden) for answer in answers]
         if len(written) != len(reply.tool_calls):
             raise ValueError(
                 f"the reply has {len(reply.tool_calls)} tool calls but {len(written)} answers "
                 "were given; answer each call with tool_result or tool_error"
             )
-        return self._turn(reply) + (self.write_answers(written) if written else [])
+        return self._turn(reply, forbidden) + (self.write_answers(written) if written else [])
 
-    def _written(self, answer: ToolOutput) -> Any:
-        write = self.tool_result if answer.ok else self.tool_error
-        return write(answer.call, answer.output)
+    def _written(self, answer: Any, forbidden: Collection[str]) -> Any:
+        if isinstance(answer, CheckedCall | str):
+            raise TypeError(
+                "an answer comes from toolbox.run, tool_result or tool_error, "
+                f"and cannot be a {type(answer).__name__}"
+            )
+        if not isinstance(answer, ToolOutput):
+            return answer
+        call = answer.call
+        if call.name in forbidden:
+            call = replace(call, name=echoed_name(call.name))
+        return (self.tool_result if answer.ok else self.tool_error)(call, answer.output)
 
-    def _turn(self, reply: Reply) -> list[Message]:
+    def _turn(self, reply: Reply, forbidden: Collection[str] = ()) -> list[Message]:
+        """The calls that have a `forbidden` name, or none, get one that the API takes."""
         if reply.objection:  # The server kept nothing of it but the text.
             turn = [{"role": "assistant", "content": reply.text}] if reply.text.strip() else []
             return self.write_messages(turn)
@@ -144,6 +161,7 @@ class Writer(Reader):
             raise ValueError(f"follow_up needs a Reply from {self!r}.read or its Accumulator")
         self.read(reply.raw)  # Raises for the reply of another API.
         turn = self.write_turn(as_object(reply.raw))
+        _respell_names(turn, {"", *forbidden})
         calls = sendable_calls(reply)
         return self.write_recovered(turn, reply.text, calls) if calls else turn
 
@@ -233,3 +251,13 @@ class Writer(Reader):
 
     def _lacks(self, feature: str) -> ValueError:
         return ValueError(f"{self.title} has no {feature}; via='prompt' works without")
+
+
+def _respell_names(node: Any, names: Collection[str]) -> None:
+    """In every API's history, a call is an object with a name beside its arguments."""
+    if isinstance(node, dict) and not node.keys().isdisjoint(("arguments", "input", "args")):
+        if isinstance(name := node.get("name"), str) and name in names:
+            node["name"] = echoed_name(name)
+    elif isinstance(node, dict | list):
+        for item in node.values() if isinstance(node, dict) else node:
+            _respell_names(item, names)

@@ -7,12 +7,14 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._content import Media, ToolContent
 from jsonladder.providers._messages import parts_of, split_system
+from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     ResponseError,
     child,
     children,
     count,
+    echoed_name,
     echoed_object,
     echoed_text,
     optional,
@@ -35,8 +37,10 @@ __all__ = [
     "children",
     "count",
     "dialect_of",
+    "echoed_name",
     "echoed_object",
     "echoed_text",
+    "in_place_of_text",
     "optional",
     "parts_of",
     "split_system",
