@@ -52,6 +52,7 @@ pub use error::SchemaError;
 pub use fit::Fit;
 pub use likeness::Likeness;
 pub use lowering::{Lowering, Restored};
+#[cfg(feature = "batch")]
 pub(crate) use members::distinct as distinct_members;
 pub use pattern::Budget;
 pub(crate) use types_at::{Child, Types};
