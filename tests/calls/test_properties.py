@@ -1,0 +1,148 @@
+"""Whatever a template writes comes back or is refused, however it is cut or chunked."""
+
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import jsonladder as jl
+from calls.render import M3, RENDER, TOOLS, approved, joined, read, streamed
+from reference.calls import calls_in
+
+SCHEMAS = {name: schema.json_schema for name, schema in TOOLS.schemas.items()}
+PLAIN = [
+    "a",
+    " ",
+    "\n",
+    "\r\n",
+    "\t",
+    "007",
+    "true",
+    "null",
+    '{"a": 1}',
+    '"',
+    "'",
+    "\\",
+    "\\frac",
+    "&amp;",
+]
+PLAIN += [
+    "é",
+    "東",
+    "🌧",
+    ",",
+    ":",
+    "}",
+    "]",
+    ")",
+    "<p>",
+    "</p>",
+    "<",
+    "```",
+    "</think>",
+    "<|im_end|>",
+]
+MARKERS = [
+    "<tool_call>",
+    "</tool_call>",
+    "<function=get_time>",
+    "</function>",
+    "</parameter>",
+    "</invoke>",
+]
+MARKERS += [
+    "<parameter=other>",
+    '<parameter name="other">',
+    "</arg_value>",
+    "<arg_key>",
+    '<|"|>',
+    "<escape>",
+]
+MARKERS += [
+    "</｜DSML｜parameter>",
+    "<|close|>argument<|sep|>",
+    "[TOOL_CALLS]",
+    "<tool_call|>",
+    M3,
+    f"{M3}</content>",
+]
+FORMATS = pytest.mark.parametrize("format", RENDER)
+FEW = settings(max_examples=max(settings().max_examples // 25, 12))
+
+
+def calls_with(pieces):
+    text = st.lists(st.sampled_from(pieces), max_size=5).map("".join)
+    number = st.integers(-999, 999)
+    fields = st.fixed_dictionaries
+    sort = fields({"field": text, "desc": st.booleans()})
+    filters = fields(
+        {}, optional={"ids": st.lists(text, max_size=2), "range": fields({"min": number})}
+    )
+    arguments = {
+        "get_time": st.just({}),
+        "write_file": fields({"path": text, "content": text}),
+        "run_command": fields({"command": text}, optional={"timeout": number.map(lambda n: n / 4)}),
+        "update_task": fields({"id": number}, optional={"due": st.none() | number}),
+        "query_rows": fields(
+            {"table": text, "filter": filters, "sort": st.lists(sort, max_size=2)}
+        ),
+    }
+    call = st.one_of(st.tuples(st.just(name), each) for name, each in arguments.items())
+    return st.lists(call, min_size=1, max_size=3)
+
+
+def is_among(found, calls):
+    remaining = iter(calls)
+    return all(call in remaining for call in found)
+
+
+@FORMATS
+@FEW
+@given(calls=calls_with(PLAIN))
+def test_calls_come_back_as_the_twin_reads_them(format, calls):
+    text = RENDER[format](calls)
+    reply, checked = read(text)
+    assert (reply.format, approved(checked)) == (format, calls) == calls_in(text, SCHEMAS)
+    assert reply.text == reply.reasoning == ""
+    assert read(text, format=format)[0] == read(text.encode())[0] == reply
+
+
+@FORMATS
+@FEW
+@given(calls=calls_with(PLAIN + MARKERS))
+def test_hostile_strings_come_back_or_are_refused(format, calls):
+    assert is_among(approved(read(RENDER[format](calls))[1]), calls)
+
+
+@FORMATS
+@settings(max_examples=max(settings().max_examples // 100, 5))
+@given(calls=calls_with(PLAIN))
+def test_no_cut_approves_a_wrong_call(format, calls):
+    text = RENDER[format](calls)
+    for end in range(len(text)):
+        found = approved(read(text[:end])[1])
+        assert found == calls[: len(found)], text[:end]
+    assert not approved(read(text, stop="length")[1])
+
+
+@FORMATS
+@FEW
+@given(calls=calls_with(PLAIN + MARKERS), size=st.integers(1, 9))
+def test_any_chunking_agrees(format, calls, size):
+    text = f"<think>Which one?</think>Let me see.\n{RENDER[format](calls)}"
+    (whole, checked), (reply, fragments) = read(text), streamed(text, size)
+    assert reply == whole
+    assert joined(fragments, "reasoning") == "Which one?"
+    if all(checked):
+        assert joined(fragments, "text") == whole.text
+        shown = [json.loads(joined(fragments, "arguments", call)) for call in range(len(checked))]
+        assert shown == [each.arguments for each in checked]
+
+
+@FORMATS
+def test_a_long_argument_is_shown_as_it_comes(format):
+    text = RENDER[format]([("write_file", {"path": "a", "content": "line <b>\n" * 400})])
+    reader = jl.ReplyReader(TOOLS)
+    shown = joined(reader.feed(text[: len(text) // 2]), "arguments", 0)
+    assert jl.parse(shown).data["content"].count("line") > 150

@@ -1,0 +1,180 @@
+"""Turns as templates write them, turns that stray, the types of raw values, and bad input."""
+
+import copy
+import dataclasses
+import json
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import jsonladder as jl
+from calls.render import RENDER, TOOLS, approved, joined, read, streamed
+from suites import ROOT, json_lines
+
+CALL = ("get_weather", {"city": "Oslo", "days": 3})
+
+
+def test_every_turn_of_every_template():
+    for turn in json_lines("tool-calls.jsonl"):
+        reply, checked = read(turn["text"], thinking=turn["thinking"])
+        calls = turn["calls"] if "calls" in turn else turn["readings"][0]
+        assert approved(checked) == [(call["name"], call["arguments"]) for call in calls], turn
+        assert reply.format == (turn["family"] if calls else None)
+        if "calls" in turn:
+            assert (reply.text, reply.reasoning) == (turn["content"] or "", turn["reasoning"] or "")
+        again, fragments = streamed(turn["text"], 3, thinking=turn["thinking"])
+        assert again == reply
+        assert joined(fragments, "text") == reply.text
+        assert joined(fragments, "reasoning") == reply.reasoning
+
+
+@pytest.mark.parametrize("turn", json_lines("stray-calls.jsonl"), ids=lambda turn: turn["fault"])
+def test_a_turn_that_strays(turn):
+    """`calls` is null where none may be approved, and `content` where it does not matter."""
+    reply, checked = read(turn["text"])
+    found = [[each.call.name, each.result.data, each.result.grade] for each in checked]
+    assert found == turn["calls"] if turn["calls"] is not None else not any(checked)
+    assert turn["content"] in (reply.text, None)
+    for each in checked:
+        assert each.ok == (each.result.grade in ("extracted", "normalized"))
+        assert each.ok or each.message.startswith("The call was not run.")
+        assert isinstance(each.call.arguments, dict) == each.ok
+    assert streamed(turn["text"], 1)[0] == reply
+
+
+INTEGER, STRING = {"type": "integer"}, {"type": "string"}
+
+
+@pytest.mark.parametrize(
+    ("schema", "text", "value", "is_guess"),
+    [
+        ({"$ref": "#/$defs/count"}, " 12\n", 12, False),
+        ({"allOf": [{"type": ["string", "integer"]}, STRING]}, "12", "12", False),
+        ({"type": ["string", "null"]}, "None", None, False),
+        ({"type": ["string", "null"]}, "12", "12", False),
+        ({"anyOf": [STRING, INTEGER]}, "12", 12, True),
+        ({"anyOf": [STRING, INTEGER]}, "007", "007", False),
+        ({"anyOf": [{"enum": ["auto"]}, INTEGER]}, "12", 12, False),
+        ({"anyOf": [STRING, INTEGER | {"maximum": 5}]}, "12", "12", False),
+        ({"anyOf": [STRING, {"type": "array"}]}, "[draft] title", "[draft] title", False),
+        ({"enum": ["1", "2"]}, "2", "2", False),
+        ({"type": "array"}, "['a', None]", ["a", None], False),
+        (INTEGER, "007", 7, True),
+        ({}, "true", True, True),
+        ({}, "words", "words", False),
+    ],
+)
+def test_the_schema_types_a_raw_value(schema, text, value, is_guess):
+    toolbox = jl.Toolbox({"f": {"properties": {"v": schema}, "$defs": {"count": INTEGER}}})
+    for tools in (toolbox, None):
+        reply = jl.read_reply(RENDER["glm"]([("f", {"v": text})]), tools, stop="complete")
+        (checked,) = toolbox.check(reply)
+        assert (json.dumps(checked.result.data), checked.ok) == (
+            json.dumps({"v": value}),
+            not is_guess,
+        )
+
+
+def test_another_argument_can_settle_a_type():
+    branches = [{"properties": {"kind": {"const": t["type"]}, "v": t}} for t in (INTEGER, STRING)]
+    toolbox = jl.Toolbox({"f": {"oneOf": branches}})
+    calls = [("f", {"v": "12", "kind": "string"}), ("f", {"v": 12, "kind": "integer"})]
+    reply = jl.read_reply(RENDER["qwen_xml"](calls), toolbox, stop="complete")
+    assert approved(toolbox.check(reply)) == calls
+
+
+def test_fixes_are_located_in_the_output():
+    text = '東京<tool_call>{\'name\': "get_weather", "arguments": {"city": \'Oslo\'}}</tool_call>'
+    for given in (text, text.encode()):
+        fix = read(given)[1][0].result.fixes[-1]
+        assert (fix.kind, fix.path) == ("single_quotes", ("city",))
+        assert given[fix.start : fix.end] in ("'Oslo'", b"'Oslo'")
+
+
+def test_ids():
+    assert read(RENDER["kimi_k2"]([CALL]))[0].tool_calls[0].id == "functions.get_weather:0"
+    assert read("[TOOL_CALLS]get_time[CALL_ID]abc123xyz[ARGS]{}")[0].tool_calls[0].id == "abc123xyz"
+    assert read(RENDER["hermes"]([CALL]))[0].tool_calls[0].id is None
+
+
+def test_a_stored_reply_is_judged_alike_and_a_changed_call_anew():
+    reply, checked = read(RENDER["qwen_xml"]([CALL, CALL]).removesuffix("</tool_call>"))
+    for stored in (pickle.loads(pickle.dumps(reply)), copy.deepcopy(reply)):
+        assert TOOLS.check(stored) == checked
+    calls = [dataclasses.replace(reply.tool_calls[0], arguments={"city": "Rome"})]
+    calls.append(dataclasses.replace(reply.tool_calls[1], id="new"))
+    changed = TOOLS.check(dataclasses.replace(reply, tool_calls=calls))
+    assert approved(changed) == [("get_weather", {"city": "Rome"})]
+
+
+def test_a_named_format_leaves_the_others_in_the_text():
+    text = RENDER["mistral_args"]([CALL])
+    assert not read(text, format="qwen_xml")[1]
+    with pytest.raises(ValueError, match=r"auto, hermes, .*gemma4.* not \"qwen\""):
+        read(text, format="qwen")
+
+
+def test_bad_arguments():
+    with pytest.raises(TypeError, match="must be a Toolbox, not list"):
+        jl.read_reply("", [], stop="complete")
+    with pytest.raises(TypeError, match="must be str, bytes or bytearray, not NoneType"):
+        jl.read_reply(None, stop="complete")
+    reader = jl.ReplyReader()
+    assert reader.close(None).stop == "failed"
+    with pytest.raises(ValueError, match="closed"):
+        reader.feed("more")
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "<tool_call>",
+        "<function=get_weather><parameter=city>",
+        '<tool_call>{"a',
+        '<tool_call>{\\"',
+        "[get_weather(city=[",
+        '<|tool_call>call:f{a:<|"|>}',
+        ']<]minimax[>[<invoke name="f">]<]minimax[>[<a>]<]minimax[>[<a>',
+        '{"name": ',
+        "get_time{",
+        "</parameter> ",
+        " ",
+        RENDER["glm"]([CALL]),
+    ],
+)
+def test_long_runs_end(unit):
+    """Work that grew with the square of these would take minutes."""
+    text = "<tool_call>" + unit * 10_000
+    reply, checked = read(text)
+    assert len(approved(checked)) == (10_000 if unit.endswith("</tool_call>") else 0)
+    assert streamed(text, 64)[0] == reply
+
+
+@pytest.mark.parametrize(
+    ("note", "is_swallowed"),
+    [
+        ('Friday.</note><parameter name="urgent">true', True),
+        ('Friday.</parameter>\n<parameter name="urgent">true</parameter>', True),
+        ("Friday.\n<parameter=urgent>\ntrue", True),
+        ("Friday.</note>\n</invoke>\n", True),
+        ("Friday.</arg_value><arg_key>urgent", True),
+        ("It ends with </parameter> as a rule.", False),
+        ('<a>1</a>\n<parameter name="b">2</parameter>', False),
+        ("<function>f</function>", False),
+        (RENDER["claude_xml"]([CALL]), False),
+    ],
+)
+def test_swallowed_markup(note, is_swallowed):
+    for text in (json.dumps({"note": note}), json.dumps({"note": "東" + note}, ensure_ascii=False)):
+        assert [each.kind for each in jl.parse(text).warnings] == [
+            "swallowed_markup"
+        ] * is_swallowed
+        assert jl.guard(text, {}, stop="complete").ok != is_swallowed
+
+
+def test_the_example_runs():
+    command = [sys.executable, ROOT / "examples" / "raw_tool_calls.py"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert ["has not moved" in line for line in lines] == [True, True, True, False]
