@@ -69,7 +69,7 @@ integration: $(INTEGRATION_ENV)/ready
 	$(INTEGRATION_ENV)/bin/python -m pip install --quiet ".[constrain]"
 	$(INTEGRATION_ENV)/bin/python -m pytest -q -s integration $(if $(ONLY),-k "$(ONLY)")
 
-FUZZ_TARGETS ?= strict tolerant chunked schema
+FUZZ_TARGETS ?= strict tolerant chunked schema calls
 FUZZ_SECONDS ?= 900
 JSONLADDER_SUITES ?= ../shared/data
 

@@ -1,5 +1,6 @@
 //! The table of markers: what models and chat templates put around reasoning, answers and calls.
 
+use super::calls::wrapper_at;
 use super::spelling::{ends_at, initial_of, initials_at, spelled_at};
 use crate::source::Source;
 use crate::text::Unit;
@@ -69,21 +70,13 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|close|>think<|sep|>", ReasoningEnd),
     ("[/THINK]", ReasoningEnd),
     ("[BEGIN FINAL RESPONSE]", ReasoningEnd),
-    // Calls
+    // Calls. The wrappers of the known formats are in their own table, in `calls`.
     ("<@tool_call^>", Call),
     ("<@tool_calls^>", Call),
     ("<@function_call^>", Call),
     ("<function=*>", Call),
-    ("<|tool_call|>", Call),
-    ("<|python_tag|>", Call),
-    ("<|START_ACTION|>", Call),
-    ("<|tool_call_begin|>", Call),
-    ("<|tool_calls_begin|>", Call),
-    ("<|tool_calls_section_begin|>", Call),
     ("<|channel|>* to=", Call),
-    ("[TOOL_CALLS]", Call),
     ("[TOOL_REQUEST]", Call),
-    ("<@function_calls>", RawCall),
     ("<@invoke name=*>", RawCall),
     ("<@parameter^>", RawCall),
     ("<@parameter name=", RawCall),
@@ -97,11 +90,7 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|DSML|", RawCall),
     ("<|open|>call ", RawCall),
     ("<|open|>argument ", RawCall),
-    ("<|python_start|>", RawCall),
-    ("<|tool_call_start|>", RawCall),
-    ("<|tool_call>", RawCall),
     ("<|\"|>", RawCall),
-    ("<start_function_call>", RawCall),
     ("<escape>", RawCall),
     ("</@tool_call>", CallEnd),
     ("</function>", CallEnd),
@@ -211,7 +200,14 @@ pub(crate) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
     if !may_be_marker {
         return None;
     }
-    let marker = first_row(MARKERS, &INITIALS, source, at).or_else(|| answer_tag_at(source, at))?;
+    let wrapper = || {
+        let (end, may_be_json) = wrapper_at(source, at)?;
+        Some(Marker { role: if may_be_json { Call } else { RawCall }, end })
+    };
+    let marker = match first_row(MARKERS, &INITIALS, source, at) {
+        Some(token) if token.role == Token => wrapper().unwrap_or(token),
+        row => row.or_else(wrapper).or_else(|| answer_tag_at(source, at))?,
+    };
     (!is_spoken_of(source, at, marker)).then_some(marker)
 }
 

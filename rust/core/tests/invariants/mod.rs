@@ -1,5 +1,6 @@
 //! What must hold for every text. The fuzzers search for one that breaks it.
 
+pub mod calls;
 pub mod chunked;
 pub mod schema;
 pub mod strict;

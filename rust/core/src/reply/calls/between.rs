@@ -274,7 +274,7 @@ impl Reader {
                 is_announced || head.shape != Shape::Keyed || source.is_end(head.body)
             })
         {
-            if head.shape == Shape::Envelope {
+            if head.shape == Shape::Envelope && !source.ended {
                 // A stream shows the arguments only if it knows where they start.
                 envelope::peek(source, head.body);
             }

@@ -29,6 +29,7 @@ pub use call::Call;
 pub use formats::{Format, Formats, UnknownFormat};
 pub use fragments::{Fragment, FragmentKind};
 pub(crate) use swallowed::has_swallowed_markup;
+pub(crate) use tags::wrapper_at;
 pub use tools::Tools;
 
 use self::reader::Reader;

@@ -258,12 +258,19 @@ impl<U: Unit> Search<'_, '_, U> {
         let source = self.source;
         let end = (!self.is_in_reasoning).then(|| self.tools.name_at(source, at))??;
         let next = source.byte(end);
-        if !(b"{[(".contains(&next) || self.is_first && next.is_ascii_whitespace()) {
+        if !(b"{[(<\n".contains(&next) || self.is_first && next.is_ascii_whitespace()) {
             return None;
         }
         let (head, _) = head_at(source, at).filter(|(head, _)| head.name.end == end)?;
         match head.shape {
             Shape::Python => self.python(at),
+            Shape::Keyed
+                if !self.is_quoted && self.formats.meets(Formats::with_shape(Shape::Keyed)) =>
+            {
+                let key = tag_at(source, source.skip_whitespace(head.body));
+                key.filter(|tag| tag.role == Role::Key).map(|_| Opener::Marked(at))
+            }
+            Shape::NamedJson if next == b'\n' && !self.is_first => None,
             Shape::NamedJson if self.formats.meets(Formats::MISTRAL) => {
                 let first = source.skip_whitespace(head.body + 1);
                 let is_json = b"\"'}".contains(&source.byte(first)) || source.is_end(first);

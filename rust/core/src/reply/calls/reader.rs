@@ -1,11 +1,12 @@
 //! The state of a reply that is being read, and the way of one call from its head to its end.
 
+use std::cell::Cell;
 use std::mem;
 
 use super::between::Block;
 use super::boundary::{Ending, next_boundary};
 use super::call::{Call, Raw, utf8};
-use super::envelope::{self, Envelope};
+use super::envelope::{self, Envelope, Peek};
 use super::expression::Expression;
 use super::formats::{Formats, Shape};
 use super::fragments::{Fragment, FragmentKind, Shown};
@@ -24,6 +25,9 @@ use crate::source::{Halt, Source};
 use crate::strict;
 use crate::tape::{Container, Tape, View};
 use crate::text::Unit;
+
+/// Working memory for longer JSON than this is not kept for the next call.
+const KEPT_UNITS: usize = 1 << 18;
 
 #[derive(Debug, Default)]
 pub(super) enum State {
@@ -161,10 +165,9 @@ impl Reader {
                 return self.end_call(source, tools, Ending::at(body));
             }
             (Shape::Envelope, _) => {
-                let (peek, mut extent) = (envelope::peek(source, body), Extent::new(body, false));
-                if let (Some(name), Some(start), true) =
-                    (peek.name, peek.arguments, self.fragments.is_some())
-                {
+                let mut extent = Extent::new(body, false);
+                let peek = self.fragments.is_some().then(|| envelope::peek(source, body));
+                if let Some(Peek { name: Some(name), arguments: Some(start), .. }) = peek {
                     call.name = utf8(&source.text[name]);
                     extent.inner = Some(start..start);
                 }
@@ -417,13 +420,18 @@ fn fill_exactly<U: Unit>(
     if !matches!(purpose, Purpose::Envelope | Purpose::Arguments) {
         return None;
     }
-    let mut tape = Tape::default();
+    thread_local!(static SCRATCH: Cell<Tape> = Cell::default());
+    let mut tape = SCRATCH.take();
+    tape.clear();
     let end = strict::parse_value(source.text, start, &mut tape).ok()?;
     if purpose == Purpose::Arguments {
-        (call.reading.tape, call.unlocated) = (tape, Some((start..end, 0)));
+        (call.reading.tape, call.unlocated) = (tape.clone(), Some((start..end, 0)));
     } else {
         Envelope::of(tape.root()).fill_exactly(call, start..end).then_some(())?;
         settle_name(call, start..end, Formats::NONE, tools);
+    }
+    if end - start <= KEPT_UNITS {
+        SCRATCH.set(tape);
     }
     Some(end)
 }

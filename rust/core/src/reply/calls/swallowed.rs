@@ -34,7 +34,9 @@ pub(crate) fn has_swallowed_markup(content: &[u8]) -> bool {
         }
         Role::ValueEnd | Role::KeyEnd | Role::FunctionEnd => {
             let is_in_sentence = is_mentioned(&source, tag.span.start) && source.is_end(next);
-            (source.is_end(next) || tag_at(&source, next).is_some())
+            let ends_in_tag = content.trim_ascii_end().ends_with(b">");
+            let goes_on = |tag: Tag| ends_in_tag || !tag.role.closes_call();
+            (source.is_end(next) || tag_at(&source, next).is_some_and(goes_on))
                 && !is_in_sentence
                 && (tag.is_variant
                     || content[tag.span.start + 1] != b'/'

@@ -45,6 +45,8 @@ pub(super) struct Tagged {
     pub pos: usize,
     value: Option<OpenValue>,
     keys: HashSet<Vec<u8>>,
+    /// A closer that was taken for content, and that no sentence or opener explains.
+    inner_closer: Option<Span>,
 }
 
 #[derive(Debug, Clone)]
@@ -83,7 +85,7 @@ struct Opening {
 impl Tagged {
     pub fn new(call: &mut Call, start: usize) -> Self {
         call.open(Container::Object, start);
-        Self { pos: start, value: None, keys: HashSet::default() }
+        Self { pos: start, value: None, keys: HashSet::default(), inner_closer: None }
     }
 
     /// The part of the open value that is content for certain, and what is declared of its type.
@@ -109,6 +111,14 @@ impl Tagged {
                     .inspect_err(|_| self.value = Some(value))?,
             };
             if let Some(ending) = ending {
+                // What follows such a closer may be an argument that has lost its opener.
+                let lacks_one =
+                    |schema: &Schema| schema.parameters().any(|key| !self.keys.contains(key));
+                if let Some(closer) = self.inner_closer.clone()
+                    && setting.schema.is_none_or(lacks_one)
+                {
+                    call.note(Kind::AmbiguousBoundary, closer);
+                }
                 call.close_all(ending.at);
                 return Ok(ending);
             }
@@ -239,7 +249,7 @@ impl Tagged {
                 Sighting::Opener { .. } if value.has_example => value.depth += 1,
                 Sighting::Opener { end, .. } => value.unclosed_opener = Some(at..end),
                 Sighting::Closer { .. } if value.depth > 0 => value.depth -= 1,
-                Sighting::Closer { end, is_variant, sequel: Sequel::Markup } => {
+                Sighting::Closer { end, is_variant, follows: WhatFollows::Markup } => {
                     if is_variant {
                         call.note_next(Kind::MarkerVariant, at..end);
                     }
@@ -251,10 +261,14 @@ impl Tagged {
                     self.pos = end;
                     return Ok(None);
                 }
-                Sighting::Closer { end, sequel, .. } => {
+                Sighting::Closer { end, follows, .. } => {
                     value.fallback.get_or_insert(end);
-                    if value.unclosed_opener.take().is_none() && sequel == Sequel::Closer {
-                        value.closers = Some(closers.map_or(at, |run| run.start)..end);
+                    match (value.unclosed_opener.take(), follows) {
+                        (None, WhatFollows::Closer) => {
+                            value.closers = Some(closers.map_or(at, |run| run.start)..end)
+                        }
+                        (None, _) if !is_mentioned(source, at) => self.inner_closer = Some(at..end),
+                        _ => {}
                     }
                 }
             }
@@ -270,8 +284,8 @@ impl Tagged {
         at: usize,
     ) -> Sighting {
         let closer = |end: usize, is_variant: bool| {
-            let sequel = sequel_at(source, end, setting, value.family);
-            Sighting::Closer { end, is_variant, sequel }
+            let follows = what_follows(source, end, setting, value.family);
+            Sighting::Closer { end, is_variant, follows }
         };
         if let Some(end) = value.element.as_ref().and_then(|key| end_tag(source, at, key)) {
             return closer(end, false);
@@ -328,13 +342,13 @@ enum Sighting {
     Closer {
         end: usize,
         is_variant: bool,
-        sequel: Sequel,
+        follows: WhatFollows,
     },
 }
 
 /// What follows a value's closer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Sequel {
+enum WhatFollows {
     /// The next argument, or the end of the call.
     Markup,
     /// Another such closer.
@@ -342,12 +356,12 @@ enum Sequel {
     Words,
 }
 
-fn sequel_at<U: Unit>(
+fn what_follows<U: Unit>(
     source: &Source<U>,
     closer_end: usize,
     setting: &Setting<'_>,
     family: Formats,
-) -> Sequel {
+) -> WhatFollows {
     let at = source.skip_whitespace(closer_end);
     let is_markup = match boundary_at(source, at) {
         Some(Boundary::Tag(tag)) if tag.role.closes_call() => {
@@ -358,15 +372,15 @@ fn sequel_at<U: Unit>(
                 || boundary_at(source, next).is_some()
         }
         Some(Boundary::Tag(tag)) if !tag.entry.formats.meets(family) => false,
-        Some(Boundary::Tag(tag)) if tag.role == Role::ValueEnd => return Sequel::Closer,
-        Some(Boundary::Tag(_)) => true,
+        Some(Boundary::Tag(tag)) if tag.role == Role::ValueEnd => return WhatFollows::Closer,
+        Some(Boundary::Tag(tag)) => !tag.role.opens_call() || tag.formats.meets(setting.formats),
         Some(Boundary::ReasoningEnd) => setting.is_in_reasoning,
         Some(Boundary::Token) => true,
         None => {
             source.is_end(at) || is_cut_tag(source, at) || opening_at(source, at, setting).is_some()
         }
     };
-    if is_markup { Sequel::Markup } else { Sequel::Words }
+    if is_markup { WhatFollows::Markup } else { WhatFollows::Words }
 }
 
 /// How many closers of a call stand in a row at `at`, and the start of what follows them.

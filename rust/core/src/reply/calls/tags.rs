@@ -5,7 +5,7 @@
 
 use std::sync::LazyLock;
 
-use super::formats::{FORMATS, Formats, IMPROVISED_WRAPPERS, NESTED_PREFIX, Pair};
+use super::formats::{FORMATS, Formats, IMPROVISED_WRAPPERS, NESTED_PREFIX, Pair, Shape};
 use crate::fix::Span;
 use crate::scan::byte_at;
 use crate::source::Source;
@@ -225,6 +225,13 @@ fn read_tag<U: Unit>(source: &Source<U>, at: usize) -> Option<Tag> {
 
 fn entry_of(word: Word) -> Option<&'static Entry> {
     ENTRIES.binary_search_by_key(&word, |entry| entry.word).ok().map(|index| &ENTRIES[index])
+}
+
+/// The end of the wrapper that opens calls at `at`, and whether their arguments may be JSON.
+pub(crate) fn wrapper_at<U: Unit>(source: &Source<U>, at: usize) -> Option<(usize, bool)> {
+    let tag = tag_at(source, at).filter(|tag| tag.role == Role::Wrapper && !tag.is_improvised())?;
+    let of_json = [Shape::Envelope, Shape::EnvelopeList, Shape::NamedJson].map(Formats::with_shape);
+    Some((tag.span.end, of_json.into_iter().any(|formats| tag.entry.formats.meets(formats))))
 }
 
 /// Whether the text ends inside what may have become a marker at `at`.
