@@ -87,7 +87,8 @@ def test_one_string_decides_for_the_others(answer):
     ],
 )
 def test_two_plausible_readings_are_a_guess(written):
-    assert jl.parse(fenced(f'["{written}"]')).grade == "guessed"
+    for text in [f'["{written}"]', f'"{written}"']:
+        assert jl.parse(fenced(text)).grade == "guessed"
 
 
 HEALTHY = [

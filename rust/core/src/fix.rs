@@ -269,7 +269,15 @@ impl From<Kind> for Kinds {
 impl FromIterator<Kind> for Kinds {
     #[inline]
     fn from_iter<I: IntoIterator<Item = Kind>>(kinds: I) -> Self {
-        kinds.into_iter().fold(Self::NONE, |set, kind| set | kind)
+        // A table is quicker than a shift of 128 bits.
+        static BITS: [u128; Kind::ALL.len()] = {
+            let (mut bits, mut index) = ([0; Kind::ALL.len()], 0);
+            while index < bits.len() {
+                (bits[index], index) = (1 << index, index + 1);
+            }
+            bits
+        };
+        Self(kinds.into_iter().fold(0, |set, kind| set | BITS[kind as usize]))
     }
 }
 

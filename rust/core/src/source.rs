@@ -92,7 +92,8 @@ impl<'a, U: Unit> Source<'a, U> {
 
     /// The offset that is `characters` after `at`. It may be beyond the text.
     pub(crate) fn advance(&self, at: usize, characters: usize) -> usize {
-        if !U::UTF8 {
+        let ahead = &self.text[at.min(self.len())..self.len().min(at + characters)];
+        if U::as_utf8(ahead).is_none_or(<[u8]>::is_ascii) {
             return at + characters;
         }
         let mut starts = (at..).filter(|&at| at >= self.len() || self.starts_char(at));

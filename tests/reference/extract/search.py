@@ -315,7 +315,8 @@ class Search:
             if "triple_quotes" not in reading.kinds and "\\" in source[start : reading.end]:
                 self.escaped = range(start, reading.end)
             return
-        has_guess = any(GRADE_OF[kind] == "guessed" for kind in reading.kinds - {"invalid_escape"})
+        kinds = reading.kinds - {"invalid_escape", "ambiguous_escape"}
+        has_guess = any(GRADE_OF[kind] == "guessed" for kind in kinds)
         is_sound = first == "{" or (
             not has_guess and (first == '"' or reading.grade != "truncated")
         )

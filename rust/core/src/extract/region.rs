@@ -113,7 +113,8 @@ impl Extractor {
         source.confirm()?;
         let Region { wrapper, .. } = self.region;
         let first = source.symbol(span.start).0;
-        let guesses = (kinds & Kinds::of_grade(Grade::Guessed)) - Kind::InvalidEscape.into();
+        let backslashes = Kinds::of(&[Kind::InvalidEscape, Kind::AmbiguousEscape]);
+        let guesses = (kinds & Kinds::of_grade(Grade::Guessed)) - backslashes;
         let is_sound = first == b'{'
             || guesses.is_empty() && (first == b'"' || !kinds.contains(Kind::Truncated));
         // A box holds mathematics, unless the schema asks for just such a value.

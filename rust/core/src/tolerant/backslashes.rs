@@ -113,6 +113,7 @@ fn code_point<U: Unit>(source: &Source<U>, mut digits: Span) -> Option<u32> {
 }
 
 /// Whether a drive such as `C:` ends at `at`.
+#[inline(always)]
 fn is_drive<U: Unit>(source: &Source<U>, at: usize) -> bool {
     source.byte_before(at) == b':'
         && source.byte_before(at - 1).is_ascii_uppercase()

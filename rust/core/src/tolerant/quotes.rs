@@ -37,6 +37,7 @@ impl Quote {
     }
 
     /// The offset after a quote at `at` that can close this style.
+    #[inline]
     pub(crate) fn closing<U: Unit>(self, source: &Source<U>, at: usize) -> Option<usize> {
         let (char, next) = source.char(at);
         match (self, char) {

@@ -7,6 +7,7 @@
 use super::Reader;
 use super::layout::{column, indentation};
 use super::lookahead::{is_wrapper_end, starts_quoted_member};
+use super::quotes::Quote;
 use crate::fix::{Fix, Kind, Kinds};
 use crate::scan;
 use crate::source::{Halt, Source, is_line_break};
@@ -55,13 +56,21 @@ impl Reader {
         if !matches!(opener, b'{' | b'[') {
             return Ok(None);
         }
-        let mut at = span.start;
+        let first_inside = |bracket: usize| source.skip_whitespace(bracket + 1);
+        let (own_first, mut at) = (source.byte(first_inside(span.start)), span.start);
         loop {
             at = scan::find_any(text, at + 1, [opener]);
             if at == span.end {
                 return source.confirm().map(|()| None);
             }
-            if self.may_restart_at(source, at)? && self.ends_with_value_at(source, at)? {
+            // This rules out the braces of code and of LaTeX at little cost.
+            let first = first_inside(at);
+            let is_alike =
+                source.byte(first) == own_first || Quote::opening(source, first).is_some();
+            if is_alike
+                && self.may_restart_at(source, at)?
+                && self.ends_with_value_at(source, at)?
+            {
                 return Ok(Some(at));
             }
         }

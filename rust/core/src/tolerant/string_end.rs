@@ -143,6 +143,9 @@ impl<U: Unit> Search<'_, '_, U> {
     /// Looks at the character at `at`. Gives the offset of the next, or fails with the ending.
     fn visit(&mut self, at: usize) -> Result<usize, Ending> {
         let source = self.source;
+        if self.quote != Quote::Escaped && source.byte(at) == b'\\' {
+            return self.visit_backslash(at);
+        }
         if self.is_docstring_mark(at) {
             (self.in_docstring, self.quoting) = (!self.in_docstring, false);
             self.passed.push(at..at + 3);

@@ -124,6 +124,7 @@ impl Reader {
     }
 
     /// Says whether the escape was whole.
+    #[inline]
     fn copy_escape<U: Unit>(&mut self, source: &Source<U>, limit: usize) -> Result<bool, Halt> {
         let at = self.pos;
         let escape = escape_at(source, at);

@@ -36,6 +36,9 @@ pub(in crate::tolerant) fn look_up<U: Unit>(letters: &[U]) -> Option<Name> {
     if !(2..=LONGEST_NAME).contains(&letters.len()) {
         return None;
     }
+    if let Some(name) = U::as_utf8(letters) {
+        return NAMES.get(name).copied();
+    }
     let mut name = [0; LONGEST_NAME];
     name.iter_mut().zip(letters).for_each(|(byte, letter)| *byte = letter.byte());
     NAMES.get(&name[..letters.len()]).copied()
@@ -74,7 +77,11 @@ pub(super) fn any_escape<U: Unit>(text: &[U], is_wanted: impl Fn(usize) -> bool)
     let is_escaped = |at: usize| {
         text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\').count() % 2 == 1
     };
-    let mut from = scan::find_any(text, 0, [b'\\']);
+    let next_backslash = |from: usize| match U::as_utf8(text.get(from..).unwrap_or_default()) {
+        Some(rest) => memchr::memchr(b'\\', rest).map_or(text.len(), |offset| from + offset),
+        None => scan::find_any(text, from, [b'\\']),
+    };
+    let mut from = next_backslash(0);
     while from < text.len() {
         let (first, second) = (Block::load(text, from + 1), Block::load(text, from + 2));
         let letters = second.within(b'a', b'z') | second.within(b'A', b'Z');
@@ -87,7 +94,7 @@ pub(super) fn any_escape<U: Unit>(text: &[U], is_wanted: impl Fn(usize) -> bool)
             }
             found &= found - 1;
         }
-        from = scan::find_any(text, from + BLOCK, [b'\\']);
+        from = next_backslash(from + BLOCK);
     }
     false
 }
