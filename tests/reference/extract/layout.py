@@ -104,7 +104,7 @@ def writing(source, reading, in_sentence, wants_scalars):
         return "aside"
     if is_record(shape):
         is_wiki_link = len(list(reading.root.walk())) == 3 and source.match(r"\[\[", reading.start)
-        is_doubtful = {"rows": has_words, "object": is_cut or is_guessed}.get(shape)
+        is_doubtful = has_words if shape == "rows" else is_cut or is_guessed
         return "noise" if is_doubtful and (is_wiki_link or _runs_off(source, reading)) else "data"
     # `[see below]` and `[...]`
     if "bare_value" in kinds if len(items) == 1 else not items and "placeholder" in kinds:
@@ -131,7 +131,7 @@ def _runs_off(source, reading):
         and standing_after_lead(source, start) == "in sentence"
         and source[start - 1] != ">"
         and not source.has_line_break(start, first)
-        and source.has_line_break(start, reading.end)
+        and source.has_line_break(start, source.skip_whitespace(reading.end))
     )
 
 

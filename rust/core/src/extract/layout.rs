@@ -86,7 +86,7 @@ pub(super) fn writing<U: Unit>(
         _ if shape.is_object() && in_sentence && has_bare_first_key(source, reading) => {
             Writing::Aside
         }
-        Shape::Object if is_damaged && runs_off(source, reading) => Writing::Noise,
+        _ if shape.is_object() && is_damaged && runs_off(source, reading) => Writing::Noise,
         Shape::Rows if has_words && (is_wiki_link || runs_off(source, reading)) => Writing::Noise,
         _ if shape.is_record() => Writing::Data,
         _ if is_phrase => Writing::Noise,
@@ -112,7 +112,7 @@ fn runs_off<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
         && standing_after_lead(source, start) == Standing::InSentence
         && source.byte_before(start) != b'>'
         && !source.has_line_break(start, first)
-        && source.has_line_break(start, reading.span.end)
+        && source.has_line_break(start, source.skip_whitespace(reading.span.end))
 }
 
 /// Whether a list of scalars in mid-sentence is an index, a link's text or a numbered source.
