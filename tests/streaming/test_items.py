@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from replay import chunkings
-from test_early_violations import Line, Order, Place
+from test_early_violations import Address, Line, Order
 
 import jsonladder as jl
 from schema_samples import document, value_for
@@ -79,7 +79,7 @@ class Shipment(TypedDict):
         (list[Line], '[{"SKU": "1", "count": "2"}]', (), Line(sku="1", count=2)),
         (Shipment, '{"lines": [{"SKU": "1"}]}', ("lines",), Line(sku="1")),
         (Order, '{"lines": [{"parts": [{"SKU": "1"}', ("lines", 0, "parts"), Line(sku="1")),
-        (Order, '{"places": {"a": [{"town": "b"}', ("places", "a"), Place("b")),
+        (Order, '{"places": {"a": [{"town": "b"}', ("places", "a"), Address("b")),
     ],
 )
 def test_the_elements_of_a_type_are_instances(schema, text, path, expected):
