@@ -7,7 +7,7 @@ import re
 import threading
 from dataclasses import dataclass
 from datetime import date
-from functools import partial, wraps
+from functools import partial, update_wrapper, wraps
 from typing import Annotated, Literal, TypedDict
 
 import pytest
@@ -173,6 +173,42 @@ def test_the_model_cannot_replace_what_a_partial_has_bound():
         jl.Toolbox([orders])
 
 
+def logged(function):
+    return wraps(function)(lambda *arguments, **keywords: function(*arguments, **keywords))
+
+
+def query(db: threading.Event, sql: str, user: str):
+    """Run a query."""
+    return sql, user
+
+
+def bound(function):
+    return partial(function, None, user="ada")
+
+
+@pytest.mark.parametrize(
+    "tool",
+    [
+        logged(bound(query)),
+        bound(logged(query)),
+        update_wrapper(bound(query), query),
+        logged(update_wrapper(bound(query), query)),
+        partial(logged(partial(query, user="ada")), None),
+    ],
+)
+def test_what_is_bound_stays_bound_under_any_decorator(tool):
+    toolbox = jl.Toolbox([tool])
+    assert toolbox.descriptions == {"query": "Run a query."}
+    own, other = toolbox.run(reply(*[("query", {"sql": "s"} | d) for d in ({}, {"user": "root"})]))
+    assert (own.output, other.ok) == (("s", "ada"), False)
+
+
+def test_a_partial_may_be_given_a_name_and_a_docstring():
+    tool = bound(query)
+    tool.__name__, tool.__doc__ = "mine", "My rows."
+    assert jl.Toolbox([tool]).descriptions == {"mine": "My rows."}
+
+
 def test_a_parameter_that_json_cannot_give():
     def wait(event: threading.Event): ...
 
@@ -184,17 +220,20 @@ def test_methods_callable_objects_and_decorated_functions():
     class Counter:
         """Count."""
 
-        def add(self, n: int):
+        Step = int
+
+        @logged
+        def add(self, n: "Step"):
             return n + 1
 
         async def __call__(self, day: "date"):
             return day.year
 
     @wraps(book)
-    def logged(*arguments, **keywords):
+    def day_of(*arguments, **keywords):
         return book(*arguments, **keywords)[1]
 
-    toolbox = jl.Toolbox([Counter().add, logged, jl.Toolbox({"year": Counter()})])
+    toolbox = jl.Toolbox([Counter().add, day_of, jl.Toolbox({"year": Counter()})])
     calls = reply(("add", {"n": 1}), ("book", BOOKING), ("year", {"day": "2027-01-02"}))
     assert [each.output for each in run_async(toolbox, calls)] == [2, date(2027, 1, 2), 2027]
 
@@ -207,8 +246,10 @@ def test_methods_callable_objects_and_decorated_functions():
         "    There.\n\nNo undo.",
         "Copy.\n\n:param str source: Where: from\n    here.\n:param to: There.\n:type to: str\n\n"
         "No undo.",
+        "Copy.\n\nArgs:\nsource: Where: from\n    here.\nto: There.\n\nNo undo.",
+        "Copy.\n\nParameters:\n- `source` (str): Where: from here.\n- to: There.\n\nNo undo.",
     ],
-    ids=["google", "numpy", "sphinx"],
+    ids=["google", "numpy", "sphinx", "not indented", "bullets"],
 )
 def test_a_docstring_describes_the_parameters_and_loses_nothing(docstring):
     def copy(source: str, to: str = "."): ...
@@ -217,6 +258,25 @@ def test_a_docstring_describes_the_parameters_and_loses_nothing(docstring):
     assert jl.Toolbox([copy]).descriptions["copy"] == "Copy.\n\nNo undo."
     described = [each["description"] for each in schema_of(copy)["properties"].values()]
     assert described == ["Where: from here.", "There."]
+
+
+@pytest.mark.parametrize(
+    ("docstring", "rest"),
+    [
+        ("Args:\n        x: Where.\n        y:\n            Where.\n    ", None),
+        ("Parameters\n----------\nx, y : int\n    Where.", None),
+        ("Args:\n    Both count from 0.\n    x, y: Where.", "Both count from 0."),
+    ],
+)
+def test_docstrings_that_are_only_a_list(docstring, rest):
+    def move(x: int, y: int): ...
+
+    move.__doc__ = docstring
+    assert [each["description"] for each in schema_of(move)["properties"].values()] == [
+        "Where."
+    ] * 2
+    description = jl.Toolbox([move]).descriptions.get("move")
+    assert rest in description if rest else description is None
 
 
 def test_an_annotation_describes_a_parameter_before_the_docstring_does():
@@ -249,6 +309,8 @@ class SdkTool(BaseModel):
     title: str | None = None
     input_schema: dict = Field(serialization_alias="inputSchema")
 
+    def unbound(self, path: str): ...
+
 
 @pytest.mark.parametrize(
     "definition",
@@ -260,8 +322,9 @@ class SdkTool(BaseModel):
         HEADING | {"parametersJsonSchema": PATH},
         {"toolSpec": HEADING | {"inputSchema": {"json": PATH}}},
         SdkTool(**HEADING, input_schema=PATH),
+        {"functionDeclarations": [HEADING | {"parameters": PATH}]},
     ],
-    ids=["chat", "responses", "anthropic", "mcp", "gemini", "bedrock", "object"],
+    ids=["chat", "responses", "anthropic", "mcp", "gemini", "bedrock", "object", "declarations"],
 )
 @both_ways
 def test_definitions(definition, run):
@@ -271,8 +334,15 @@ def test_definitions(definition, run):
     assert (good.output, bad.result.cause) == (("read", {"path": "a"}), "schema")
 
 
-def test_a_definition_without_parameters_takes_none():
-    toolbox = jl.Toolbox([{"type": "function", "function": {"name": "now"}}])
+def test_the_arguments_of_a_definition_are_an_object_even_if_it_does_not_say_so():
+    toolbox = jl.Toolbox([{"name": "f", "parameters": {"properties": {"a": {}}}}])
+    calls = reply(*[("f", text) for text in ("{}", '"{}"', "[1]", "null")])
+    assert [each.ok for each in toolbox.check(calls)] == [True, False, False, False]
+
+
+@pytest.mark.parametrize("parameters", [{}, {"parameters": {}}, {"parameters": None}])
+def test_a_definition_without_parameters_takes_none(parameters):
+    toolbox = jl.Toolbox([{"type": "function", "function": {"name": "now"} | parameters}])
     assert [c.ok for c in toolbox.check(reply(("now", ""), ("now", {"a": 1})))] == [True, False]
 
 
@@ -283,6 +353,9 @@ def test_a_definition_without_parameters_takes_none():
         (SdkTool(**HEADING, input_schema=PATH), TypeError, "a list or a dict of tools"),
         (["book"], TypeError, "a function, a class or a tool definition, not str"),
         ([lambda: 1], TypeError, "has no name"),
+        ([SdkTool.unbound], jl.SchemaError, "a method without its object"),
+        ([SdkTool.__iter__], jl.SchemaError, "it is a generator"),
+        ([max], jl.SchemaError, "tool 'max': no signature"),
         ([book, book], ValueError, "two tools are named 'book'"),
         ([PATH], jl.SchemaError, "needs a name"),
         ([{"type": "bash_20250124", "name": "bash"}], jl.SchemaError, "built-in tool"),

@@ -11,7 +11,7 @@ from typing import Any
 
 from jsonladder._agents.guard import guard, rejection
 from jsonladder._agents.reply import Reply, Stop, ToolCall
-from jsonladder._agents.tools import Tool, aliases_of, as_definition, named_tool, tool_from
+from jsonladder._agents.tools import Tool, aliases_of, as_definition, declarations_in, named_tool, tool_from
 from jsonladder._native import Result, Schema, _KnownTools
 
 Catch = type[Exception] | tuple[type[Exception], ...]
@@ -211,6 +211,8 @@ class Toolbox:
                 members = Toolbox(definition.get("tools", ()))
                 description = definition.get("description", "")
                 yield from self._in_namespace(definition["name"], description, members)
+            elif (declarations := declarations_in(definition)) is not None:
+                yield from map(named_tool, declarations)
             else:
                 yield named_tool(entry)
 

@@ -11,7 +11,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, get_origin
 
-from jsonladder._agents.functions import Function, without_partials
+from jsonladder._agents.functions import Function, name_of
 from jsonladder._errors import SchemaError
 from jsonladder._native import Schema
 
@@ -25,7 +25,7 @@ _SCHEMA_KEYS = (
     "parametersJsonSchema",
     "parameters_json_schema",
 )
-_HEADING_KEYS = {"type", "name", "description", "strict"}
+_HEADING_KEYS = {"type", "name", "title", "description", "strict", "cache_control", "defer_loading"}
 _NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
 _LONGEST_NAME = 64
 
@@ -85,13 +85,18 @@ def named_tool(entry: Any) -> tuple[str, Tool]:
         raise TypeError(
             f"a tool is a function, a class or a tool definition, not {type(entry).__name__}"
         )
-    name = getattr(without_partials(entry)[0], "__name__", "<lambda>")
-    if name == "<lambda>":
+    if (name := name_of(entry)) is None:
         raise TypeError(f"{entry!r} has no name; give it one with Toolbox({{'name': tool}})")
     tool = tool_from(name, entry)
     if isinstance(entry, type):
-        tool = replace(tool, description=tool.schema.json_schema.get("description", ""))
+        tool = replace(tool, description=_description(tool.schema.json_schema))
     return name, tool
+
+
+def _description(root: Any) -> str:
+    """The root of a Struct's schema, or a recursive model's, only refers to its definition."""
+    defined = root.get("$defs", {}).get(root.get("$ref", "").rpartition("/")[2], root)
+    return str(defined.get("description", ""))
 
 
 def as_definition(entry: Any) -> Mapping[str, Any] | None:
@@ -99,6 +104,11 @@ def as_definition(entry: Any) -> Mapping[str, Any] | None:
     if hasattr(entry, "model_dump") and not callable(entry):
         entry = entry.model_dump(by_alias=True, exclude_none=True)
     return entry if isinstance(entry, Mapping) else None
+
+
+def declarations_in(definition: Mapping[str, Any]) -> Any:
+    """The definitions in one of Gemini's tools, which holds several. None for any other."""
+    return definition.get("functionDeclarations", definition.get("function_declarations"))
 
 
 def _is_function(source: Any) -> bool:
@@ -119,9 +129,12 @@ def _defined(definition: Mapping[str, Any]) -> tuple[str, Tool]:
                 f"tool {name!r} has no schema under {', '.join(_SCHEMA_KEYS[:3])}; "
                 "a provider's built-in tool goes into the request beside the toolbox's"
             )
-        schema = _NO_PARAMETERS
     if isinstance(schema, Mapping) and schema.keys() == {"json"}:  # Bedrock
         schema = schema["json"]
+    if schema is None or schema == {}:
+        schema = _NO_PARAMETERS
+    elif isinstance(schema, Mapping):
+        schema = {"type": "object", **schema}  # Every API takes that for granted.
     return name, Tool(tool_from(name, schema).schema, body.get("description") or "")
 
 
