@@ -7,7 +7,7 @@ from typing import Annotated
 import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
-from langchain.agents.structured_output import ToolStrategy
+from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_anthropic import ChatAnthropic
 from langchain_core.exceptions import OutputParserException
 from langchain_core.language_models import GenericFakeChatModel
@@ -94,9 +94,7 @@ def test_without_the_guard_a_cut_command_runs(server, shell, ran):
     assert ran == ["rm -r /srv/app"]
 
 
-# Unstreamed, ChatOpenAI shows empty arguments as {}; the test of the token limit has that case.
-HIDDEN = ("after the name, mislabelled", "completions", False)
-CASES = [c for c in product(CUTS, APIS, [False, True]) if is_possible(*c) and c != HIDDEN]
+CASES = [c for c in product(CUTS, APIS, [False, True]) if is_possible(*c)]
 
 
 @pytest.mark.parametrize(("cut", "api", "streams"), CASES)
@@ -159,15 +157,16 @@ def test_in_a_graph_a_refused_call_holds_back_its_neighbours(server, shell, ran)
 
 
 def test_a_reply_that_used_every_token_is_cut(server, shell, ran):
-    server.play(call("", tokens=20), call(WHOLE, tokens=19), DONE)
+    server.play(call("{}", tokens=20), call(WHOLE, tokens=19), DONE)
     invoke(in_middleware(chat_model(server, streams=False, max_tokens=20), [shell]))
     assert ran == [COMMAND]
 
 
 @pytest.mark.parametrize(("api", "text"), [("completions", "{}"), ("messages", "")])
-def test_a_call_that_means_the_defaults_runs(server, shell, ran, api, text):
+@streamed_or_not
+def test_a_call_that_means_the_defaults_runs(server, shell, ran, api, text, streams):
     server.play(call(text), DONE)
-    invoke(in_middleware(chat_model(server, api), [shell]))
+    invoke(in_middleware(chat_model(server, api, streams), [shell]))
     assert ran == ["the default"]
 
 
@@ -191,6 +190,15 @@ def test_other_kinds_of_tool(server, ran):
     server.play(Turn(calls=calls), DONE)
     invoke(in_middleware(chat_model(server, "messages"), tools))
     assert sorted(map(str, ran)) == ["2", "e", "now"]
+
+
+@both_ways
+@streamed_or_not
+def test_what_langchain_would_read_as_an_object(server, shell, ran, run, streams):
+    texts = ["", "null", "[]", '{"command": "ls", "command": "rm"}', WHOLE]
+    server.play(Turn(calls=[("shell", text) for text in texts]), DONE)
+    run(in_middleware(chat_model(server, streams=streams), [shell]))
+    assert ran == [COMMAND]
 
 
 @streamed_or_not
@@ -309,6 +317,25 @@ def test_structured_output_by_a_tool(server, shell, has_tools, streams):
     )
     assert invoke(agent)["structured_response"] == PAID
     server.assert_history_is_valid()
+
+
+class Deploy(BaseModel):
+    dry_run: bool = False
+
+
+def test_a_misspelled_key_of_structured_output_is_sent_back(server):
+    server.play(call('{"dryRun": true}', "Deploy"), call('{"dry_run": true, "x": 1}', "Deploy"))
+    output = ToolStrategy(Deploy)
+    agent = create_agent(chat_model(server), response_format=output, middleware=[Guard()])
+    assert invoke(agent)["structured_response"].dry_run
+
+
+@both_ways
+def test_calls_beside_the_providers_structured_output(server, shell, ran, run):
+    server.play(call('{"command": "ls", "command": "rm"}'), call(WHOLE), Turn(PAYMENT))
+    model, output = chat_model(server, streams=False), ProviderStrategy(Payment)
+    agent = create_agent(model, [shell], response_format=output, middleware=[Guard()])
+    assert (run(agent)["structured_response"], ran) == (PAID, [COMMAND])
 
 
 def stream(runnable, given):

@@ -11,11 +11,13 @@ from agents import (
     Agent,
     AgentOutputSchema,
     ModelBehaviorError,
+    ModelSettings,
     OpenAIChatCompletionsModel,
     OpenAIResponsesModel,
     Runner,
     RunState,
     ToolGuardrailFunctionOutput,
+    WebSearchTool,
     function_tool,
     handoff,
     tool_input_guardrail,
@@ -71,29 +73,66 @@ def test_the_original_is_left_alone_and_runs_a_call_cut_after_its_name(server, s
     assert ran == ["the default"]
 
 
-# The SDK hides the stop, so it is by their text that calls are judged.
+# The SDK hides the stop of Chat Completions, so there a call is judged by its text.
 CASES = [
     (cut, api, run)
     for cut, turn in CUTS.items()
     for api in ("completions", "responses")
     for run in (run_sync, run_async, run_streamed)
-    if is_possible(cut, api, run is run_streamed) and not turn.calls[0][1].endswith("}")
+    if is_possible(cut, api, run is run_streamed)
+    if api == "responses" or not turn.calls[0][1].endswith("}")
 ]
 
 
 @pytest.mark.parametrize(("cut", "api", "run"), CASES)
 def test_a_cut_call_never_runs(server, shell, ran, cut, api, run):
-    turn = CUTS[cut]
-    server.play(turn, call(WHOLE), DONE)
+    server.play(CUTS[cut], call(WHOLE), DONE)
     agent = guarded(make_agent(server, [shell], api))
-    if turn.drop == "reset" or (api == "responses" and (turn.is_cut or turn.drop)):
-        # The SDK ends the run before any hook is called.
-        with pytest.raises((ModelBehaviorError, APIConnectionError)):
-            run(agent)
-        assert ran == []
-    else:
-        assert (run(agent).final_output, ran) == ("Done.", [COMMAND])
-        assert "The call was not run." in server.told(1)
+    assert (run(agent).final_output, ran) == ("Done.", [COMMAND])
+    assert "The call was not run." in server.told(1) or "was cut off" in server.told(1)
+    server.assert_history_is_valid()
+
+
+@every_way
+def test_a_reply_that_used_every_token_is_cut(server, shell, ran, run):
+    server.play(call('{"command": "ls"}', tokens=20), call(WHOLE, tokens=19), DONE)
+    run(guarded(make_agent(server, [shell], model_settings=ModelSettings(max_tokens=20))))
+    assert ran == [COMMAND]
+
+
+@pytest.mark.parametrize(
+    ("cut", "run", "error"),
+    [
+        ("length", run_sync, ModelBehaviorError),
+        ("length", run_streamed, ModelBehaviorError),
+        ("closed", run_streamed, ModelBehaviorError),
+        ("reset", run_streamed, APIConnectionError),
+    ],
+)
+@pytest.mark.parametrize(("hosted", "requests"), [([], 3), ([WebSearchTool()], 1)])
+def test_asking_again_has_an_end(server, shell, ran, cut, run, error, hosted, requests):
+    server.play(*[CUTS[cut]] * 9)
+    with pytest.raises(error):
+        run(guarded(make_agent(server, [shell, *hosted], "responses")))
+    assert (ran, len(server.requests)) == ([], requests)
+
+
+def test_a_tool_that_is_added_later(server, shell, ran):
+    server.play(call(""), call(WHOLE), DONE)
+    run_sync(guarded(make_agent(server)).clone(tools=[shell]))
+    assert ran == [COMMAND]
+
+
+def test_the_input_of_a_handoff(server, ran):
+    second = make_agent(server, name="second")
+    transfer = handoff(second, input_type=Payment, on_handoff=lambda _, paid: ran.append(paid))
+    agent = guarded(make_agent(server, handoffs=[transfer]))
+    server.play(call('{"payee": "A", "amount": 1, "amount": 2}', "transfer_to_second"))
+    with pytest.raises(ModelBehaviorError, match="The call was not run"):
+        run_sync(agent)
+    server.play(call('{"payee": "A", "amount": 1}', "transfer_to_second"), DONE)
+    run_sync(agent)
+    assert ran == [Payment(payee="A", amount=1)]
 
 
 def test_each_call_of_a_reply_has_its_own_verdict(server, shell, ran):

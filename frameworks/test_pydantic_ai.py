@@ -127,6 +127,19 @@ def test_a_tool_without_parameters_needs_no_text(server, ran):
     assert ran == ["now"]
 
 
+def test_a_key_that_a_tools_model_would_drop_is_sent_back(server, ran):
+    class Deploy(BaseModel):
+        dry_run: bool = False
+
+    def deploy(settings: Deploy) -> None:
+        ran.append(settings.dry_run)
+
+    server.play(call('{"dryRun": true}', "deploy"), call('{"dry_run": true}', "deploy"), DONE)
+    run_sync(guarded_agent(server, [deploy]), False)
+    assert ran == [True]
+    assert "did you mean 'dry_run'?" in server.told(1)
+
+
 def test_options(server, shell, ran):
     seen = []
     server.play(call(CUT, drop="closed"), call("{'command': 'ls',}", drop="closed"), DONE)

@@ -11,7 +11,14 @@ from typing import Any
 
 from jsonladder._agents.guard import guard, rejection
 from jsonladder._agents.reply import Reply, Stop, ToolCall
-from jsonladder._agents.tools import Tool, aliases_of, as_definition, declarations_in, named_tool, tool_from
+from jsonladder._agents.tools import (
+    Tool,
+    aliases_of,
+    as_definition,
+    declarations_in,
+    named_tool,
+    tool_from,
+)
 from jsonladder._native import Result, Schema, _KnownTools
 
 Catch = type[Exception] | tuple[type[Exception], ...]

@@ -14,11 +14,14 @@ from jsonladder.literals import Allow, Stop
 OnResult = Callable[[jl.Result[Any]], object]
 
 ANY_OBJECT = {"type": "object"}
+# How often one request is sent, where a framework has no setting for that.
+ATTEMPTS = 3
 NOT_RUN = "The call was not run."
 _EMPTY = (
     "It has no arguments, as if it had been cut off after its name. "
     "Send it again with its arguments written out, even if they are the defaults."
 )
+_MISSPELLED = "The JSON does not match the schema:"
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +50,8 @@ class Judge:
             result = jl.guard(arguments, compiled, stop=stop, allow=self.allow)
         if result.ok and not isinstance(result.data, dict):
             result = result.reject("The arguments must be a JSON object.", cause="schema")
+        if result.ok and isinstance(schema, dict) and (faults := _misspelled(result.data, schema)):
+            result = result.reject("\n- ".join([_MISSPELLED, *faults]), cause="schema")
         return self.reported(result)
 
     def reported(self, result: jl.Result[Any]) -> jl.Result[Any]:
@@ -92,6 +97,11 @@ def stop_among(*words: Any) -> Stop | None:
     return next((stop for stop in known if stop != "complete"), "complete")
 
 
+def is_transport_error(error: Exception) -> bool:
+    """The SDKs let the HTTP client's own error through, and they use several clients."""
+    return any(kind.__name__ == "TransportError" for kind in type(error).__mro__)
+
+
 def schema_of(schema: Any) -> jl.Schema[Any]:
     return _compiled(json.dumps(schema)) if isinstance(schema, dict) else jl.Schema(schema)
 
@@ -105,6 +115,22 @@ def _compiled(text: str) -> jl.Schema[Any]:
         return jl.Schema(
             {"properties": dict.fromkeys(json.loads(text).get("properties", ()), True)}
         )
+
+
+def _misspelled(arguments: Any, schema: dict[str, Any]) -> list[str]:
+    """The keys that nearly match an absent property, which the framework's type would drop."""
+    violations = _closed(json.dumps(schema)).violations(arguments)
+    unknown = (str(each) for each in violations if each.keyword == "additionalProperties")
+    return [fault for fault in unknown if "; did you mean " in fault]
+
+
+@lru_cache(maxsize=1024)
+def _closed(text: str) -> jl.Schema[Any]:
+    def close(node: dict[str, Any]) -> dict[str, Any]:
+        is_record = node.get("type") == "object" and isinstance(node.get("properties"), dict)
+        return {"additionalProperties": False} | node if is_record else node
+
+    return _compiled(json.dumps(json.loads(text, object_hook=close)))
 
 
 def _has_parameters(schema: jl.Schema[Any]) -> bool:

@@ -7,7 +7,14 @@ from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import jsonladder as jl
-from jsonladder.integrations._judge import Judge, OnResult, read_answer, refusal, stop_among
+from jsonladder.integrations._judge import (
+    ATTEMPTS,
+    Judge,
+    OnResult,
+    read_answer,
+    refusal,
+    stop_among,
+)
 from jsonladder.integrations._requirements import importing
 from jsonladder.literals import Allow, Stop
 
@@ -18,10 +25,10 @@ with importing("pydantic-ai"):
         ModelRequestNode,
         ModelResponse,
         ModelRetry,
-        RetryPromptPart,
         RunContext,
         ToolCallPart,
         ToolDefinition,
+        ToolReturnPart,
         UserPromptPart,
     )
     from pydantic_ai.capabilities import AbstractCapability
@@ -35,7 +42,6 @@ Arguments = str | dict[str, Any]
 
 # The key under which the history keeps the text of a call that was cut off.
 _CUT = "invalid_json"
-_STREAM_ATTEMPTS = 3
 
 
 @dataclass
@@ -61,12 +67,13 @@ class Guard(AbstractCapability[Any]):
         if not broke_off or not isinstance(last, ModelResponse) or last.state != "interrupted":
             raise error
         responses = [each for each in ctx.messages if isinstance(each, ModelResponse)]
-        states = [each.state for each in responses[-_STREAM_ATTEMPTS:]]
-        if states.count("interrupted") == _STREAM_ATTEMPTS:
+        states = [each.state for each in responses[-ATTEMPTS:]]
+        if states.count("interrupted") == ATTEMPTS:
             raise error
         answers = [
-            RetryPromptPart(
-                refusal(self._judge.call(call.args, True, "truncated")),
+            ToolReturnPart(
+                content=refusal(self._judge.call(call.args, True, "truncated")),
+                outcome="retried",
                 tool_name=call.tool_name,
                 tool_call_id=call.tool_call_id,
             )

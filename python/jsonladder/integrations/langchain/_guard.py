@@ -23,7 +23,7 @@ from langchain_core.prompt_values import PromptValue
 from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 
 import jsonladder as jl
-from jsonladder.integrations._judge import NOT_RUN, Judge, OnResult
+from jsonladder.integrations._judge import NOT_RUN, Judge, OnResult, is_transport_error
 from jsonladder.integrations.langchain._messages import Recorder, recording, stop_in
 from jsonladder.integrations.langchain._turn import (
     VERDICT,
@@ -32,6 +32,7 @@ from jsonladder.integrations.langchain._turn import (
     schemas_of,
     with_calls,
 )
+from jsonladder.integrations.langchain._unstreamed import overheard
 from jsonladder.literals import Allow
 
 T = TypeVar("T")
@@ -64,14 +65,16 @@ class Guard(AgentMiddleware[Any, Any, Any]):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
-        return self._guarded(request, *self._recorded(partial(handler, request)))
+        send = partial(handler, request.override(model=overheard(request.model)))
+        return self._guarded(request, *self._recorded(send))
 
     async def awrap_model_call(
         self,
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
-        return self._guarded(request, *await self._arecorded(partial(handler, request)))
+        send = partial(handler, request.override(model=overheard(request.model)))
+        return self._guarded(request, *await self._arecorded(send))
 
     def bind_tools(
         self, model: BaseChatModel, tools: Sequence[Any], **settings: Any
@@ -80,7 +83,7 @@ class Guard(AgentMiddleware[Any, Any, Any]):
 
         A ToolNode runs every call of a message, so one refused call holds back the others.
         """
-        bound = model.bind_tools(tools, **settings)
+        bound = overheard(model).bind_tools(tools, **settings)
 
         def settle(
             messages: list[BaseMessage], attempt: int, reply: AIMessage, recorder: Recorder
@@ -165,13 +168,14 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         if not names:
             return []
         stream, stop = recorder.stream_of(reply), stop_in(reply.response_metadata)
+        texts = stream.texts() if stream else recorder.unstreamed_texts(reply)
         if stop is None:
             # A fake model names no provider, and gives no stop.
             is_owed = self._require_stop and "model_provider" in reply.response_metadata
             stop = "truncated" if is_owed and stream is not None else "complete"
         if stop == "complete" and _used_every_token(reply, model):
             stop = "truncated"
-        return judged_calls(self._judge, reply, stream, schemas_of(tools, names) | outputs, stop)
+        return judged_calls(self._judge, reply, texts, schemas_of(tools, names) | outputs, stop)
 
     def _check_attempts(self, attempt: int, judged: list[JudgedCall]) -> None:
         if attempt >= self._max_attempts:
@@ -190,10 +194,8 @@ class Guard(AgentMiddleware[Any, Any, Any]):
 
 
 def _is_drop(error: Exception, recorder: Recorder) -> bool:
-    # The SDKs let the HTTP client's own error through, and they use several clients.
-    is_transport = any(kind.__name__ == "TransportError" for kind in type(error).__mro__)
     is_known = isinstance(error, ModelConnectionError | IncompleteStreamError)
-    return recorder.broke_off and (is_transport or is_known)
+    return recorder.broke_off and (is_known or is_transport_error(error))
 
 
 def _used_every_token(reply: AIMessage, model: BaseChatModel) -> bool:

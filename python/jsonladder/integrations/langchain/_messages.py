@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -17,6 +18,10 @@ from langchain_core.tracers.context import register_configure_hook
 
 from jsonladder.integrations._judge import stop_among
 from jsonladder.literals import Stop
+from jsonladder.providers import openai_chat
+
+Texts = list[tuple[str | None, str]]
+"""The id and the argument text of each call, in order."""
 
 # Where chat models put the stop in `response_metadata`.
 _STOP_KEYS = (
@@ -51,8 +56,7 @@ class StreamedCalls:
         self._ids[key] = self._ids.get(key) or call_id or None
         self._pieces[key].append(text or "")
 
-    def texts(self) -> list[tuple[str | None, str]]:
-        """The id and the text of each call, in order."""
+    def texts(self) -> Texts:
         return [(call_id, "".join(self._pieces[key])) for key, call_id in self._ids.items()]
 
 
@@ -64,6 +68,7 @@ class Recorder(BaseCallbackHandler):
     def __init__(self) -> None:
         self._open: dict[UUID, StreamedCalls] = defaultdict(StreamedCalls)
         self._finished: dict[str | None, StreamedCalls] = {}
+        self.last_body = ""
 
     @property
     def broke_off(self) -> bool:
@@ -73,6 +78,18 @@ class Recorder(BaseCallbackHandler):
     def stream_of(self, message: AIMessage) -> StreamedCalls | None:
         """None for a message that was not streamed."""
         return self._finished.get(message.id)
+
+    def unstreamed_texts(self, message: AIMessage) -> Texts:
+        """Empty unless `message` was made of the last response that `record_response` got."""
+        try:
+            response = json.loads(self.last_body)
+            calls = openai_chat.read(response).tool_calls
+        except ValueError:
+            return []
+        is_same = response.get("id") == message.response_metadata.get("id")
+        if not is_same or len(calls) != len(message.tool_calls) + len(message.invalid_tool_calls):
+            return []
+        return [(call.id, str(call.arguments)) for call in calls if isinstance(call.arguments, str)]
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, run_id: UUID, **_: Any) -> None:
         calls = self._open[run_id]
@@ -87,6 +104,11 @@ class Recorder(BaseCallbackHandler):
 # A context variable keeps concurrent runs apart, and follows a model that other middleware swaps.
 _RECORDER: ContextVar[Recorder | None] = ContextVar("jsonladder_recorder", default=None)
 register_configure_hook(_RECORDER, inheritable=False)
+
+
+def record_response(body: str) -> None:
+    if (recorder := _RECORDER.get()) is not None:
+        recorder.last_body = body
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from pydantic import BaseModel
 
 import jsonladder as jl
 from jsonladder.integrations._judge import ANY_OBJECT, Judge, refusal
-from jsonladder.integrations.langchain._messages import StreamedCalls
+from jsonladder.integrations.langchain._messages import Texts
 from jsonladder.literals import Stop
 
 # The key of `response_metadata` under which a refusal keeps its verdict.
@@ -63,14 +63,14 @@ def schemas_of(tools: Iterable[Any], names: set[str | None]) -> dict[str, Any]:
 def judged_calls(
     judge: Judge,
     message: AIMessage,
-    stream: StreamedCalls | None,
+    texts: Texts,
     schemas: Mapping[str, Any],
     stop: Stop,
 ) -> list[JudgedCall]:
     is_anthropic = message.response_metadata.get("stop_reason") == "tool_use"
     judged = []
     ids: set[str] = set()
-    for call, arguments in _as_written(message, stream):
+    for call, arguments in _as_written(message, texts):
         name = call["name"] or "unnamed"
         result = judge.call(arguments, schemas.get(name, True), stop, trusts_empty=is_anthropic)
         # An answer is known by its id, so each call needs one of its own.
@@ -98,9 +98,8 @@ def with_calls(message: AIMessage, judged: list[JudgedCall]) -> AIMessage:
     )
 
 
-def _as_written(message: AIMessage, stream: StreamedCalls | None) -> Iterator[tuple[Any, Any]]:
+def _as_written(message: AIMessage, texts: Texts) -> Iterator[tuple[Any, Any]]:
     """Each call, with the text of its arguments where that can be had."""
-    texts = stream.texts() if stream else []
     texts = texts or _kept_texts(message)
     known = {call["id"] for call in [*message.tool_calls, *message.invalid_tool_calls]}
     # A server may give several calls one id, or none, so texts are also paired by their order.
@@ -117,7 +116,7 @@ def _as_written(message: AIMessage, stream: StreamedCalls | None) -> Iterator[tu
         yield unread, unread["args"]
 
 
-def _kept_texts(message: AIMessage) -> list[tuple[str | None, str]]:
+def _kept_texts(message: AIMessage) -> Texts:
     """What some models keep unstreamed: in the content (Responses), or beside it."""
     blocks = [block for block in message.content if isinstance(block, dict)]
     kept = [(b.get("call_id"), b.get("arguments")) for b in blocks if "call_id" in b]

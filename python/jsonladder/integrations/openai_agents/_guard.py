@@ -1,30 +1,29 @@
-"""The OpenAI Agents SDK: `Runner.run(guarded(agent), ...)`."""
+"""A copy of an agent that judges its tool calls, its handoffs and its output."""
 
 from __future__ import annotations
 
 import copy
 import weakref
+from collections.abc import Callable
 from typing import Any, TypeVar
 
+import jsonladder as jl
+from agents import (
+    Agent,
+    AgentOutputSchema,
+    AgentOutputSchemaBase,
+    FunctionTool,
+    Handoff,
+    Model,
+    ModelBehaviorError,
+    RunContextWrapper,
+    Tool,
+    ToolGuardrailFunctionOutput,
+    ToolInputGuardrail,
+    ToolInputGuardrailData,
+)
 from jsonladder.integrations._judge import Judge, OnResult, read_answer, refusal
-from jsonladder.integrations._requirements import importing
-
-with importing("openai-agents"):
-    from agents import (
-        Agent,
-        AgentOutputSchema,
-        AgentOutputSchemaBase,
-        FunctionTool,
-        Handoff,
-        ModelBehaviorError,
-        RunContextWrapper,
-        Tool,
-        ToolGuardrailFunctionOutput,
-        ToolInputGuardrail,
-        ToolInputGuardrailData,
-    )
-
-__all__ = ["guarded"]
+from jsonladder.integrations.openai_agents._model import AsksAgain
 
 A = TypeVar("A", bound=Agent[Any])
 T = TypeVar("T")
@@ -47,14 +46,17 @@ class _Guard:
         self._copies: dict[int, tuple[Agent[Any], Any]] = {}
 
     def agent(self, agent: A) -> A:
-        if isinstance(agent, _GuardsServers):
+        if isinstance(agent, _GuardsTools):
             return agent
         if not isinstance(agent, Agent):
             raise TypeError(f"guarded takes an Agent, not {type(agent).__name__}")
         if id(agent) not in self._copies:
             tools = [self.tool(tool) for tool in agent.tools]
             clone = agent.clone(tools=tools, output_type=self._output(agent.output_type))
-            clone = self._extended(clone, _GuardsServers)
+            clone = self._extended(clone, _GuardsTools)
+            if _is_the_sdks(agent.model):
+                clone.model = self._extended(agent.model, AsksAgain)
+                clone.model.__dict__ = agent.model.__dict__  # Both use one connection.
             self._copies[id(agent)] = agent, clone
             clone.handoffs = [self._handoff(target) for target in agent.handoffs]
         return self._copies[id(agent)][1]
@@ -62,28 +64,41 @@ class _Guard:
     def tool(self, tool: Tool) -> Tool:
         if not isinstance(tool, FunctionTool):
             return tool
-        as_sent = tool.params_json_schema
-        as_declared = _with_optional_defaults(as_sent) if tool.strict_json_schema else as_sent
+        guardrails = tool.tool_input_guardrails or []
+        if any(each.name == _NAME for each in guardrails):
+            return tool
+        verdict = self._verdicts(tool.params_json_schema, tool.strict_json_schema)
 
         def check(data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
-            text = data.context.tool_arguments
-            # Some servers turn a cut call into `{}`, which a strict schema does not allow.
-            schema = as_sent if "".join(text.split()) == "{}" else as_declared
-            result = self.judge.call(text, schema, "complete")
+            result = verdict(data.context.tool_arguments)
             if result.ok:
                 return ToolGuardrailFunctionOutput.allow(result)
             return ToolGuardrailFunctionOutput.reject_content(refusal(result), result)
 
         tool = copy.copy(tool)
-        others = [each for each in tool.tool_input_guardrails or () if each.name != _NAME]
-        tool.tool_input_guardrails = [ToolInputGuardrail(check, name=_NAME), *others]
+        tool.tool_input_guardrails = [ToolInputGuardrail(check, name=_NAME), *guardrails]
         return tool
+
+    def _verdicts(self, as_sent: Any, is_strict: bool) -> Callable[[str], jl.Result[Any]]:
+        as_declared = _with_optional_defaults(as_sent) if is_strict else as_sent
+
+        def verdict(text: str) -> jl.Result[Any]:
+            # Some servers turn a cut call into `{}`, which a strict schema does not allow.
+            schema = as_sent if "".join(text.split()) == "{}" else as_declared
+            return self.judge.call(text, schema, "complete")
+
+        return verdict
 
     def _handoff(self, target: Agent[Any] | Handoff[Any, Any]) -> Any:
         if isinstance(target, Agent):
             return self.agent(target)
 
+        verdict = self._verdicts(target.input_json_schema, target.strict_json_schema)
+        has_input = bool(target.input_json_schema.get("properties"))
+
         async def hand_off(context: RunContextWrapper[Any], arguments: str) -> Agent[Any]:
+            if has_input and not (result := verdict(arguments or "")).ok:
+                raise ModelBehaviorError(refusal(result)) from result.error
             return self.agent(await target.on_invoke_handoff(context, arguments))
 
         handoff = copy.copy(target)
@@ -112,13 +127,13 @@ class _Guard:
         return extended
 
 
-class _GuardsServers:
-    """MCP servers are asked for their tools on each turn."""
+class _GuardsTools:
+    """For the tools that come later: an MCP server's, and those added to the agent or a clone."""
 
     _jsonladder: _Guard
 
-    async def get_mcp_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
-        tools = await super().get_mcp_tools(run_context)  # type: ignore[misc]
+    async def get_all_tools(self, run_context: RunContextWrapper[Any]) -> list[Tool]:
+        tools = await super().get_all_tools(run_context)  # type: ignore[misc]
         return [self._jsonladder.tool(tool) for tool in tools]
 
 
@@ -139,6 +154,12 @@ class _GuardsOutput:
             raise ModelBehaviorError(result.feedback()) from error
         judge.reported(answer.if_valid)
         return value
+
+
+def _is_the_sdks(model: Any) -> bool:
+    """A Model that the user wrote from scratch may keep its state where a copy cannot share it."""
+    kinds = (kind for kind in type(model).__mro__ if issubclass(kind, Model) and kind is not Model)
+    return any(kind.__module__.startswith("agents.") for kind in kinds)
 
 
 def _with_optional_defaults(node: Any) -> Any:
