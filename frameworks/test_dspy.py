@@ -1,5 +1,6 @@
 import asyncio
 import enum
+import json
 from typing import Any, Literal
 
 import dspy
@@ -7,7 +8,7 @@ import pytest
 from dspy.utils.exceptions import AdapterParseError
 
 from jsonladder.integrations.dspy import Adapter
-from scripted import COMMAND, CUT_PAYMENT, CUTS, PAYMENT, WHOLE, Turn, call, is_possible
+from scripted import COMMAND, CUT, CUT_PAYMENT, CUTS, PAYMENT, WHOLE, Turn, call, is_possible
 
 MODELS = {
     "completions": {"model": "openai/gpt-4o", "model_type": "chat"},
@@ -158,6 +159,26 @@ def test_a_call_that_means_the_defaults_runs(server, api, text, run):
     with using(server, Adapter(), api):
         run(dspy.ReAct("task -> answer", [shell]), task="Go.")
     assert ran == ["the default"]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"tool_calls": [{"name": "shell", "args": CUT}]},
+        [{"function": {"name": "shell", "arguments": CUT}}],
+        [{"function": {"name": "shell"}}],
+        {"name": "shell", "arguments": ["ls"]},
+        {"name": "shell", "args": {"comand": "ls"}},
+    ],
+)
+def test_a_call_in_a_field_is_judged_too(server, ran, written):
+    shell = dspy.Tool(lambda command="the default": ran.append(command), name="shell")
+    whole = [{"name": "shell", "args": WHOLE}, {"name": "submit", "args": {"answer": "Done."}}]
+    for calls in (written, whole):
+        server.play(Turn(json.dumps({"next_thought": "Hm.", "tool_calls": calls})))
+    with using(server, Adapter(max_attempts=2, use_native_function_calling=False)):
+        answer = dspy.ReAct("task -> answer", [shell])(task="Go.").answer
+    assert (answer, ran) == ("Done.", [COMMAND])
 
 
 def test_concurrent_runs_do_not_mix(server):

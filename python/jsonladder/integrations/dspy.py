@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from itertools import count
-from typing import Any, Literal, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import jsonladder as jl
 from jsonladder import providers
@@ -40,7 +40,8 @@ class _Responses(BaseCallback):
     It also stands in for the stream that `streamify` reads, to see arguments as they are written.
     """
 
-    def __init__(self, stream: Any) -> None:
+    def __init__(self, stream: Any, inputs: dict[str, Any]) -> None:
+        self.schemas = {tool.name: _parameters_of(tool) for tool in _tools_among(inputs)}
         self.received: list[Any] = []
         self.streamed: dict[str, list[str]] = {}
         self._stream = stream
@@ -105,9 +106,9 @@ class JSONAdapter(dspy.JSONAdapter):
         asked, attempts = signature, count(1)
         while True:
             try:
-                with _listening() as responses:
+                with _listening(inputs) as responses:
                     values = super().__call__(lm, dict(lm_kwargs), asked, demos, dict(inputs))
-                return self._with_approved_calls(values, responses, signature, inputs)
+                return self._with_approved_calls(values, responses, signature)
             except _RETRIED as error:
                 asked = self._asking_again(signature, error, next(attempts))
 
@@ -117,9 +118,9 @@ class JSONAdapter(dspy.JSONAdapter):
         asked, attempts = signature, count(1)
         while True:
             try:
-                with _listening() as responses:
+                with _listening(inputs) as responses:
                     values = await super().acall(lm, dict(lm_kwargs), asked, demos, dict(inputs))
-                return self._with_approved_calls(values, responses, signature, inputs)
+                return self._with_approved_calls(values, responses, signature)
             except _RETRIED as error:
                 asked = self._asking_again(signature, error, next(attempts))
 
@@ -160,13 +161,22 @@ class JSONAdapter(dspy.JSONAdapter):
                     feedback = f"$.{name}: this string does not hold a whole value of that type."
                     raise _Refused(signature, text, feedback) from inner.error
                 data[name] = inner.data
+        self._check_calls_in_fields(signature, data)
         fields: dict[str, Any] = super().parse(signature, json.dumps(data))
         return fields | as_written
 
-    def _with_approved_calls(
-        self, values: Any, responses: _Responses, signature: Any, inputs: dict[str, Any]
-    ) -> Any:
-        schemas = {tool.name: _parameters_of(tool) for tool in _tools_among(inputs)}
+    def _check_calls_in_fields(self, signature: Any, data: dict[str, Any]) -> None:
+        """Without native tool calls they come in a field, where DSPy repairs their arguments."""
+        responses = _RESPONSES.get()
+        schemas = responses.schemas if responses else {}
+        for name, field in signature.output_fields.items():
+            if _holds_calls(field.annotation):
+                for tool, arguments in _calls_in(data.get(name)):
+                    result = self._judge.call(arguments, schemas.get(tool, True), "complete")
+                    if not result.ok:
+                        raise _Refused(signature, str(result.text), refusal(result))
+
+    def _with_approved_calls(self, values: Any, responses: _Responses, signature: Any) -> Any:
         for response in responses.received:
             reply = _as_sent(response)
             written = {call.id: call.arguments for call in reply.tool_calls} if reply else {}
@@ -176,7 +186,7 @@ class JSONAdapter(dspy.JSONAdapter):
                 # This is how DSPy passes on arguments that are not JSON.
                 unread = call.input.get("partial_json") if len(call.input) == 1 else None
                 arguments = written.get(call.id, call.input if unread is None else unread)
-                schema = schemas.get(call.name, True)
+                schema = responses.schemas.get(call.name, True)
                 result = self._judge.call(
                     arguments, schema, responses.stop, trusts_empty=is_anthropic
                 )
@@ -198,9 +208,9 @@ Adapter = JSONAdapter
 
 
 @contextmanager
-def _listening() -> Iterator[_Responses]:
+def _listening(inputs: dict[str, Any]) -> Iterator[_Responses]:
     stream = dspy.settings.send_stream
-    token = _RESPONSES.set(responses := _Responses(stream))
+    token = _RESPONSES.set(responses := _Responses(stream, inputs))
     callbacks = [*dspy.settings.callbacks, responses]
     try:
         with dspy.context(callbacks=callbacks, send_stream=None if stream is None else responses):
@@ -246,6 +256,23 @@ def _is_required(field: Any) -> bool:
 def _is_textual(annotation: Any) -> bool:
     is_choice = isinstance(annotation, enum.EnumMeta) or get_origin(annotation) is Literal
     return annotation is str or is_choice
+
+
+def _holds_calls(annotation: Any) -> bool:
+    return annotation is dspy.ToolCalls or any(map(_holds_calls, get_args(annotation)))
+
+
+def _calls_in(value: Any) -> Iterator[tuple[str, Any]]:
+    """The name and the arguments of each call, in every form that `dspy.ToolCalls` takes."""
+    if isinstance(value, list):
+        for item in value:
+            yield from _calls_in(item)
+    elif isinstance(value, dict) and "tool_calls" in value:
+        yield from _calls_in(value["tool_calls"])
+    elif isinstance(value, dict) and isinstance(function := value.get("function"), dict):
+        yield str(function.get("name") or value.get("name")), function.get("arguments")
+    elif isinstance(value, dict) and "name" in value:
+        yield str(value["name"]), value.get("args", value.get("arguments"))
 
 
 def _tools_among(inputs: dict[str, Any]) -> list[Any]:
