@@ -1,6 +1,7 @@
 """What a typed column holds for a value: the cell that `to_pylist` gives, or nothing that fits."""
 
 import datetime
+import decimal
 import json
 import re
 
@@ -43,7 +44,7 @@ def _text(value):
 
 def _scalar(value, kind):
     if kind == pa.int64():
-        if not -(2**63) <= value < 2**63:
+        if not -(2**63) <= value < 2**63 or decimal.Decimal(json.dumps(value)) != int(value):
             raise DoesNotFit
         return int(value)
     if kind == pa.float64():

@@ -14,10 +14,11 @@ KEYS = ["a", "b", "amount", "é", "a.b c", "exactly_16_bytes", "exactly_16_bytes
 STRINGS = ["", "a", "é😀", 'a "b"\n\0', "x" * 63, "y" * 64, "é" * 70]
 CLOCKS = ["00:00:00Z", "23:59:59.999999-08:00", "01:02:03.5+05:30", "12:00:00.120000000z"]
 DAYS = ["1970-01-01", "1969-12-31", "2024-02-29", "1900-03-01", "2400-12-31"]
+INTEGERS = [0, -7, 2.0, 2**63 - 1, -(2**63), 1e18]
 # Each with values that fit, and valid ones that do not.
 SCALARS = [
     ({"type": "boolean"}, pa.bool_(), [True, False], []),
-    ({"type": "integer"}, pa.int64(), [0, -7, 2.0, 2**63 - 1, -(2**63), 1e18], [2**63, 1e19]),
+    ({"type": "integer"}, pa.int64(), INTEGERS, [2**63, 1e19, 2.0**62]),
     ({"type": "number"}, pa.float64(), [1, -0.5, 1e300, 2**53, 2**70], [2**53 + 1, 10**30]),
     ({"enum": [1, 2.5]}, pa.float64(), [1, 2.5], []),
     ({"type": "string"}, pa.string(), STRINGS, ["a\ud800"]),

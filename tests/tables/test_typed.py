@@ -7,7 +7,9 @@ import io
 import json
 import math
 import random
+from collections.abc import Iterable
 from decimal import Decimal
+from ipaddress import IPv4Address
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -20,6 +22,7 @@ import pydantic
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic.json_schema import SkipJsonSchema
 
 import jsonladder as jl
 import replies
@@ -189,6 +192,15 @@ def test_a_value_that_does_not_fit_is_said_aloud_and_kept():
     assert (table["ok"].to_pylist(), table["json"].to_pylist()) == ([True, False, True], texts)
 
 
+@pytest.mark.parametrize("form", ["[%s]", "[%s,]"])
+def test_an_integer_with_a_point_or_an_exponent_is_not_rounded(form):
+    exact = {"-0.0": 0, "120.00": 120, "1.2E+2": 120, "0.05e2": 5, "9007199254740992.0": 2**53}
+    rounded = ["9007199254740993.0", "1.2345678901234567e18", "1.00000000000000000001", "1e-400"]
+    table = typed([form % number for number in [*exact, *rounded]], {"type": "array", "items": INT})
+    assert table["value"].to_pylist() == [[number] for number in exact.values()] + [None] * 4
+    assert table["cause"].to_pylist()[-4:] == ["does_not_fit"] * 4
+
+
 def test_a_property_without_a_field_is_said_aloud():
     with pytest.warns(UserWarning, match="1 of the accepted rows have properties that the schema"):
         jl.validate_batch(['{"a": 1, "b": 2}', '{"a": 1}'], record(a=INT)).to_arrow(typed=True)
@@ -290,6 +302,53 @@ def test_serializers_and_their_settings_have_no_say():
     }
 
 
+@pytest.mark.filterwarnings("error")
+def test_what_the_model_is_told_has_no_say():
+    class Told(pydantic.BaseModel, json_schema_extra=lambda told: told["properties"].clear()):
+        hidden: SkipJsonSchema[int] = 4
+        opaque: SkipJsonSchema[Annotated[Any, pydantic.PlainValidator(int)]] = 5
+        count: Annotated[int, pydantic.WithJsonSchema(STR)]
+        when: str = pydantic.Field(json_schema_extra={"format": "date"})
+        host: IPv4Address = IPv4Address("127.0.0.1")
+
+    row = {"hidden": 4, "opaque": "5", "count": 1, "when": "soon", "host": "127.0.0.1"}
+    assert typed(['{"count": "1", "when": "soon"}'], Told)["value"].to_pylist() == [row]
+
+
+def test_a_model_that_keeps_other_keys_is_json_text():
+    class Open(pydantic.BaseModel, extra="allow"):
+        a: int
+
+    assert typed(['{"a": "1", "b": 2}'], Open)["value"].to_pylist() == ['{"a": 1, "b": 2}']
+
+
+def test_a_computed_field_that_raises_costs_only_its_row():
+    class Share(pydantic.BaseModel):
+        of: int
+
+        @pydantic.computed_field
+        def each(self) -> float:
+            return 1 / self.of
+
+    table = typed(['{"of": 0}', '{"of": 2}'], Share)
+    assert table["value"].to_pylist() == [None, {"of": 2, "each": 0.5}]
+    assert "ZeroDivisionError" in table["message"][0].as_py()
+
+
+def test_an_iterator_is_left_to_its_instance():
+    batch = jl.validate_batch(["[[1, 2]]"], list[Iterable[int]])
+    assert batch.to_arrow(typed=True)["cause"].to_pylist() == ["does_not_fit"]
+    assert list(batch.values()[0][0]) == [1, 2]
+
+
+def test_an_offset_keeps_its_seconds():
+    zone = dt.timezone(dt.timedelta(minutes=19, seconds=32))
+    kind = Annotated[dt.datetime, pydantic.AfterValidator(lambda at: at.replace(tzinfo=zone))]
+    assert typed(['"1900-01-01 12:00"'], kind)["value"].to_pylist() == [
+        dt.datetime(1900, 1, 1, 11, 40, 28, tzinfo=dt.UTC)
+    ]
+
+
 def test_validators_run_once_and_one_that_breaks_its_type_is_reported():
     seen = []
     kind = Annotated[int, pydantic.AfterValidator(lambda n: seen.append(n) or n or "zero")]
@@ -311,3 +370,18 @@ def test_a_msgspec_struct_gives_what_its_instances_hold():
     at = dt.datetime(2024, 1, 2, 2, tzinfo=dt.UTC)
     row = {"type": "Visit", "guest_name": "A", "at": at, "nights": 1, "room": None, "earlier": None}
     assert typed([f"[{text}]", "[{}]"], list[Visit])["value"].to_pylist() == [[row], None]
+
+
+class Below(msgspec.Struct, tag=1):
+    bound: float = math.inf
+
+
+class Above(msgspec.Struct, tag=2):
+    bound: float = -math.inf
+
+
+def test_msgspec_structs_with_numbers_for_tags_and_infinities_for_values():
+    assert typed(['{"type": 1}', '{"type": 2}'], Below | Above)["value"].to_pylist() == [
+        {"type": 1, "bound": math.inf},
+        {"type": 2, "bound": -math.inf},
+    ]

@@ -7,8 +7,11 @@ validators have run. A typed column holds the latter, under the names of the att
 from __future__ import annotations
 
 import dataclasses
+import datetime
+import json
+import math
 from collections import deque
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from functools import lru_cache
 from typing import Any
 
@@ -19,7 +22,8 @@ from jsonladder._types import is_for_msgspec
 Dump = Callable[[Any], bytes | str]
 Json = dict[str, Any]
 
-_SCALARS = {str, int, float, bool, type(None)}
+_SCALARS = {str, int, bool, type(None)}
+_MINUTE = datetime.timedelta(minutes=1)
 _STRING: Json = {"type": "string"}
 _DATE, _TIME, _DATE_TIME = (_STRING | {"format": name} for name in ("date", "time", "date-time"))
 _PYDANTIC_SCALARS = {"date": _DATE, "time": _TIME, "datetime": _DATE_TIME}
@@ -44,29 +48,46 @@ def described(source: Any) -> tuple[Json, Dump]:
     def dump_or_explain(instance: Any) -> bytes | str:
         try:
             return dump(instance)
-        except (TypeError, ValueError, OverflowError, RecursionError) as error:
-            return f"The instance cannot be written as JSON: {_printable(str(error))}"
+        except MemoryError:
+            raise
+        except Exception as error:  # A computed field may raise anything.
+            reason = _printable(f"{type(error).__name__}: {error}")
+            return f"The instance cannot be written as JSON: {reason}"
 
     return schema, dump_or_explain
 
 
-def _plain(value: Any) -> Any:
-    """With each record as a dict of its attributes, whatever its settings for the wire are."""
+def _plain(value: Any, non_finite: Callable[[float], Any]) -> Any:
+    """With each record as a dict of its attributes, whatever its settings for the wire are.
+
+    `non_finite` gives what the encoder takes for NaN and the infinities.
+    """
     kind: Any = type(value)
     if kind in _SCALARS:
         return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else non_finite(value)
     if isinstance(value, Mapping):
-        return {key: _plain(part) for key, part in value.items()}
+        return {key: _plain(part, non_finite) for key, part in value.items()}
     if isinstance(value, list | tuple | Set | deque):
-        return [_plain(part) for part in value]
+        return [_plain(part, non_finite) for part in value]
     if getattr(kind, "__pydantic_root_model__", False):
-        return _plain(value.root)
+        return _plain(value.root, non_finite)
     if (names := _attributes(kind)) is None:
-        return None if kind.__name__ == "UnsetType" else value
-    fields = {name: _plain(getattr(value, name, None)) for name in names}
+        return _leaf(value)
+    fields = {name: _plain(getattr(value, name, None), non_finite) for name in names}
     if config := getattr(kind, "__struct_config__", None):
         return {config.tag_field: config.tag} | fields if config.tag_field else fields
-    return fields | _plain(getattr(value, "__pydantic_extra__", None) or {})
+    return fields | _plain(getattr(value, "__pydantic_extra__", None) or {}, non_finite)
+
+
+def _leaf(value: Any) -> Any:
+    # Encoders round an offset to minutes, and a zone's early years have seconds in theirs.
+    if isinstance(value, datetime.datetime) and (offset := value.utcoffset()) and offset % _MINUTE:
+        return value.astimezone(datetime.UTC)
+    if isinstance(value, Iterator):
+        raise TypeError("reading an iterator would use it up; declare a list")
+    return None if type(value).__name__ == "UnsetType" else value
 
 
 @lru_cache(maxsize=1024)
@@ -82,7 +103,7 @@ def _attributes(kind: Any) -> list[str] | None:
 
 def _of_pydantic(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
     from pydantic.json_schema import GenerateJsonSchema
-    from pydantic_core import to_json
+    from pydantic_core import PydanticOmit, to_json
 
     from jsonladder._types.pydantic import _adapter
 
@@ -100,15 +121,31 @@ def _of_pydantic(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
             module = getattr(schema.get("function"), "__module__", "pydantic") or ""
             return super().ser_schema(schema) if module.startswith("pydantic") else None
 
+        def model_schema(self, schema: Any) -> Json:
+            """Without the model's `json_schema_extra`, which may hide or change its fields."""
+            fields = self.generate_inner(schema["schema"])
+            has_extras = schema["cls"].model_config.get("extra") == "allow"
+            return {"additionalProperties": True} | fields if has_extras else fields
+
         def generate_inner(self, schema: Any) -> Json:
             known = _PYDANTIC_SCALARS.get(schema.get("type"))
-            return dict(known) if known and "ref" not in schema else super().generate_inner(schema)
+            if known and "ref" not in schema:
+                return dict(known)
+            # The metadata is what the model is told, as by `SkipJsonSchema` or `WithJsonSchema`.
+            # It counts only where nothing else is known, as for a class with a plain validator.
+            bare: Any = {key: part for key, part in schema.items() if key != "metadata"}
+            if (own := super().generate_inner(bare)) or not schema.get("metadata"):
+                return own
+            try:
+                return super().generate_inner(schema)
+            except PydanticOmit:
+                return {}
 
     adapter = _adapter(source)
     schema = adapter.json_schema(
         by_alias=False, mode="serialization", schema_generator=OfAttributes
     )
-    return schema, lambda instance: to_json(_plain(instance), fallback=str)
+    return schema, lambda instance: to_json(_plain(instance, float), fallback=str)
 
 
 def _of_msgspec(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
@@ -117,7 +154,15 @@ def _of_msgspec(source: Any) -> tuple[Json, Callable[[Any], bytes]]:
     definitions: Json = {}
     source = source.type if isinstance(source, msgspec.json.Decoder) else source
     schema = _msgspec_schema(msgspec.inspect.type_info(source), definitions)
-    return schema | {"$defs": definitions}, lambda instance: msgspec.json.encode(_plain(instance))
+
+    def spelled(number: float) -> Any:
+        """msgspec would write null."""
+        return msgspec.Raw(json.dumps(number))
+
+    def dump(instance: Any) -> bytes:
+        return msgspec.json.encode(_plain(instance, spelled))
+
+    return schema | {"$defs": definitions}, dump
 
 
 def _msgspec_schema(info: Any, definitions: Json) -> Json:

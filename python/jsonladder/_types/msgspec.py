@@ -51,6 +51,9 @@ class StructModel(Model):
         for node in every_node(self._json_schema):
             if isinstance(node.get("pattern"), str) and not _compiles(node["pattern"]):
                 del node["pattern"]
+            # A tag may be an int, which no key of a schema can.
+            if isinstance(union := node.get("discriminator"), dict) and "mapping" in union:
+                union["mapping"] = {str(tag): ref for tag, ref in union["mapping"].items()}
         self.validate = self._decoder.decode
 
     def json_schema(self) -> Node:

@@ -2,6 +2,8 @@
 
 use std::ops::RangeInclusive;
 
+use crate::text::Unit;
+
 const SECOND: i64 = 1_000_000;
 const DAY: i64 = 86_400 * SECOND;
 /// The years 1 to 9999, beyond which Python and most databases have no dates.
@@ -22,9 +24,18 @@ pub fn float_of_digits(digits: &[u8]) -> Option<i64> {
     (format!("{float:.0}").as_bytes() == digits).then(|| bits(float))
 }
 
-#[inline]
-pub fn integer_of_float(float: f64) -> Option<i64> {
-    (float.fract() == 0.0).then(|| i64::try_from(float as i128).ok())?
+/// `9007199254740993.0` is read as a whole float, but not as the number that it spells.
+#[inline(never)]
+pub fn integer_of_float<U: Unit>(float: f64, spelling: &[U]) -> Option<i64> {
+    let integer = (float.fract() == 0.0).then(|| i64::try_from(float as i128).ok())??;
+    let spelled = significant_digits(spelling.iter().map(|unit| unit.byte()));
+    (spelled == significant_digits(integer.to_string().bytes())).then_some(integer)
+}
+
+/// The digits before any exponent, without the zeros at either end.
+fn significant_digits(number: impl Iterator<Item = u8>) -> String {
+    let digits = number.take_while(|byte| !matches!(byte, b'e' | b'E')).filter(u8::is_ascii_digit);
+    digits.map(char::from).collect::<String>().trim_matches('0').into()
 }
 
 fn number(digits: &[u8]) -> Option<i64> {

@@ -165,7 +165,7 @@ impl Sink for Builder<'_> {
         let Column { form, buffers, .. } = self.next();
         match form {
             Form::Float => buffers.push_wide(Some(value.to_bits().cast_signed())),
-            Form::Integer => buffers.push_wide(scalars::integer_of_float(value)),
+            Form::Integer => buffers.push_wide(scalars::integer_of_float(value, spelling.units())),
             _ => self.untyped(|tape| tape.float(value, spelling)),
         }
     }
