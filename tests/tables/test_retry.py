@@ -127,6 +127,22 @@ def test_only_what_failed_is_asked_again(folder, api):
         assert (parts(cut)[1], words in run.stderr) == (50, True)
 
 
+def test_requests_that_have_no_history(folder):
+    checked(folder, "responses", [responses("completed", BAD), APIS["responses"][4]])
+    stored = {"custom_id": "r0", "url": "/v1/responses", "body": {"prompt": {"id": "p"}}}
+    expired = {"custom_id": "r1", "url": "/v1/completions", "body": {"prompt": "Go."}}
+    folder.write("requests", jsonl(stored, expired))
+    first, second = retry(folder, "responses")[1]
+    assert (first["body"]["input"][1:], second) == ([user(TOLD)], expired)
+
+
+def test_the_body_of_a_whole_batch_is_named_as_such(folder):
+    checked(folder, "anthropic", [APIS["anthropic"][4]])
+    folder.write("requests", jsonl({"requests": [{"custom_id": "r0"}]}))
+    run, lines = retry(folder, "anthropic")
+    assert (run.status, lines, "jq -c '.requests[]'" in run.stderr) == (2, [], True)
+
+
 def test_the_history_is_the_one_that_ask_sends(folder):
     thinking = {"type": "thinking", "thinking": "Hm.", "signature": "s"}
     result = message(

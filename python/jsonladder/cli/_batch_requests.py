@@ -37,6 +37,9 @@ def _part(parent: Json, key: str, kind: type) -> Any:
 
 def _openai(line: Json) -> Request:
     body = _part(line, "body", dict)
+    # A request to Responses may have a stored prompt and no input.
+    if isinstance(body.get("prompt"), dict):
+        body.setdefault("input", [])
     if "input" not in body:
         keys = ("max_completion_tokens", "max_tokens")
         return Request(providers.openai_chat, _part(body, "messages", list), lambda: body, keys)

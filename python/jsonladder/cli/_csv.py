@@ -55,7 +55,8 @@ def _entry(
     if isinstance(cells, csv.Error):
         problem = f"The row is not CSV: {cells}"
     elif len(cells) < width or any(cells[width:]):
-        problem = f"The row has {len(cells)} cells, but the header has {width}"
+        count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
+        problem = f"The row has {count}, but the header has {width}"
     else:
         row: dict[str, Any] = {wanted: cells[place] for wanted, place in places.items()}
         try:

@@ -39,7 +39,8 @@ code, pre { font: 13px/1.5 ui-monospace, monospace }
 .rate div { height: 100%; background: var(--good) }
 section { overflow-x: auto }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; margin-bottom: .5rem }
-th { max-width: 14rem; vertical-align: bottom; padding: 1rem .6rem .2rem; border-bottom: 1px solid var(--rule) }
+th { max-width: 14rem; vertical-align: bottom; padding: 1rem .6rem .2rem;
+  border-bottom: 1px solid var(--rule) }
 td { padding: .12rem .6rem; vertical-align: top }
 tr:hover td { background: var(--box) }
 article { border: 1px solid var(--rule); border-radius: 6px; margin: .6rem 0; padding: .6rem .9rem }

@@ -109,6 +109,8 @@ def _new_requests(
     found: dict[str, str] = {}
     for place, text, line in _objects(arguments.requests):
         if (row_id := batch_id(line)) is None:
+            if isinstance(line.get("requests"), list):
+                raise CannotRun(f"{place} is a whole batch; convert it with jq -c '.requests[]'")
             raise CannotRun(f"{place} is not a batch request: it has no custom_id or key")
         if (key := _key(row_id)) not in rejects:
             continue
@@ -117,6 +119,10 @@ def _new_requests(
         found[key], record = place, rejects[key]
         if record["cause"] == "refused":
             counts["refused"] += 1
+            continue
+        if record["cause"] in NO_ANSWER:
+            counts["unchanged"] += 1
+            yield text
             continue
         try:
             request = READERS[arguments.provider](line)
@@ -141,8 +147,6 @@ def _new_requests(
 
 def _follow_up(adapter: Adapter, record: Json) -> list[Any]:
     """The model's turn and our answer to it, as `ask` appends them."""
-    if record["cause"] in NO_ANSWER:
-        return []
     if response := record.get("response"):
         feedback = record.get("feedback") or _feedback(record)
         return adapter.retry_messages(adapter.read(response), feedback)
