@@ -72,6 +72,13 @@ def test_public_names_and_signatures():
     assert list(public_api()) == (DATA / "public-api.txt").read_text("utf-8").splitlines()
 
 
+def test_every_definition_in_the_stubs_has_a_docstring():
+    stubs = ast.parse((ROOT / "python/jsonladder/_native.pyi").read_text("utf-8"))
+    definitions = [n for n in ast.walk(stubs) if isinstance(n, ast.FunctionDef | ast.ClassDef)]
+    assert len(definitions) > 100
+    assert [(one.lineno, one.name) for one in definitions if not ast.get_docstring(one)] == []
+
+
 def test_the_stubs_match_the_extension(tmp_path):
     # PyO3 lists every name of the module there, the private ones too.
     (tmp_path / "allowed").write_text("jsonladder._native.__all__")

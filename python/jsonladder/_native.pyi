@@ -234,15 +234,18 @@ class Fix:
     @property
     def message(self) -> str:
         """What was found, in words."""
-    def __eq__(self, other: object, /) -> bool: ...
-    def __hash__(self) -> int: ...
+    def __eq__(self, other: object, /) -> bool:
+        """Whether every attribute is the same."""
+    def __hash__(self) -> int:
+        """Equal fixes have the same hash."""
 
 @final
 class Result(Generic[_T_co]):
     """The verdict on one text, with the best reading. It is true if the value is accepted."""
 
     @classmethod
-    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
+    def __class_getitem__(cls, key: Any) -> GenericAlias:
+        """`Result[T]` is for annotations."""
     @property
     def ok(self) -> bool:
         """Whether a whole reply gave a value that needed only allowed fixes and is valid."""
@@ -285,8 +288,10 @@ class Result(Generic[_T_co]):
         """The same reading, refused by a rule of yours, with `message` as its feedback."""
     def to_dict(self, values: bool = True) -> dict[str, Any]:
         """The result as JSON data, for a log. With `values=False` it holds nothing of the text."""
-    def __bool__(self) -> bool: ...
-    def __eq__(self, other: object, /) -> bool: ...
+    def __bool__(self) -> bool:
+        """The same as `ok`."""
+    def __eq__(self, other: object, /) -> bool:
+        """Whether both have the same grade, cause, data, fixes, warnings and violations."""
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Result[Any]:
         """Open a pickle."""
@@ -321,7 +326,8 @@ class Schema(Generic[_T_co]):
     """A compiled JSON Schema or type. It is immutable, can be shared by threads, and pickles."""
 
     @classmethod
-    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
+    def __class_getitem__(cls, key: Any) -> GenericAlias:
+        """`Schema[T]` is for annotations."""
     @overload
     def __new__(
         cls,
@@ -382,14 +388,16 @@ class Event:
     @staticmethod
     def _reset() -> Event:
         """The event that takes back all that was shown."""
-    def __eq__(self, other: object, /) -> bool: ...
+    def __eq__(self, other: object, /) -> bool:
+        """Whether every attribute is the same."""
 
 @final
 class Stream(Generic[_T_co]):
     """Reads a reply as its chunks arrive. Act only on the Result that `close` gives."""
 
     @classmethod
-    def __class_getitem__(cls, key: Any) -> GenericAlias: ...
+    def __class_getitem__(cls, key: Any) -> GenericAlias:
+        """`Stream[T]` is for annotations."""
     @overload
     def __new__(
         cls,
@@ -456,7 +464,8 @@ class _Lowering:
 class _Settings:
     """A schema and the options of `parse`, checked once for many texts."""
 
-    def __new__(cls, schema: object, **options: Any) -> _Settings: ...
+    def __new__(cls, schema: object, **options: Any) -> _Settings:
+        """The options are those of `parse`."""
     @property
     def has_model(self) -> bool:
         """Whether a type judges each value, which takes the interpreter."""
@@ -506,7 +515,8 @@ class _Typing:
         *,
         enums: bool,
         times: bool,
-    ) -> _Typing: ...
+    ) -> _Typing:
+        """`dump` writes an instance as JSON. Without `enums` or `times`, those are strings."""
     @property
     def is_open(self) -> bool:
         """Whether a value may have members that no column holds."""
@@ -517,8 +527,10 @@ class _Verdicts:
 
     def __new__(
         cls, texts: object, stops: object, settings: _Settings, workers: int, typing: _Typing | None
-    ) -> _Verdicts: ...
-    def __len__(self) -> int: ...
+    ) -> _Verdicts:
+        """Judges every text. With `typing`, it builds the table in the same pass."""
+    def __len__(self) -> int:
+        """The number of rows."""
     def mask(self) -> list[bool]:
         """Whether each row was accepted."""
     def row(self, row: int) -> tuple[str | bytes | None, Stop]:
@@ -555,7 +567,8 @@ class _Checker:
         carried: Sequence[tuple[str | None, str | None]],
         row_bytes: int,
         writes: tuple[bool, bool],
-    ) -> _Checker: ...
+    ) -> _Checker:
+        """With `typing`, accepted rows become columns."""
     def stop(self) -> None:
         """End the work of every thread at its next row."""
     def lines(self, source: _Source, block: bytes, first_line: int) -> _Sorted:
@@ -604,8 +617,10 @@ def read_reply(
 class _KnownTools:
     """The schemas of a Toolbox, by every name that a call may use."""
 
-    def __new__(cls, schemas: dict[str, Schema[Any]]) -> _KnownTools: ...
-    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    def __new__(cls, schemas: dict[str, Schema[Any]]) -> _KnownTools:
+        """`schemas` has the schema of each tool's arguments, by its name."""
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        """For pickling."""
 
 @final
 class _WrittenCalls:
@@ -613,8 +628,10 @@ class _WrittenCalls:
 
     def __new__(
         cls, text: _Text, tools: _KnownTools | None, format: str, thinking: bool, was_cut: bool
-    ) -> _WrittenCalls: ...
-    def __getnewargs__(self) -> tuple[Any, ...]: ...
+    ) -> _WrittenCalls:
+        """Reads a whole turn."""
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        """For pickling."""
     def guard(
         self, index: int, name: str, schema: Any, stop: str, dialect: object
     ) -> Result[Any] | None:
@@ -624,7 +641,8 @@ class _WrittenCalls:
 class _ReplyFeed:
     """The inside of ReplyReader. A piece has the fields of a Fragment."""
 
-    def __new__(cls, tools: Toolbox | None, format: str, thinking: bool) -> _ReplyFeed: ...
+    def __new__(cls, tools: Toolbox | None, format: str, thinking: bool) -> _ReplyFeed:
+        """One that has read nothing yet."""
     def feed(self, chunk: _Text) -> list[tuple[str, int | None, str | None, bool]]:
         """The pieces that can be shown now."""
     def close(
