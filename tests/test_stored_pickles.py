@@ -157,6 +157,14 @@ def test_a_stored_pickle_opens_whole(encoded, expected):
             assert hasattr(part, field.name)
 
 
+@pytest.mark.parametrize(
+    "path", ["_ask.ask", "_batch.validate_batch", "_guard.guard", "_load.load", "_stream.astream"]
+)
+def test_a_function_is_found_where_the_first_release_had_it(path):
+    module, name = path.split(".")
+    assert pickle.loads(f"cjsonladder.{module}\n{name}\n.".encode()) is getattr(jl, name)
+
+
 def test_what_this_release_pickles_opens_whole():
     for name, thing in samples():
         assert facts(pickle.loads(pickle.dumps(thing))) == facts(thing), name

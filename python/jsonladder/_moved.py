@@ -5,8 +5,11 @@ import sys
 _MOVED = {
     "_ask": "_agents.ask",
     "_batch": "_batches.batch",
+    "_guard": "_agents.guard",
+    "_load": "_reading.load",
     "_pydantic": "_types.pydantic",
     "_reply": "_agents.reply",
+    "_stream": "_reading.stream",
     "_summary": "_batches.summary",
     "_toolbox": "_agents.toolbox",
 }

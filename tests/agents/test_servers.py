@@ -83,6 +83,14 @@ def test_a_tool_is_forced_where_that_is_allowed_and_asked_for_elsewhere(
     assert ("calling the tool" in json.dumps(server.history(0))) != is_forced
 
 
+def test_a_cut_that_is_labelled_finished_ends_the_attempts_too():
+    cut = CHAT.response(Turn('{"n": 1')) | {"usage": {"completion_tokens": 9}}
+    with pytest.raises(jl.AttemptsExhausted, match=r"in 2 attempts.*raise max_tokens above 9"):
+        jl.ask(Server(CHAT, cut, cut, cut).model(max_tokens=9), "Count.", COUNT)
+    with pytest.raises(jl.AttemptsExhausted, match="in 3 attempts"):
+        jl.ask(Server(CHAT, cut, cut, cut).model(max_tokens=99), "Count.", COUNT)
+
+
 def test_llama_cpp_is_forced_with_a_string():
     server = Server(CHAT, ANSWER)
     jl.ask(server.model(via="tool", engine="llama.cpp"), "Count.", COUNT)

@@ -2,13 +2,16 @@
 
 import enum
 import json
+from collections import deque
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from ipaddress import ip_address
 from uuid import UUID
 
+import msgspec
 import pytest
-from pydantic import BaseModel
+from pydantic import AnyUrl, BaseModel
 
 import jsonladder as jl
 from agents.servers import Server, holds
@@ -90,6 +93,33 @@ def test_an_mcp_error_is_an_error(api):
     assert api.adapter.tool_result(CALL, failed) == api.adapter.tool_error(CALL, "No.")
     structured = {"content": [], "structuredContent": {"n": 1}}
     assert api.adapter.tool_result(CALL, structured) == api.adapter.tool_result(CALL, {"n": 1})
+
+
+def test_an_mcp_result_that_was_dumped_without_its_aliases():
+    image = {"type": "image", "mime_type": "image/png", "data": PIXELS, "meta": None}
+    content = [SCREENSHOT["content"][0] | {"meta": None}, image]
+    dumped = {"meta": None, "content": content, "structured_content": None, "is_error": True}
+    answer = MESSAGES.adapter.tool_result
+    assert answer(CALL, dumped) == answer(CALL, SCREENSHOT | {"isError": True})
+    assert answer(CALL, {"is_error": False})["content"] == '{"is_error": false}'
+
+
+class Row(msgspec.Struct, rename="camel"):
+    row_id: int
+    note: str | msgspec.UnsetType = msgspec.UNSET
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ([deque([1]), range(2), {"a": 1}.keys()], '[[1], [0, 1], ["a"]]'),
+        ([AnyUrl("https://example.com/a"), ip_address("::1")], '["https://example.com/a", "::1"]'),
+        (Row(1), '{"rowId": 1}'),
+        ("caf\udce9 é", "caf\\udce9 é"),
+    ],
+)
+def test_other_things_that_tools_return(output, text):
+    assert sent(CHAT, output)["content"] == text
 
 
 @pytest.mark.parametrize(

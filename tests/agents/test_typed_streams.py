@@ -193,6 +193,16 @@ def test_text_that_came_only_with_the_last_event_counts():
     assert list(openai_responses.stream([events[0], events[-1]], Order).partials()) == [ORDER]
 
 
+def test_an_event_is_strict_json_even_for_a_number_that_is_not_finite():
+    events = list(jl.stream(["[NaN, 1e999]"]).events())
+    assert [event.to_dict()["value"] for event in events] == [
+        "NaN",
+        "Infinity",
+        ["NaN", "Infinity"],
+    ]
+    assert events[-1].value[1] == float("inf")
+
+
 def test_what_is_no_stream_is_named():
     with pytest.raises(ResponseError, match="stream=True"):
         openai_chat.stream(CHAT.response(Turn(TEXT)), Order)

@@ -88,7 +88,7 @@ def ask(
     """Call `model` until its answer meets `schema` and `rules`, or raise AttemptsExhausted.
 
     A rule takes the value and returns None, a message or several. `on_attempt` gets the Result
-    of each attempt, and its Reply if it takes two arguments. `options` are those of `parse`.
+    of each attempt, and its Reply if it needs two arguments. `options` are those of `parse`.
     """
     talk = _Conversation(
         model, prompt, schema, max_attempts, rules, on_attempt, options, is_async=False
@@ -221,22 +221,29 @@ class _Conversation:
     def _failure(self) -> str | None:
         """Why there will be no further attempt, if there will be none."""
         reply, count = self._replies[-1], len(self._attempts)
+        ran_out = list(map(self._ran_out, self._attempts[-2:], self._replies[-2:]))
         reason = f" ({reply.reason!r})" if reply.reason and reply.stop != "complete" else ""
         attempts = "1 attempt" if count == 1 else f"{count} attempts"
         if reply.stop == "refused":
             return f"the model refused to answer{reason}"
-        if count > 1 and self._is_cut_again(*self._replies[-2:]):
+        if ran_out == [True, True] and self._is_same_limit(*self._replies[-2:]):
             problem = f"the reply was cut off twice at the same token limit{reason}"
             return f"no acceptable answer in {attempts}; {problem}: {self._remedy(reply)}"
         if count < self._max_attempts:
             return None
-        remedy = f" To make room, {self._remedy(reply)}" if _ran_out(reply) else ""
+        remedy = f" To make room, {self._remedy(reply)}" if ran_out[-1] else ""
         error = self._attempts[-1].error
         return f"no acceptable answer in {attempts}; the last{reason}: {error}{remedy}"
 
-    def _is_cut_again(self, before: Reply, reply: Reply) -> bool:
-        if not (_ran_out(before) and _ran_out(reply)):
-            return False
+    def _ran_out(self, result: Result[Any], reply: Reply) -> bool:
+        if reply.stop == "truncated":
+            return bool(_OUT_OF_TOKENS.search(reply.reason or "length"))
+        # Some servers label a cut reply as finished.
+        limit = self._token_limit and self._token_limit[1]
+        is_spent = bool(limit and reply.usage and reply.usage.output_tokens >= limit)
+        return is_spent and result.cause == "truncated"
+
+    def _is_same_limit(self, before: Reply, reply: Reply) -> bool:
         if self._token_limit is not None:
             return True
         # A function of the caller's may have raised its limit, which shows in a longer reply.
@@ -250,10 +257,6 @@ class _Conversation:
         setting, value = self._token_limit or ("the model's max_tokens", None)
         value = value or (reply.usage and reply.usage.output_tokens)
         return f"raise {setting}{f' above {value}' if value else ''}, or ask for less"
-
-
-def _ran_out(reply: Reply) -> bool:
-    return reply.stop == "truncated" and bool(_OUT_OF_TOKENS.search(reply.reason or "length"))
 
 
 def feedback_on(reply: Reply, result: Result[Any]) -> str:

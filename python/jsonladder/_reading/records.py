@@ -1,4 +1,4 @@
-"""A Result as JSON data, for logs."""
+"""Results and the values of events as strict JSON data, for logs and browsers."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def of_result(result: Result[Any], values: bool) -> dict[str, Any]:
     return record | {
         "message": None if result.ok else str(result.error),
         "text": str(text) if isinstance(text, str) else text.decode(errors="backslashreplace"),
-        "data": _strict_copy(result.data),
+        "data": strict_copy(result.data),
     }
 
 
@@ -41,7 +41,7 @@ def _of_violation(violation: Violation, values: bool) -> dict[str, Any]:
     return record | quoted if values else record
 
 
-def _strict_copy(data: Any) -> Any:
+def strict_copy(data: Any) -> Any:
     """A copy with NaN and the infinities as strings. Data may be too deep for recursion."""
     root = [data]
     pending: list[Any] = [root]

@@ -68,7 +68,8 @@ class StructModel(Model):
         certain = {(one.path, one.keyword) for one in self.lenient.violations(data)} if ours else ()
         ours = [one for one in ours if (one.path, one.keyword) in certain or one.path == path]
         is_near = any(one.path[: len(path)] == path or one.path == path[:-1] for one in ours)
-        if is_near and message.startswith(_SCHEMA_FAULTS):
+        # msgspec calls NaN malformed, and does not say where it is.
+        if is_near and message.startswith((*_SCHEMA_FAULTS, "JSON is malformed")):
             return ours
         return [Violation(path, "value_error", (), shortened(message)), *ours]
 

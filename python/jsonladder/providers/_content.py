@@ -5,11 +5,14 @@ from __future__ import annotations
 import dataclasses
 import datetime
 import json
+import sys
 from base64 import b64encode
-from collections.abc import Collection, Mapping
+from collections import deque
+from collections.abc import Collection, ItemsView, KeysView, Mapping, ValuesView
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
+from ipaddress import IPv4Address, IPv6Address
 from pathlib import PurePath
 from typing import Any
 from uuid import UUID
@@ -17,6 +20,14 @@ from uuid import UUID
 from jsonladder.providers._wire import Json
 
 _MCP_RESULT_KEYS = {"content", "structuredContent", "isError", "resultType", "_meta"}
+# What `model_dump()` calls these keys, and those of a block, without `by_alias`.
+_MCP_SPELLINGS = {
+    "structured_content": "structuredContent",
+    "is_error": "isError",
+    "result_type": "resultType",
+    "mime_type": "mimeType",
+    "meta": "_meta",
+}
 # An object with other keys than these is a record that happens to have a `type` and a `text`.
 _TEXT_BLOCK_KEYS = {"type", "text", "annotations", "_meta", "cache_control", "citations"}
 
@@ -93,11 +104,13 @@ def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
     except RecursionError:
         raise ValueError("the tool's output holds itself, or is nested too deeply") from None
     blocks, structured = None, None
-    if isinstance(data, dict) and data.keys() <= _MCP_RESULT_KEYS:
-        structured = data.get("structuredContent")
-        is_marked = "isError" in data or structured is not None
-        if are_blocks(data.get("content"), _MCP_BLOCKS) or (is_marked and not data.get("content")):
-            blocks, is_error = data.get("content") or [], is_error or data.get("isError") is True
+    if isinstance(data, dict) and (result := _as_on_the_wire(data)).keys() <= _MCP_RESULT_KEYS:
+        structured, content = result.get("structuredContent"), result.get("content")
+        content = list(map(_as_on_the_wire, content)) if isinstance(content, list) else content
+        is_marked = "isError" in data or "structuredContent" in data or content == []
+        is_bare = is_marked and not content and ("isError" in result or structured is not None)
+        if are_blocks(content, _MCP_BLOCKS) or is_bare:
+            blocks, is_error = content or [], is_error or result.get("isError") is True
     elif are_blocks(listed := data if isinstance(data, list) else [data], _MCP_BLOCKS):
         blocks = listed
     if blocks is None:
@@ -110,6 +123,12 @@ def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
     elif not any(isinstance(part, str) for part in parts):
         parts = (_spelled(structured), *parts)
     return ToolContent(structured, parts, is_error)
+
+
+def _as_on_the_wire(part: Any) -> Any:
+    if not isinstance(part, dict):
+        return part
+    return {_MCP_SPELLINGS.get(key, key): value for key, value in part.items()}
 
 
 def are_blocks(data: Any, shapes: Collection[Shape]) -> bool:
@@ -136,17 +155,22 @@ def json_data(value: Any) -> Any:
     """`value` as JSON data. Raises TypeError for an object that has no plain spelling."""
     if isinstance(value, Enum):
         return json_data(value.value)
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str):
+        # An SDK cannot send half a surrogate pair, as in the name of a file that is not UTF-8.
+        return value if value.isascii() else value.encode(errors="backslashreplace").decode()
+    if value is None or isinstance(value, int | float):
         return value
     if isinstance(value, Mapping):
         return {_spelled(json_data(key)): json_data(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, list | tuple | deque | range | KeysView | ValuesView | ItemsView):
         return [json_data(item) for item in value]
     if isinstance(value, set | frozenset):
         return sorted(map(json_data, value), key=_spelled)
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()
-    if isinstance(value, datetime.timedelta | Decimal | PurePath | UUID):
+    if isinstance(
+        value, datetime.timedelta | Decimal | PurePath | UUID | IPv4Address | IPv6Address
+    ):
         return str(value)
     if isinstance(value, bytes | bytearray):
         return b64encode(value).decode()
@@ -169,5 +193,7 @@ def _fields_of(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if hasattr(value, "__struct_fields__"):  # msgspec
-        return {name: getattr(value, name) for name in value.__struct_fields__}
+        return sys.modules["msgspec"].to_builtins(value, enc_hook=json_data)
+    if hasattr(value, "unicode_string"):  # Pydantic's URLs
+        return value.unicode_string()
     return value.tolist() if hasattr(value, "tolist") else _NO_FIELDS  # NumPy

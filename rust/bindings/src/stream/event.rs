@@ -82,7 +82,12 @@ impl Event {
         let fields = PyDict::new(py);
         fields.set_item(intern!(py, "kind"), self.kind(py))?;
         fields.set_item(intern!(py, "path"), PyList::new(py, self.path(py)?)?)?;
-        fields.set_item(intern!(py, "value"), &self.value)?;
+        let mut value = self.value.bind(py).clone();
+        if !value.is_instance_of::<PyString>() {
+            value =
+                py.import("jsonladder._reading.records")?.call_method1("strict_copy", (value,))?;
+        }
+        fields.set_item(intern!(py, "value"), value)?;
         Ok(fields)
     }
 
