@@ -9,6 +9,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
 from langchain_anthropic import ChatAnthropic
+from langchain_core.caches import InMemoryCache
 from langchain_core.exceptions import OutputParserException
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
@@ -265,6 +266,22 @@ def test_a_model_that_later_middleware_swaps_in(server, shell, ran):
     assert ran == [COMMAND]
 
 
+@pytest.mark.parametrize(("cut", "streams"), [(CUT, True), ("", False)])
+@both_ways
+def test_a_cache_keeps_only_whole_calls(server, shell, ran, cut, streams, run):
+    agent = in_middleware(chat_model(server, streams=streams, cache=InMemoryCache()), [shell])
+    server.play(call(cut), DONE, call(WHOLE), DONE, DONE)  # The last run's call is a hit.
+    for _ in range(3):
+        run(agent)
+    assert ran == [COMMAND] * 2
+
+
+def test_a_model_with_bound_settings(server, shell, ran):
+    server.play(call(""), call(WHOLE), DONE)
+    invoke(in_middleware(chat_model(server, streams=False).bind(temperature=0), [shell]))
+    assert ran == [COMMAND]
+
+
 def test_a_person_who_approves_everything_cannot_run_a_cut_call(server, shell, ran):
     server.play(call(CUT), call(WHOLE), DONE)
     middleware = [Guard(), HumanInTheLoopMiddleware({"shell": True})]
@@ -316,6 +333,15 @@ def test_structured_output_by_a_tool(server, shell, has_tools, streams):
         middleware=[Guard()],
     )
     assert invoke(agent)["structured_response"] == PAID
+    server.assert_history_is_valid()
+
+
+def test_structured_output_beside_a_refused_call_does_not_end_the_run(server, shell, ran):
+    both = Turn(calls=[("Payment", CUT_PAYMENT + "}"), ("shell", CUT)])
+    server.play(both, call(WHOLE), call(PAYMENT, "Payment"))
+    output = ToolStrategy(Payment)
+    agent = create_agent(chat_model(server), [shell], response_format=output, middleware=[Guard()])
+    assert (invoke(agent)["structured_response"], ran) == (PAID, [COMMAND])
     server.assert_history_is_valid()
 
 

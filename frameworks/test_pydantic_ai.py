@@ -5,7 +5,15 @@ from itertools import product
 
 import pytest
 from pydantic import BaseModel, field_validator
-from pydantic_ai import Agent, DeferredToolRequests, NativeOutput, PromptedOutput, Tool, ToolOutput
+from pydantic_ai import (
+    Agent,
+    DeferredToolRequests,
+    NativeOutput,
+    PromptedOutput,
+    TextOutput,
+    Tool,
+    ToolOutput,
+)
 from pydantic_ai.exceptions import ModelConnectionError, UnexpectedModelBehavior
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
@@ -236,6 +244,25 @@ def test_output_in_text(server, mode, streams):
     assert [result.cause for result in seen[3:5]] == ["schema", "schema"]
     assert "Your reply was cut off" in server.told(1)
     assert "not that one" in server.told()
+
+
+def test_an_output_function_runs_once_on_whole_arguments(server, shell, ran):
+    agent = guarded_agent(server, output_type=ToolOutput(shell, name="shell"))
+    server.play(call(WHOLE), CUTS["after the name"])
+    run_stream(agent)
+    with pytest.raises(UnexpectedModelBehavior):
+        run_stream(agent)
+    assert ran == [COMMAND]
+
+
+@pytest.mark.parametrize("streams", [False, True])
+def test_a_function_of_the_text_gets_no_cut_text(server, shell, ran, streams):
+    def act(text: str) -> str:
+        return shell(text)
+
+    server.play(Turn("rm -r /srv", is_cut=True), Turn(COMMAND))
+    run_sync(guarded_agent(server, output_type=TextOutput(act)), streams)
+    assert ran == [COMMAND]
 
 
 @pytest.mark.parametrize("by_tool", [False, True])

@@ -189,7 +189,8 @@ def test_a_value_that_would_be_converted_is_a_rival(schema, answer, example):
     assert jl.parse(fenced, schema, coerce=EVERY).ok
     for text in (f"{fenced}\n{aside}", f"{aside}\n{fenced}"):
         result = jl.parse(text, schema, coerce=EVERY)
-        assert not result.ok and "rival" in [fix.kind for fix in result.fixes]
+        assert not result.ok
+        assert "rival" in [fix.kind for fix in result.fixes]
 
 
 def test_conversions_build_on_one_another():

@@ -108,9 +108,7 @@ class Guard(AbstractCapability[Any]):
             return await handler(self._approved(ctx, call, tool, output))
         if not isinstance(output, str):
             return await handler(output)
-        last = ctx.messages[-1] if ctx.messages else None
-        stop = self._stop(last) if isinstance(last, ModelResponse) else None
-        definition = output_context.object_def
+        definition, stop = output_context.object_def, self._last_stop(ctx)
         answer = read_answer(output, definition.json_schema if definition else True, stop, {})
         if answer.text is None:
             raise ModelRetry(self._judge.reported(answer.if_invalid).feedback())
@@ -125,6 +123,27 @@ class Guard(AbstractCapability[Any]):
             raise ModelRetry(result.feedback()) from error
         self._judge.reported(answer.if_valid)
         return value
+
+    async def before_output_process(
+        self, ctx: RunContext[Any], *, output_context: OutputContext, output: Any
+    ) -> Any:
+        """An output function may act, so it gets no arguments that are still being written."""
+        if not output_context.has_function:
+            return output
+        stop = self._last_stop(ctx)
+        if ctx.partial_output:
+            stop = None if output_context.mode == "text" else "truncated"
+        if stop not in (None, "complete"):
+            result = jl.parse("", stop=stop)
+            raise ModelRetry(
+                refusal(result if ctx.partial_output else self._judge.reported(result))
+            )
+        return output
+
+    def _last_stop(self, ctx: RunContext[Any]) -> Stop | None:
+        """None in `run_stream`, where the history does not have the response yet."""
+        last = ctx.messages[-1] if ctx.messages else None
+        return self._stop(last) if isinstance(last, ModelResponse) else None
 
     def _approved(
         self, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, args: Arguments

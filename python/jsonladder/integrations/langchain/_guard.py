@@ -25,6 +25,7 @@ from langchain_core.runnables import Runnable, RunnableConfig, RunnableLambda
 import jsonladder as jl
 from jsonladder.integrations._judge import NOT_RUN, Judge, OnResult, is_transport_error
 from jsonladder.integrations.langchain._messages import Recorder, recording, stop_in
+from jsonladder.integrations.langchain._model import overheard
 from jsonladder.integrations.langchain._turn import (
     VERDICT,
     JudgedCall,
@@ -32,7 +33,6 @@ from jsonladder.integrations.langchain._turn import (
     schemas_of,
     with_calls,
 )
-from jsonladder.integrations.langchain._unstreamed import overheard
 from jsonladder.literals import Allow
 
 T = TypeVar("T")
@@ -145,14 +145,16 @@ class Guard(AgentMiddleware[Any, Any, Any]):
         if judged and not any(each.result.ok for each in judged):
             self._check_attempts(_refused_turns(request.messages) + 1, judged)
         # LangChain has answered the calls that carry structured output, on repaired arguments.
-        kept = [each for each in answers if getattr(each, "tool_call_id", None) not in refused]
-        is_void = len(kept) < len(answers) or any(
-            each.call["name"] in outputs for each in refused.values()
-        )
+        # Beside a refused call that output is held back, or it would end the run.
+        held = {e.call["id"]: e for e in judged if refused and e.call["name"] in outputs}
+        ours = {key: each.answer(_HELD_BACK) for key, each in held.items()}
+        ours |= {key: each.answer() for key, each in refused.items()}
+        kept = [each for each in answers if getattr(each, "tool_call_id", None) not in ours]
+        is_void = bool(held) or len(kept) < len(answers)
         # The agent runs only the calls that have no answer yet, and then asks the model again.
         return replace(
             response,
-            result=[with_calls(reply, judged), *kept, *(e.answer() for e in refused.values())],
+            result=[with_calls(reply, judged), *kept, *ours.values()],
             structured_response=None if is_void else response.structured_response,
         )
 

@@ -68,7 +68,8 @@ class Recorder(BaseCallbackHandler):
     def __init__(self) -> None:
         self._open: dict[UUID, StreamedCalls] = defaultdict(StreamedCalls)
         self._finished: dict[str | None, StreamedCalls] = {}
-        self.last_body = ""
+        self._response_id: Any = None
+        self._unstreamed: Texts = []
 
     @property
     def broke_off(self) -> bool:
@@ -81,15 +82,25 @@ class Recorder(BaseCallbackHandler):
 
     def unstreamed_texts(self, message: AIMessage) -> Texts:
         """Empty unless `message` was made of the last response that `record_response` got."""
+        calls = len(message.tool_calls) + len(message.invalid_tool_calls)
+        is_same = self._response_id == message.response_metadata.get("id")
+        return self._unstreamed if is_same and len(self._unstreamed) == calls else []
+
+    def latest_texts(self) -> Texts:
+        """Of the reply that the model is about to return."""
+        streams = list(self._open.values())
+        return streams[-1].texts() if streams else self._unstreamed
+
+    def record_response(self, body: str) -> None:
+        """Takes the body of an unstreamed response of Chat Completions."""
         try:
-            response = json.loads(self.last_body)
+            response = json.loads(body)
             calls = openai_chat.read(response).tool_calls
         except ValueError:
-            return []
-        is_same = response.get("id") == message.response_metadata.get("id")
-        if not is_same or len(calls) != len(message.tool_calls) + len(message.invalid_tool_calls):
-            return []
-        return [(call.id, str(call.arguments)) for call in calls if isinstance(call.arguments, str)]
+            self._unstreamed = []
+            return
+        self._response_id = response.get("id")
+        self._unstreamed = [(c.id, str(c.arguments)) for c in calls if isinstance(c.arguments, str)]
 
     def on_llm_new_token(self, token: Any, *, chunk: Any = None, run_id: UUID, **_: Any) -> None:
         calls = self._open[run_id]
@@ -108,7 +119,11 @@ register_configure_hook(_RECORDER, inheritable=False)
 
 def record_response(body: str) -> None:
     if (recorder := _RECORDER.get()) is not None:
-        recorder.last_body = body
+        recorder.record_response(body)
+
+
+def latest_texts() -> Texts:
+    return [] if (recorder := _RECORDER.get()) is None else recorder.latest_texts()
 
 
 @contextmanager
