@@ -520,6 +520,9 @@ class _Typing:
     @property
     def is_open(self) -> bool:
         """Whether a value may have members that no column holds."""
+    @property
+    def cells_per_row(self) -> int:
+        """The cells that a row has even if it is null."""
 
 @final
 class _Verdicts:

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 import jsonladder as jl
 from command import Folder, jsonl
-from jsonladder.cli import _lines, _parquet_output
+from jsonladder.cli import _lines, _parquet_output, _sorting
 from tables import samples
 
 ROWS = [
@@ -88,6 +88,17 @@ def test_a_kept_field_widens_to_hold_what_comes_late(folder, monkeypatch, cells,
     assert repr(table["x"].to_pylist()) == repr(expected)
     assert (table["line"].to_pylist(), table["x"].num_chunks) == ([1, 2, 3], 3)
     assert folder.names() == ["in", "out.parquet", "rejected.jsonl", "schema.json"]
+
+
+def test_short_rows_of_a_wide_schema_are_typed_a_few_at_a_time(folder, monkeypatch):
+    monkeypatch.setattr(_sorting, "JOB_CELLS", 100)
+    monkeypatch.setattr(_parquet_output, "ROW_GROUP_BYTES", 1)
+    fields = {f"f{n}": {"type": "integer"} for n in range(99)}
+    folder.write("schema.json", json.dumps({"type": "object", "properties": fields}))
+    name = folder.write("in", '\ufeff{"f0": 1}\r\n\n{"f0": 3}\n[]\n{"f0": 5}\n{"f0": 6}\n{"f0": 7}')
+    _, table = to_parquet(folder, name)
+    assert table["line"].to_pylist() == table.flatten()["value.f0"].to_pylist() == [1, 3, 5, 6, 7]
+    assert [len(chunk) for chunk in table["line"].chunks] == [1, 1, 2, 1]
 
 
 def test_columns_of_parquet_inputs_keep_their_types(folder):

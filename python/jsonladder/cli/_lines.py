@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import IO
 
 from jsonladder._native import _count_lines
@@ -29,6 +30,17 @@ def blocks(stream: IO[bytes], encoding: str | None, row_bytes: int) -> Iterator[
             unfinished.append(chunk)
             size += len(chunk)
     yield line, b"".join([*unfinished, chunk])
+
+
+def divided(line: int, block: bytes, most_lines: int) -> Iterator[tuple[int, bytes]]:
+    """A block in pieces of at most so many lines, each with the number of its first."""
+    if _count_lines(block) <= most_lines:
+        yield line, block
+        return
+    lines = io.BytesIO(block)
+    while piece := b"".join(islice(lines, most_lines)):
+        yield line, piece
+        line += most_lines
 
 
 def _reader(stream: IO[bytes], encoding: str | None) -> Callable[[], bytes]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +22,9 @@ from jsonladder.cli._outputs import is_parquet
 
 if TYPE_CHECKING:
     from jsonladder._native import _Sorted, _Source
+
+# A null takes room in a typed column, so short rows of a wide schema far outgrow their text.
+JOB_CELLS = 500_000
 
 
 class Job(NamedTuple):
@@ -131,11 +134,18 @@ class Sorting:
             for line, block in _lines.blocks(stream, arguments.encoding, arguments.max_row_bytes):
                 if line == 1:
                     self._look_at_start(name, block)
-                if self.unwrap:
-                    work = partial(self.checker.wrapped_lines, source, block, line, self.unwrap)
-                else:
-                    work = partial(self.checker.lines, source, block, line)
-                yield Job(work, len(block), number)
+                yield from self._line_jobs(source, line, block)
+
+    def _line_jobs(self, source: _Source, line: int, block: bytes) -> Iterator[Job]:
+        pieces: Iterable[tuple[int, bytes]] = [(line, block)]
+        if self.typing:
+            pieces = _lines.divided(line, block, JOB_CELLS // self.typing.cells_per_row + 1)
+        for first, piece in pieces:
+            if self.unwrap:
+                work = partial(self.checker.wrapped_lines, source, piece, first, self.unwrap)
+            else:
+                work = partial(self.checker.lines, source, piece, first)
+            yield Job(work, len(piece), source[0])
 
     def _table_jobs(self, source: _Source, groups: Iterator[Group]) -> Iterator[Job]:
         for group in (group for group in groups if group.rows):

@@ -45,6 +45,12 @@ impl Typing {
         self.dump.is_none() && self.column_type.is_open()
     }
 
+    /// The cells that a row has even if it is null.
+    #[getter]
+    fn cells_per_row(&self) -> usize {
+        self.column_type.cells_per_row()
+    }
+
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.dump)
     }

@@ -62,6 +62,12 @@ impl ColumnType {
             _ => false,
         }
     }
+
+    /// The cells that a row has even if it is null: one for this column, and those of its fields.
+    pub fn cells_per_row(&self) -> usize {
+        let Self::Struct { fields, .. } = self else { return 1 };
+        1 + fields.iter().map(|(_, field)| field.cells_per_row()).sum::<usize>()
+    }
 }
 
 /// The types that not every reader of tables has. Without them, such values stay strings.
