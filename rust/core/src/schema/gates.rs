@@ -181,7 +181,16 @@ impl<'s> Lowering<'s> {
     }
 
     fn lower_array(&mut self, index: NodeIndex, gate: &mut Gate) -> Result<(), NeedsTape> {
-        let Keywords { choices: [], array: Some(rules), .. } = self.node(index).keywords() else {
+        let Keywords {
+            choices: [],
+            array: Some(rules),
+            types: _,
+            logic: _,
+            number: _,
+            string: _,
+            object: _,
+        } = self.node(index).keywords()
+        else {
             return Err(NeedsTape);
         };
         let (items, length) = rules.for_one_pass().ok_or(NeedsTape)?;
@@ -190,7 +199,16 @@ impl<'s> Lowering<'s> {
     }
 
     fn lower_object(&mut self, index: NodeIndex, gate: &mut Gate) -> Result<(), NeedsTape> {
-        let Keywords { choices: [], object: Some(rules), .. } = self.node(index).keywords() else {
+        let Keywords {
+            choices: [],
+            object: Some(rules),
+            types: _,
+            logic: _,
+            number: _,
+            string: _,
+            array: _,
+        } = self.node(index).keywords()
+        else {
             return Err(NeedsTape);
         };
         if !rules.suits_one_pass() {
