@@ -1,6 +1,7 @@
 """Whatever a template writes comes back or is refused, however it is cut or chunked."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given, settings
@@ -138,6 +139,20 @@ def test_any_chunking_agrees(format, calls, size):
         assert joined(fragments, "text") == whole.text
         shown = [json.loads(joined(fragments, "arguments", call)) for call in range(len(checked))]
         assert shown == [each.arguments for each in checked]
+
+
+@FORMATS
+def test_a_lost_marker_approves_no_wrong_call(format):
+    calls = [
+        ("files.list-dir", {"dir-path": "src"}),
+        ("edit_file", {"path": "a.py", "old_text": "x", "new_text": "y"}),
+        ("get_weather", {"city": "Oslo", "days": 3}),
+    ]
+    text = RENDER[format](calls)
+    markers = rf"{re.escape(M3)}|<[^<>]*>|\[[A-Z_]+\]|[][{{}}(),:=]|Action Input"
+    for marker in re.finditer(markers, text):
+        damaged = text[: marker.start()] + text[marker.end() :]
+        assert is_among(approved(read(damaged)[1]), calls), damaged
 
 
 @FORMATS

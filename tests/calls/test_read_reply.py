@@ -33,7 +33,9 @@ def test_every_turn_of_every_template():
 @pytest.mark.parametrize("turn", json_lines("stray-calls.jsonl"), ids=lambda turn: turn["fault"])
 def test_a_turn_that_strays(turn):
     """`calls` is null where none may be approved, and `content` where it does not matter."""
-    reply, checked = read(turn["text"])
+    thinking = turn.get("thinking", False)
+    reply, checked = read(turn["text"], thinking=thinking)
+    assert turn.get("reasoning") in (reply.reasoning, None)
     found = [[each.call.name, each.result.data, each.result.grade] for each in checked]
     assert found == turn["calls"] if turn["calls"] is not None else not any(checked)
     assert turn["content"] in (reply.text, None)
@@ -41,7 +43,7 @@ def test_a_turn_that_strays(turn):
         assert each.ok == (each.result.grade in ("extracted", "normalized"))
         assert each.ok or each.message.startswith("The call was not run.")
         assert isinstance(each.call.arguments, dict) == each.ok
-    assert streamed(turn["text"], 1)[0] == reply
+    assert streamed(turn["text"], 1, thinking=thinking)[0] == reply
 
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
@@ -141,6 +143,8 @@ def test_bad_arguments():
         "get_time{",
         "</parameter> ",
         " ",
+        "<get_weather><city>",
+        "<|channel|>commentary ",
         RENDER["glm"]([CALL]),
     ],
 )

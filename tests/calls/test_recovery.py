@@ -1,6 +1,7 @@
 """Calls that a server left in the text, through every adapter."""
 
 import json
+import pickle
 
 import pytest
 
@@ -41,6 +42,48 @@ def test_a_stream_shows_no_markup(api):
 def test_a_reply_without_markup_is_untouched(api):
     response = api.response(Turn(" It is <b>4</b>.\n", (("get_time", "{}"),)))
     assert api.adapter.read(response, tools=TOOLS) == api.adapter.read(response)
+
+
+@EVERY_API
+def test_an_accumulator_that_recovers_can_be_stored_in_mid_stream(api):
+    accumulator, fragments = api.adapter.Accumulator(tools=TOOLS), []
+    events = list(api.events(Turn(LEAK)))
+    for number, event in enumerate(events):
+        if number == len(events) // 2:
+            accumulator = pickle.loads(pickle.dumps(accumulator))
+        fragments += accumulator.feed(event)
+    assert joined(fragments, "text") == "One moment."
+    assert json.loads(joined(fragments, "arguments", 0)) == CALL[1]
+
+
+@EVERY_API
+@pytest.mark.parametrize(
+    ("text", "grade"),
+    [(LEAK, "exact"), (LEAK.replace("</think>", ""), "guessed"), (LEAK[:-30], "truncated")],
+    ids=["whole", "in reasoning", "cut"],
+)
+def test_a_stream_follows_a_call_in_the_text(api, text, grade):
+    schema, events = TOOLS.schemas["get_weather"], api.events(Turn(text))
+    stream = api.adapter.stream(events, schema, tool="get_weather", tools=TOOLS)
+    assert {"city": "007"} in [dict(snapshot) for snapshot in stream]
+    assert (stream.result.ok, stream.result.grade) == (grade == "exact", grade)
+    assert stream.reply.tool_calls[0].name == "get_weather"
+
+
+@pytest.mark.parametrize(
+    "deltas",
+    [
+        [{"content": "Hm."}, {"content": "</think>Hello."}],
+        [{"reasoning_content": "Hm."}, {"content": "Hello."}],
+    ],
+    ids=["left in the text", "divided by the server"],
+)
+def test_reasoning_that_the_prompt_opened(deltas):
+    accumulator = openai_chat.Accumulator(tools=TOOLS, thinking=True)
+    choices = [{"delta": delta} for delta in deltas] + [{"delta": {}, "finish_reason": "stop"}]
+    fragments = [each for choice in choices for each in accumulator.feed({"choices": [choice]})]
+    reply = accumulator.close()
+    assert (joined(fragments, "text"), reply.text, reply.reasoning) == ("Hello.", "Hello.", "Hm.")
 
 
 def test_a_call_in_the_servers_reasoning_is_a_guess():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jsonladder._agents.reply import Fragment, Reply
 from jsonladder._native import _ReplyFeed
@@ -18,6 +18,8 @@ class ReplyReader:
         self, tools: Toolbox | None = None, *, format: str = "auto", thinking: bool = False
     ) -> None:
         self._feed: _ReplyFeed | None = _ReplyFeed(tools, format, thinking)
+        self._settings = tools, format, thinking
+        self._chunks: list[str | bytes] = []
         self.last_fragments: list[Fragment] = []
         """What `feed` held back because more text could have changed it. Set by `close`."""
 
@@ -26,13 +28,26 @@ class ReplyReader:
 
         The fragments of one call's arguments add up to JSON text, whatever its format.
         """
-        return [Fragment(*piece) for piece in self._open().feed(chunk)]
+        pieces = self._open().feed(chunk)
+        self._chunks.append(chunk if isinstance(chunk, str) else bytes(chunk))
+        return [Fragment(*piece) for piece in pieces]
 
     def close(self, stop: str | None) -> Reply:
         """The whole reply. `stop` says why the model stopped."""
         pieces, reply = self._open().close(stop)
         self._feed, self.last_fragments = None, [Fragment(*piece) for piece in pieces]
+        self._chunks.clear()
         return reply
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_feed": self._feed is not None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The same chunks bring a new reader to the same place."""
+        vars(self).update(state, _chunks=list(state["_chunks"]))
+        self._feed = _ReplyFeed(*self._settings) if state["_feed"] else None
+        for chunk in self._chunks:
+            self._open().feed(chunk)
 
     def _open(self) -> _ReplyFeed:
         if self._feed is None:

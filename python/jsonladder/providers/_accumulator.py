@@ -12,6 +12,7 @@ from jsonladder._agents.reply_reader import ReplyReader
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Stream
 from jsonladder.providers._reader import Reader, with_failure
+from jsonladder.providers._recovery import is_undivided
 from jsonladder.providers._strangers import described, recognized
 from jsonladder.providers._wire import Json, ResponseError, as_object, as_text, is_blank
 
@@ -56,7 +57,8 @@ class Accumulator(ABC):
         self._assume_complete = assume_complete
         self._tools = tools
         self._thinking = thinking
-        self._text_reader = None if tools is None else ReplyReader(tools, thinking=thinking)
+        self._text_reader = None if tools is None else ReplyReader(tools)
+        self._may_start_in_reasoning = thinking
         self._recovered: dict[int, int] = {}
         self._calls = 0
         self._fragments: list[Fragment] = []
@@ -198,6 +200,9 @@ class Accumulator(ABC):
             return
         call = block.call if block else None
         if call is None and self._text_reader:
+            if self._may_start_in_reasoning and is_undivided(self.adapter.read(self.response())):
+                self._text_reader = ReplyReader(self._tools, thinking=True)
+            self._may_start_in_reasoning = False
             self._show_recovered(self._text_reader.feed(as_text(text)))
             return
         name = block.start.get("name") if block and call is not None else None

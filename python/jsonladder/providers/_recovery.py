@@ -27,7 +27,7 @@ def recovered(
     keeps_kimi_ids: bool,
 ) -> Reply:
     """`reply` with the calls and the reasoning of its text where they belong."""
-    read = read_reply(reply.text, tools, stop=reply.stop, thinking=thinking)
+    read = read_reply(reply.text, tools, stop=reply.stop, thinking=thinking and is_undivided(reply))
     reasoning = "\n".join(filter(None, (reply.reasoning, read.reasoning)))
     if not (read.text or read.tool_calls or reply.tool_calls):
         # A server that saw no end of the reasoning has put the call there.
@@ -52,6 +52,11 @@ def recovered(
         tool_calls=calls + reply.tool_calls,
         format=read.format,
     )
+
+
+def is_undivided(reply: Reply) -> bool:
+    """Whether the server has left any reasoning that the prompt opened at the start of the text."""
+    return not reply.reasoning.strip()
 
 
 def _identified(

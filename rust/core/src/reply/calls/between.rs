@@ -2,13 +2,13 @@
 
 use smallvec::SmallVec;
 
-use super::boundary::{boundary_at, next_boundary};
-use super::call::{Call, utf8};
-use super::envelope;
+use super::boundary::continues_sentence;
+use super::call::Call;
 use super::formats::{Formats, Shape};
-use super::head::{Head, head_at};
+use super::head::Head;
 use super::reader::{Reader, State};
-use super::tags::{Entry, Role, Tag, after, is_cut_opener, is_cut_tag, tag_at};
+use super::steps::{Outlook, Step};
+use super::tags::{Entry, Role, Tag, tag_at};
 use super::tools::Tools;
 use crate::fix::{Kind, Span};
 use crate::source::{Halt, Source};
@@ -34,18 +34,22 @@ enum Opened {
 pub(super) struct Block {
     open: SmallVec<[Opened; 3]>,
     /// Where the markup of the next call starts, if an opener has announced one.
-    announced: Option<usize>,
+    pub announced: Option<usize>,
     /// What closes a fence or a parenthesis that a call's head opened.
-    own_closer: Option<&'static str>,
+    pub own_closer: Option<&'static str>,
     /// The formats that the latest call may be in.
     formats: Formats,
     /// The formats that what led into the block belongs to.
     hint: Formats,
     first_call: usize,
+    /// Whether a closer has followed the latest call.
+    pub has_closed: bool,
     /// A fix for the next call.
     pending: Option<(Kind, Span)>,
     pub is_in_reasoning: bool,
     is_quoted: bool,
+    /// Whether the start of a sentence comes before it.
+    pub is_in_sentence: bool,
 }
 
 impl Block {
@@ -68,7 +72,7 @@ impl Block {
         self.open.is_empty()
     }
 
-    fn is_in_list(&self) -> bool {
+    pub fn is_in_list(&self) -> bool {
         self.open.iter().any(|opened| matches!(opened, Opened::List))
     }
 
@@ -87,6 +91,13 @@ impl Block {
             .count()
     }
 
+    /// Where a tag like this one is open.
+    pub fn place_of(&self, tag: &Tag) -> Option<usize> {
+        let is_same =
+            |opened: &Opened| matches!(opened, Opened::Tag { entry, .. } if entry.is(tag.entry));
+        self.open.iter().position(is_same)
+    }
+
     fn push(&mut self, tag: &Tag) {
         let variant = tag.is_variant.then(|| tag.span.clone());
         self.open.push(Opened::Tag {
@@ -101,7 +112,7 @@ impl Block {
     pub fn begin_call(&mut self, head: &Head, allowed: Formats) -> Call {
         let mut call = Call::default();
         let span = self.announced.take().unwrap_or(head.start)..head.body;
-        call.reading.span = span.clone();
+        (call.reading.span, self.has_closed) = (span.clone(), false);
         self.own_closer = head.closer.or(self.own_closer);
         let wrappers =
             self.open.iter().filter(|opened| matches!(opened, Opened::Tag { .. })).count();
@@ -129,9 +140,12 @@ impl Block {
             self.open.push(Opened::Unwritten);
         }
         let lacks_wrapper = wrappers < call.format.wrappers.len() && !call.format.may_be_bare;
+        let lacks_separator =
+            call.format.separator.is_some() && head.formats == Formats::ALL && wrappers > 0;
+        head.flaw.into_iter().for_each(|kind| call.note(kind, span.clone()));
         let fixes = [
             (lacks_wrapper, Kind::MissingWrapper, span.start..span.start),
-            (!fits, Kind::MarkerVariant, span.clone()),
+            (!fits || lacks_separator, Kind::MarkerVariant, span.clone()),
             (function.is_some_and(|tag| tag.attributes.has_unknown), Kind::StrayText, span.clone()),
             (self.is_quoted, Kind::QuotedCall, span.clone()),
             (self.is_in_reasoning, Kind::CallInReasoning, span),
@@ -143,23 +157,6 @@ impl Block {
     }
 }
 
-/// What comes next in a block.
-enum Step {
-    Open(Tag),
-    Close(Tag),
-    CloseList(usize),
-    /// Punctuation, up to this offset.
-    Pass(usize),
-    Call(Head, Option<usize>),
-    /// Text that belongs to no part of a call, and the tag after it.
-    Junk(Span, Option<Tag>),
-    /// The closer of a value that has ended already.
-    StrayCloser(Span),
-    /// The text ends inside a marker.
-    CutMarker(usize, bool),
-    Leave,
-}
-
 impl Reader {
     pub(super) fn read_between<U: Unit>(
         &mut self,
@@ -167,7 +164,12 @@ impl Reader {
         tools: &Tools,
     ) -> Result<(), Halt> {
         let at = source.skip_whitespace(self.pos);
-        let step = self.next_step(source, tools, at);
+        let step = Outlook { source, tools, block: &self.block }.step_at(at);
+        let is_last = matches!(step, Step::Leave);
+        let is_example =
+            is_last && self.block.is_in_sentence && continues_sentence(source, self.pos);
+        let has_late_argument = is_last
+            && tag_at(source, at).is_some_and(|tag| matches!(tag.role, Role::Key | Role::Value));
         source.confirm()?;
         let is_announced = self.block.announced.is_some();
         match step {
@@ -183,6 +185,7 @@ impl Reader {
                 self.block.open.pop();
                 self.extend_last_call(end);
             }
+            Step::Announce(start) => (self.pos, self.block.announced) = (start, Some(start)),
             Step::Pass(end) => {
                 if !b",;".contains(&source.byte(at)) {
                     (self.block.own_closer, self.block.announced) = (None, None);
@@ -221,6 +224,14 @@ impl Reader {
                 self.pos = span.end;
                 self.doubt_raw_calls(span);
             }
+            Step::OpenerAsCloser(tag) => {
+                self.close_from(self.block.place_of(&tag).unwrap_or(usize::MAX), at);
+                self.extend_last_call(tag.span.end);
+            }
+            Step::StrayToken(span) => {
+                self.note_on_last_call(Kind::StrayMarker, span.clone());
+                self.extend_last_call(span.end);
+            }
             Step::CutMarker(end, is_opener) => {
                 if is_announced || is_opener {
                     self.add_unreadable(source, tools, at..end);
@@ -228,6 +239,13 @@ impl Reader {
                 self.pos = end;
             }
             Step::Leave => {
+                if is_example {
+                    let calls = self.calls[self.block.first_call..].iter_mut();
+                    calls.for_each(|call| call.note(Kind::QuotedCall, call.span()));
+                }
+                if has_late_argument {
+                    self.note_on_last_call(Kind::AmbiguousBoundary, at..at);
+                }
                 self.close_from(0, self.pos);
                 self.leave_block(self.pos);
             }
@@ -235,97 +253,8 @@ impl Reader {
         Ok(())
     }
 
-    fn next_step<U: Unit>(&self, source: &Source<U>, tools: &Tools, at: usize) -> Step {
-        let (block, sign) = (&self.block, source.byte(at));
-        let is_announced = block.announced.is_some();
-        if source.is_end(at) {
-            return Step::Leave;
-        }
-        if let Some(end) = block.own_closer.and_then(|closer| after(source, at, closer)) {
-            return Step::Pass(end);
-        }
-        match tag_at(source, at) {
-            Some(tag) if tag.role.closes_call() => return Step::Close(tag),
-            Some(tag) if tag.role.opens_call() && block.is_bare() && !is_announced => {
-                return Step::Leave;
-            }
-            Some(tag) if tag.role == Role::Wrapper => return Step::Open(tag),
-            Some(tag) if tag.role == Role::ValueEnd && !is_announced => {
-                return Step::StrayCloser(tag.span);
-            }
-            _ => {}
-        }
-        let next = || source.skip_whitespace(at + 1);
-        match sign {
-            b']' if block.is_in_list() && !is_announced => return Step::CloseList(at + 1),
-            b'[' if is_announced && source.byte(next()) == b']' => return Step::Pass(next() + 1),
-            b',' | b';'
-                if !is_announced
-                    && (block.is_in_list() || self.is_another_call(source, tools, next())) =>
-            {
-                return Step::Pass(at + 1);
-            }
-            _ => {}
-        }
-        if (is_announced
-            || block.is_in_list()
-            || !block.is_bare() && self.is_another_call(source, tools, at))
-            && let Some((head, list)) = head_at(source, at).filter(|(head, _)| {
-                is_announced || head.shape != Shape::Keyed || source.is_end(head.body)
-            })
-        {
-            if head.shape == Shape::Envelope && !source.ended {
-                // A stream shows the arguments only if it knows where they start.
-                envelope::peek(source, head.body);
-            }
-            return Step::Call(head, list);
-        }
-        if matches!(sign, b'<' | b'[' | b']')
-            && is_cut_tag(source, at)
-            && (sign == b'<' || !block.is_bare())
-        {
-            return Step::CutMarker(source.len(), is_cut_opener(source, at));
-        }
-        if is_announced || block.closers_due() > 0 {
-            let (end, tag) = next_boundary(source, at);
-            let is_inside = tag.as_ref().is_some_and(|tag| !tag.role.opens_call());
-            if is_inside || is_announced && end > at {
-                return Step::Junk(at..end, tag);
-            }
-        }
-        let is_leftover = b"}])".contains(&sign) || sign == b',' && source.byte(next()) == b'"';
-        if is_leftover && boundary_at(source, at).is_none() {
-            let mut end = source.find(at + 1, *b"\n<[");
-            while !source.is_end(end)
-                && source.byte(end) != b'\n'
-                && boundary_at(source, end).is_none()
-            {
-                end = source.find(end + 1, *b"\n<[");
-            }
-            return Step::Junk(at..end, None);
-        }
-        Step::Leave
-    }
-
-    /// Whether a call starts at `at`, where prose could too.
-    fn is_another_call<U: Unit>(&self, source: &Source<U>, tools: &Tools, at: usize) -> bool {
-        let Some((head, _)) = head_at(source, at) else { return false };
-        let is_enclosed = self.block.closers_due() > 0;
-        match head.shape {
-            _ if head.function.is_some() => true,
-            Shape::Envelope => {
-                let peek = envelope::peek(source, head.body);
-                is_enclosed && peek.may_be_call || peek.is_call()
-            }
-            Shape::Keyed => false,
-            _ => is_enclosed || tools.has(&utf8(&source.text[head.name])),
-        }
-    }
-
     fn open_wrapper(&mut self, tag: &Tag) {
-        let is_same =
-            |opened: &Opened| matches!(opened, Opened::Tag { entry, .. } if entry.is(tag.entry));
-        match (self.block.open.iter().position(is_same), self.block.announced) {
+        match (self.block.place_of(tag), self.block.announced) {
             (Some(_), Some(_)) => self.block.pending = Some((Kind::StrayMarker, tag.span.clone())),
             (earlier, _) => {
                 self.close_from(earlier.unwrap_or(usize::MAX), tag.span.start);
@@ -354,8 +283,12 @@ impl Reader {
                     self.note_on_last_call(Kind::MarkerVariant, tag.span.clone());
                 }
             }
-            None => self.note_on_last_call(Kind::StrayMarker, tag.span.clone()),
+            None => {
+                self.note_on_last_call(Kind::StrayMarker, tag.span.clone());
+                self.prose.mark_calls_from(self.block.first_call);
+            }
         }
+        self.block.has_closed = true;
         // Only its closer tells one format from another that has none.
         let format = self.block.format();
         if own.is_some() && self.block.formats.narrow(tag.formats) && self.block.format() != format

@@ -51,6 +51,22 @@ pub(super) fn is_mentioned<U: Unit>(source: &Source<U>, at: usize) -> bool {
     }
 }
 
+/// Whether what starts at `at` has the start of a sentence before it, or an opening quote.
+pub(super) fn is_in_sentence<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    match source.char_before(at) {
+        (' ', gap) => matches!(source.char_before(gap).0, c if c.is_alphanumeric() || c == ','),
+        (char, _) => "\"'“‘(".contains(char),
+    }
+}
+
+/// Whether the text at `at` can only be the rest of a sentence.
+pub(super) fn continues_sentence<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    match source.char(at) {
+        (' ', next) => source.char(next).0.is_lowercase(),
+        (char, _) => ".,\"'”’)*".contains(char),
+    }
+}
+
 /// Where a call ended.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Ending {

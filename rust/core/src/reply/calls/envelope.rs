@@ -3,6 +3,7 @@
 use super::call::Call;
 use super::json::read_json;
 use super::tags::{after, short_run};
+use super::tools::Tools;
 use crate::fix::{Fix, Kind, Span};
 use crate::reading::Reading;
 use crate::source::Source;
@@ -251,6 +252,20 @@ fn push_encoded(call: &mut Call, encoded: &[u8], span: Span) {
     inner.node_spans.fill(span.start..span.start);
     inner.fixes.iter_mut().for_each(|fix| *fix = Fix::new(fix.kind, span.clone(), fix.node()));
     call.push_reading(&inner);
+}
+
+/// Whether the arguments are a JSON Schema that the tool does not ask for. Then the model has
+/// repeated the tool's definition.
+pub(super) fn is_definition(call: &Call, tools: &Tools) -> bool {
+    let View::Object(members) = call.reading.tape.root().view() else { return false };
+    let has = |wanted: &[u8], fits: fn(Value<'_>) -> bool| {
+        members.clone().any(|(key, value)| key == wanted && fits(value))
+    };
+    has(b"type", |value| value.as_string() == Some(b"object"))
+        && has(b"properties", |value| matches!(value.view(), View::Object(_)))
+        && tools
+            .schema(&call.name)
+            .is_some_and(|schema| schema.parameters().all(|parameter| parameter != b"properties"))
 }
 
 /// The envelopes in a value: itself, or the elements of its list.

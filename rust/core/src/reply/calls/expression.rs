@@ -2,7 +2,7 @@
 //! Only literals are read. Anything else is kept as its text, and is a guess.
 
 use super::boundary::{Ending, boundary_at, follows_bracket};
-use super::call::{Call, Raw};
+use super::call::{Call, Raw, utf8};
 use super::formats::{FORMATS, Shape};
 use super::json::read_json;
 use super::python_string::{Escape, escape_at};
@@ -10,6 +10,7 @@ use super::tagged::Setting;
 use super::tags::{Declared, after, short_run};
 use crate::fix::{Grade, Kind, Span};
 use crate::scan;
+use crate::schema::Child;
 use crate::source::{Halt, Source};
 use crate::tape::{Container, Mark, View};
 use crate::text::Unit;
@@ -54,6 +55,26 @@ struct OpenString {
     marker: Option<(usize, Mark)>,
 }
 
+fn takes_object_first(setting: &Setting<'_>) -> bool {
+    let types = setting
+        .schema
+        .and_then(|schema| schema.types_at(&[Child::Member(schema.parameters().next()?)]));
+    types.is_some_and(|types| types.has_container(Container::Object))
+}
+
+/// The comma before `key:`, if that ends at `end` and the tool has such a parameter.
+fn comma_before_key<U: Unit>(
+    source: &Source<U>,
+    end: usize,
+    setting: &Setting<'_>,
+) -> Option<usize> {
+    let colon = (source.byte_before(end) == b':').then(|| end - 1)?;
+    let key = source.skip_back(colon, |byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+    let gap = source.skip_back(key, |byte| byte == b' ');
+    (source.byte_before(gap) == b',' && setting.declares(&utf8(&source.text[key..colon])))
+        .then(|| gap - 1)
+}
+
 impl Expression {
     /// `start` is at the opening bracket.
     pub fn new(
@@ -92,7 +113,7 @@ impl Expression {
             let ending = match self.string.take() {
                 None => self.step(source, call, setting)?,
                 Some(mut string) => self
-                    .read_string(source, call, setting.was_cut, &mut string)
+                    .read_string(source, call, setting, &mut string)
                     .inspect_err(|_| self.string = Some(string))?,
             };
             if let Some(ending) = ending {
@@ -219,6 +240,14 @@ impl Expression {
             (self.pos, self.expects) = (end, Expects::Value);
         } else if let Some(quote) = quote.filter(|_| !is_parameter) {
             self.begin_string(call, quote, true);
+        } else if source.byte(at) == b'{'
+            && self.frames.len() == 1
+            && call.count() == 0
+            && !takes_object_first(setting)
+        {
+            // The object holds the arguments. The bracket around it is left over at the end.
+            call.note(Kind::PositionalArgument, at..at + 1);
+            (self.frames[0].closer, self.pos) = (b'}', at + 1);
         } else {
             let schema = setting.schema.filter(|_| is_parameter);
             let name = schema.and_then(|schema| schema.parameters().nth(call.count()));
@@ -359,7 +388,7 @@ impl Expression {
         &mut self,
         source: &Source<U>,
         call: &mut Call,
-        was_cut: bool,
+        setting: &Setting<'_>,
         string: &mut OpenString,
     ) -> Result<Option<Ending>, Halt> {
         let initial = string.quote.as_bytes()[0];
@@ -384,6 +413,9 @@ impl Expression {
             call.reading.tape.extend_string(&source.text[copied..at]);
             self.pos = at;
             source.confirm()?;
+            let next_argument = (initial == b'<' && quote_end.is_some() && !is_last)
+                .then(|| comma_before_key(source, at, setting))
+                .flatten();
             match (escape, quote_end, string.marker) {
                 (Some(Escape::Of(code, end)), ..) => {
                     code.into_iter().for_each(|code| call.reading.tape.extend_string_with(code));
@@ -397,6 +429,11 @@ impl Expression {
                     self.finish_string(call, string, at..end);
                     return Ok(None);
                 }
+                // The token opens the next argument's string.
+                (_, Some(_), None) if next_argument.is_some() => {
+                    self.finish_unclosed(source, call, string, next_argument.unwrap_or(at));
+                    return Ok(None);
+                }
                 (_, Some(end), None) => {
                     let kind =
                         if initial == b'<' { Kind::AmbiguousBoundary } else { Kind::InnerQuote };
@@ -407,10 +444,14 @@ impl Expression {
                     string.marker = Some((at, call.reading.tape.mark()));
                     (copied, self.pos) = (at, at + 1);
                 }
-                (_, quote_end, Some((marker, mark))) if quote_end.is_some() || !was_cut => {
-                    call.reading.tape.rewind(mark);
-                    call.note_next(Kind::MissingQuote, marker..marker);
-                    self.finish_string(call, string, marker..marker);
+                (_, quote_end, Some((marker, mark))) if quote_end.is_some() || !setting.was_cut => {
+                    if initial == b'<' && source.byte_before(marker) == self.top().closer {
+                        self.finish_unclosed(source, call, string, marker - 1);
+                    } else {
+                        call.reading.tape.rewind(mark);
+                        call.note_next(Kind::MissingQuote, marker..marker);
+                        self.finish_string(call, string, marker..marker);
+                    }
                     return Ok(Some(Ending::in_string(source, marker, at)));
                 }
                 _ => {
@@ -420,6 +461,21 @@ impl Expression {
                 }
             }
         }
+    }
+
+    /// Ends a raw string at `end`, where its closing token is missing.
+    fn finish_unclosed<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        call: &mut Call,
+        string: &OpenString,
+        end: usize,
+    ) {
+        let end = end.max(string.opener.end);
+        call.reading.tape.rewind(string.mark);
+        call.reading.tape.extend_string(&source.text[string.opener.end..end]);
+        call.note_next(Kind::MissingQuote, end..end);
+        self.finish_string(call, string, end..end);
     }
 
     fn finish_string(&mut self, call: &mut Call, string: &OpenString, closer: Span) {

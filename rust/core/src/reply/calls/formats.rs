@@ -216,6 +216,9 @@ pub(super) const IMPROVISED_WRAPPERS: &[Pair] = &[
     ("<tool_use>", "</tool_use>"),
     ("<tools>", "</tools>"),
     ("<tool>", "</tool>"),
+    ("<tool_code>", "</tool_code>"),
+    ("[TOOL_CALL]", "[/TOOL_CALL]"),
+    ("[TOOL_REQUEST]", "[END_TOOL_REQUEST]"),
 ];
 
 /// A set of formats.

@@ -1,10 +1,8 @@
 //! From a call's opener to its arguments: the name, the id, and the shape of what follows.
 
 use super::boundary::boundary_at;
-use super::call::{Call, utf8};
 use super::formats::{Formats, NESTED_PREFIX, Shape};
 use super::tags::{Role, Tag, after, is_cut_tag, short_run, tag_at};
-use super::tools::Tools;
 use crate::fix::{Kind, Span};
 use crate::reply::fence::Fence;
 use crate::source::Source;
@@ -23,6 +21,8 @@ pub(super) struct Head {
     /// The formats that have the markers in it, if it has any.
     pub formats: Formats,
     pub is_variant: bool,
+    /// A guess that reading it took.
+    pub flaw: Option<Kind>,
     /// What closes a fence or a parenthesis that it opened.
     pub closer: Option<&'static str>,
     /// Where the arguments or the envelope start, or should.
@@ -39,6 +39,7 @@ impl Head {
             id: None,
             formats: Formats::ALL,
             is_variant: false,
+            flaw: None,
             closer: None,
             body,
         }
@@ -59,7 +60,7 @@ pub(super) fn is_name_char(char: char) -> bool {
     char.is_alphanumeric() || matches!(char, '_' | '-' | '.' | ':')
 }
 
-fn name_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Span> {
+pub(super) fn name_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Span> {
     let starts = |char: char| char.is_alphanumeric() || char == '_';
     let end = starts(source.char(at).0)
         .then(|| short_run(source, at, |char| is_name_char(char) || char == '/'))??;
@@ -79,7 +80,7 @@ pub(super) fn head_at<U: Unit>(source: &Source<U>, at: usize) -> Option<(Head, O
     Some((Head { closer: closer.or(head.closer), ..head }, is_list.then_some(inside)))
 }
 
-fn after_fence<U: Unit>(source: &Source<U>, at: usize) -> (usize, Option<&'static str>) {
+pub(super) fn after_fence<U: Unit>(source: &Source<U>, at: usize) -> (usize, Option<&'static str>) {
     match (source.byte(at) == b'`').then(|| Fence::at(source, at)) {
         Some(Ok(fence)) => (source.skip_whitespace(fence.end), Some("```")),
         _ => (at, None),
@@ -141,7 +142,8 @@ fn ends_bare_name<U: Unit>(source: &Source<U>, at: usize) -> bool {
 }
 
 fn pass_separators<U: Unit>(source: &Source<U>, head: &mut Head) {
-    for wanted in [Role::Id, Role::Separator] {
+    // DeepSeek may mix its two formats, and write a separator on each side of the name.
+    for wanted in [Role::Id, Role::Separator, Role::Separator] {
         let tag = tag_at(source, source.skip_whitespace(head.body));
         let Some(tag) = tag.filter(|tag| tag.role == wanted) else { continue };
         head.is_variant |= tag.is_variant | !head.formats.narrow(tag.formats);
@@ -156,110 +158,10 @@ fn pass_separators<U: Unit>(source: &Source<U>, head: &mut Head) {
 }
 
 fn braced_head<U: Unit>(source: &Source<U>, start: usize, name: usize) -> Option<Head> {
-    let name = name_at(source, name).unwrap_or(name..name);
+    let name = name_at(source, source.skip_spaces(name)).unwrap_or(name..name);
     let body = source.skip_spaces(name.end);
     let has_body = b"{(".contains(&source.byte(body)) || source.is_end(body);
     let head = Head::new(start, Shape::Braced, name, body);
     (has_body || boundary_at(source, body).is_some())
         .then_some(Head { is_variant: source.byte(body) == b'(', ..head })
-}
-
-/// What a Harmony header has besides its recipient. A server may strip the special tokens.
-const HEADER_TOKENS: [&str; 3] = ["<|start|>", "<|channel|>", "<|constrain|>"];
-const HEADER_WORDS: [&str; 5] = ["assistant", "commentary", "analysis", "json", "code"];
-const MOST_HEADER_PIECES: usize = 12;
-const NAMESPACE: &str = "functions.";
-
-/// The header at `start` of a Harmony message, if it is addressed to a tool.
-pub(super) fn harmony_head<U: Unit>(source: &Source<U>, start: usize) -> Option<Head> {
-    let (mut at, mut recipient, mut has_tokens, mut is_variant) = (start, None, false, false);
-    for _ in 0..MOST_HEADER_PIECES {
-        at = short_run(source, at, char::is_whitespace)?;
-        let any_of = |pieces: &[&str]| pieces.iter().find_map(|piece| after(source, at, piece));
-        is_variant |= after(source, at, "analysis").is_some();
-        at = if let Some(end) = after(source, at, "to=") {
-            let name = name_at(source, end).unwrap_or(end..end);
-            recipient.get_or_insert(name.clone());
-            name.end
-        } else if let Some(end) = any_of(&HEADER_TOKENS) {
-            has_tokens = true;
-            end
-        } else if let Some(end) = any_of(&HEADER_WORDS) {
-            end
-        } else if let Some(word) =
-            recipient.as_ref().filter(|_| has_tokens).and(name_at(source, at))
-        {
-            is_variant = true;
-            word.end
-        } else {
-            break;
-        };
-    }
-    let is_a_person = |name: &Span| {
-        ["assistant", "user"].iter().any(|word| after(source, name.start, word) == Some(name.end))
-    };
-    let name = recipient.filter(|name| !is_a_person(name))?;
-    let message = after(source, at, "<|message|>");
-    let is_unmistakable = after(source, name.start, NAMESPACE).is_some()
-        && (source.byte(at) == b'{' || source.is_end(at));
-    if !(has_tokens || message.is_some() || is_unmistakable) {
-        return None;
-    }
-    let (body, closer) = after_fence(source, source.skip_whitespace(message.unwrap_or(at)));
-    let is_variant = is_variant || message.is_none();
-    let head = Head::new(start, Shape::NamedJson, name, body);
-    Some(Head { formats: Formats::HARMONY, is_variant, closer, ..head })
-}
-
-/// `Action:` at `start`, the name, and `Action Input:` on a later line.
-pub(super) fn react_head<U: Unit>(source: &Source<U>, start: usize, tools: &Tools) -> Option<Head> {
-    let is_trim = |byte: u8| b" \t`*\"'[]".contains(&byte);
-    let name = name_at(source, source.skip(after(source, start, "Action:")?, is_trim))?;
-    let next = source.skip(name.end, |byte| is_trim(byte) || byte.is_ascii_whitespace());
-    let input = match after(source, next, "Action Input:") {
-        Some(input) => input,
-        None if source.is_end(next) && tools.has(&utf8(&source.text[name.clone()])) => next,
-        None => return None,
-    };
-    let (body, closer) = after_fence(source, source.skip_whitespace(input));
-    Some(Head { formats: Formats::REACT, closer, ..Head::new(start, Shape::NamedJson, name, body) })
-}
-
-/// Takes off a call's name what its format adds, or what has stuck to it.
-pub(super) fn settle_name(call: &mut Call, span: Span, formats: Formats, tools: &Tools) {
-    if tools.has(&call.name) && formats != Formats::KIMI {
-        return;
-    }
-    let written = std::mem::take(&mut call.name);
-    let is_usual = formats == Formats::KIMI || formats == Formats::HARMONY;
-    let mut name = written.strip_prefix(NAMESPACE.as_bytes()).unwrap_or(&written);
-    if let Some(unnumbered) = without_number(name, b':') {
-        name = unnumbered;
-    }
-    if formats == Formats::KIMI {
-        call.id = Some(written.clone());
-    }
-    let is_known = |name: &&[u8]| tools.has(name);
-    // A client that allows no dot or colon in an id teaches the model `functions_f_0`.
-    let sanitized = || without_number(written.strip_prefix(b"functions_")?, b'_');
-    let built_in = || written.strip_suffix(b".call");
-    let unfused = || {
-        let words = ["json", "code", "commentary", "analysis"].map(str::as_bytes);
-        let cut = words.iter().fold(name, |name, word| name.strip_suffix(*word).unwrap_or(name));
-        (formats == Formats::HARMONY).then_some(cut)
-    };
-    let mended = Some(name).filter(is_known).or_else(sanitized).filter(is_known);
-    call.name = match mended.or_else(built_in).or_else(unfused).filter(is_known) {
-        Some(mended) if mended != name || !is_usual => {
-            call.note(Kind::MarkerVariant, span);
-            mended.into()
-        }
-        _ if is_usual => name.into(),
-        _ => written,
-    };
-}
-
-fn without_number(name: &[u8], sign: u8) -> Option<&[u8]> {
-    let last = name.iter().rposition(|byte| !byte.is_ascii_digit())?;
-    (name[last] == sign && last + 1 < name.len()).then(|| &name[..last])
 }

@@ -62,7 +62,8 @@ impl Extent {
             };
             if source.is_end(self.pos) {
                 source.confirm()?;
-                let marker = self.marker.filter(|&at| !was_cut && follows_bracket(source, at));
+                let lacks_quote = |&at: &usize| self.is_in_prose || follows_bracket(source, at);
+                let marker = self.marker.filter(|_| !was_cut).filter(lacks_quote);
                 self.is_cut = marker.is_none();
                 let in_string = |at| Ending::in_string(source, at, self.pos);
                 return Ok(marker.map_or(Ending::at(self.pos), in_string));

@@ -1,8 +1,9 @@
 //! The tool calls that open models write as text, with the reasoning and the prose around them.
 //!
 //! `formats` is the table of formats, and `tags` finds their markers. `prose` looks for the start
-//! of a call, `between` follows its wrappers, and `head` reads its name. The arguments go to one of
-//! `envelope` and `json`, `tagged`, `nested` and `expression`. `typing` gives raw values their types.
+//! of a call, and `between` follows its wrappers. `head` reads its name, or else `harmony`, `react`
+//! or `salvage`. The arguments go to one of `envelope` and `json`, `tagged`, `nested` and
+//! `expression`. `typing` gives raw values their types.
 
 mod between;
 mod boundary;
@@ -11,13 +12,19 @@ mod envelope;
 mod expression;
 mod formats;
 mod fragments;
+mod harmony;
 mod head;
 mod json;
+mod names;
 mod nested;
 mod openers;
+mod opening;
 mod prose;
 mod python_string;
+mod react;
 mod reader;
+mod salvage;
+mod steps;
 mod swallowed;
 mod tagged;
 mod tags;

@@ -22,6 +22,8 @@ pub(super) struct Nested {
 
 struct Element {
     name: Span,
+    /// The name, or the attribute of `<parameter name="key">`, which is MiniMax M2's spelling.
+    key: Span,
     closes: bool,
     end: usize,
 }
@@ -31,7 +33,13 @@ fn element_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Element> {
     let closes = source.byte(inside) == b'/';
     let start = inside + usize::from(closes);
     let end = short_run(source, start, |char| !matches!(char, '<' | '>' | '\n'))?;
-    Some(Element { name: start..end, closes, end: after(source, end, ">")? })
+    let attribute = after(source, start, "parameter name=\"")
+        .filter(|&key| key < end && source.byte_before(end) == b'"');
+    let (name, key) = match attribute {
+        Some(key) => (start..start + "parameter".len(), key..end - 1),
+        None => (start..end, start..end),
+    };
+    Some(Element { name, key, closes, end: after(source, end, ">")? })
 }
 
 fn is_cut_element<U: Unit>(source: &Source<U>, at: usize) -> bool {
@@ -92,7 +100,10 @@ impl Nested {
                 self.pos = element.end;
             }
             Some(element) if !is_of_call => {
-                call.push_key(&source.text[element.name.clone()], element.name.clone());
+                if element.key != element.name {
+                    call.note_next(Kind::MarkerVariant, at..element.end);
+                }
+                call.push_key(&source.text[element.key.clone()], element.key);
                 (self.pos, self.open) = (element.end, Some((element.name, element.end)));
             }
             _ => return Ok(true),
@@ -151,6 +162,11 @@ impl Nested {
                 if closer.closes
                     && source.text[closer.name.clone()] == source.text[name.clone()] =>
             {
+                // The closer's token may be written twice.
+                let token = at.saturating_sub(NESTED_PREFIX.len());
+                if token >= start && after(source, token, NESTED_PREFIX).is_some() {
+                    call.note_next(Kind::AmbiguousBoundary, token..at);
+                }
                 call.push_raw(source.text, start..at, Raw::Element);
                 self.pos = closer.end;
             }

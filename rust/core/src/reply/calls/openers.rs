@@ -1,12 +1,18 @@
 //! What starts a call in prose, and what only speaks of one.
 
-use super::boundary::{boundary_at, is_mentioned};
+use super::boundary::{boundary_at, continues_sentence, is_in_sentence, is_mentioned};
 use super::call::utf8;
 use super::envelope;
 use super::formats::{FORMATS, Formats, Shape};
-use super::head::{Head, harmony_head, head_at, is_name_char, react_head};
+use super::harmony::harmony_head;
+use super::head::{Head, head_at, is_name_char};
+use super::names::NAMESPACE;
+use super::react::{after_label, react_head};
 use super::reader::Purpose;
-use super::tags::{LONGEST_NAME, Role, Tag, after, is_cut_opener, is_cut_tag, short_run, tag_at};
+use super::salvage::{after_tool_tag, salvaged_head, word_at};
+use super::tags::{
+    LONGEST_NAME, Role, Tag, after, intended_role, is_cut_opener, is_cut_tag, short_run, tag_at,
+};
 use super::tools::Tools;
 use crate::fix::Span;
 use crate::source::{Source, is_line_break};
@@ -16,7 +22,7 @@ use crate::text::Unit;
 const MOST_WRAPPERS: usize = 4;
 
 /// The characters that an opener can start with, apart from the names of tools.
-pub(super) const INITIALS: &[u8] = b"<[]{Aacft";
+pub(super) const INITIALS: &[u8] = b"<[]{*Aacft";
 
 /// Something in prose that is not plain text.
 #[derive(Debug)]
@@ -47,6 +53,19 @@ pub(super) struct Search<'s, 't, U> {
     pub stretch: usize,
 }
 
+/// Whether the opener at `span` stands as a word of a sentence would.
+fn is_spoken_of<U: Unit>(source: &Source<U>, span: &Span) -> bool {
+    let before = source.char_before(span.start).0;
+    let follows_sentence = before == ' '
+        && b".!?".contains(&source.byte_before(span.start - 1))
+        && source.byte(span.end) != b' ';
+    // Chinese and Japanese put no spaces between words.
+    let is_unspaced = !before.is_ascii() && before.is_alphabetic();
+    is_mentioned(source, span.start) && !follows_sentence
+        || is_unspaced && source.char(span.end).0.is_alphabetic()
+        || b" *".contains(&source.byte(span.end)) && continues_sentence(source, span.end)
+}
+
 impl<U: Unit> Search<'_, '_, U> {
     pub fn opener_at(&self, at: usize) -> Option<Opener> {
         match self.source.byte(at) {
@@ -69,7 +88,8 @@ impl<U: Unit> Search<'_, '_, U> {
                 let mut quotes = FORMATS.iter().filter_map(|format| format.quote);
                 let quote = || quotes.find_map(|quote| after(source, at, quote));
                 let stray = (self.has_calls && !self.is_quoted).then(quote).flatten();
-                stray.map(|end| Opener::StrayCloser(at..end)).or_else(|| self.harmony(at))
+                let stray = stray.map(|end| Opener::StrayCloser(at..end));
+                stray.or_else(|| self.harmony(at)).or_else(|| self.broken_opener(at))
             }
             b'[' if !self.is_in_reasoning => {
                 let first = short_run(source, at + 1, char::is_whitespace)?;
@@ -83,6 +103,36 @@ impl<U: Unit> Search<'_, '_, U> {
         }
     }
 
+    /// A tag that is named after a tool, or an opener that has gone wrong, with arguments after it.
+    fn broken_opener(&self, at: usize) -> Option<Opener> {
+        let source = self.source;
+        if self.is_quoted || self.is_in_reasoning {
+            return None;
+        }
+        let tag_end = after_tool_tag(source, at, "<", self.tools);
+        let is_meant = match intended_role(source, at) {
+            Some((role, formats)) => role.opens_call() && formats.meets(self.formats),
+            None => tag_end.is_some() && self.formats == Formats::ALL && !is_mentioned(source, at),
+        };
+        let head = is_meant.then(|| salvaged_head(source, at, self.tools))??;
+        let is_gap = |unit: &U| unit.byte().is_ascii() && !unit.byte().is_ascii_alphanumeric();
+        source.text[head.name.end..head.body].iter().all(is_gap).then_some(Opener::Marked(at))
+    }
+
+    /// Whether the closers in a row at `at` hold one that ordinary XML has not.
+    fn are_closers_of_call(&self, mut at: usize) -> bool {
+        for _ in 0..MOST_WRAPPERS {
+            match tag_at(self.source, at).filter(|tag| !tag.is_improvised()) {
+                Some(tag) if tag.role == Role::WrapperEnd => return true,
+                Some(tag) if matches!(tag.role, Role::FunctionEnd | Role::ValueEnd) => {
+                    at = self.source.skip_whitespace(tag.span.end);
+                }
+                _ => break,
+            }
+        }
+        false
+    }
+
     fn at_tag(&self, tag: Tag) -> Option<Opener> {
         let (source, at) = (self.source, tag.span.start);
         if !tag.entry.formats.meets(self.formats) && !tag.is_improvised() {
@@ -90,7 +140,8 @@ impl<U: Unit> Search<'_, '_, U> {
         }
         let is_plain = !self.is_quoted && !tag.is_improvised();
         match tag.role {
-            Role::Wrapper | Role::Function => self.opens_call(&tag).then_some(Opener::Marked(at)),
+            Role::Wrapper | Role::Function if self.opens_call(&tag) => Some(Opener::Marked(at)),
+            Role::Function => self.broken_opener(at),
             Role::Id | Role::Separator | Role::Key if !self.is_quoted => {
                 let end = source.skip_back(at, |byte| byte.is_ascii_whitespace());
                 let start =
@@ -103,13 +154,27 @@ impl<U: Unit> Search<'_, '_, U> {
             }
             // Arguments whose call has lost its start.
             Role::Value if is_plain && !self.is_in_reasoning && !is_mentioned(source, at) => {
-                (!self.tools.is_empty() && !tag.is_variant).then_some(Opener::Marked(at))
+                let is_known = match tag.attributes.name {
+                    Some(key) => self.tools.has_parameter(&utf8(&source.text[key])),
+                    None => !self.tools.is_empty(),
+                };
+                (is_known && !tag.is_variant).then_some(Opener::Marked(at))
             }
-            Role::WrapperEnd | Role::FunctionEnd | Role::ValueEnd if is_plain && self.has_calls => {
+            Role::WrapperEnd | Role::FunctionEnd | Role::ValueEnd if is_plain => {
                 let next = source.skip_spaces(tag.span.end);
                 let ends_line = source.is_end(next) || is_line_break(source.byte(next));
-                (!is_mentioned(source, at) || ends_line || boundary_at(source, next).is_some())
-                    .then_some(Opener::StrayCloser(tag.span))
+                let is_last = ends_line || boundary_at(source, next).is_some();
+                if self.has_calls {
+                    return (is_last || !is_mentioned(source, at))
+                        .then_some(Opener::StrayCloser(tag.span));
+                }
+                let is_markup =
+                    is_last && !is_in_sentence(source, at) && self.are_closers_of_call(at);
+                // The closer of a value is all that is left of a call.
+                is_markup.then_some(match tag.role {
+                    Role::ValueEnd => Opener::Marked(at),
+                    _ => Opener::StrayCloser(tag.span),
+                })
             }
             _ => None,
         }
@@ -121,7 +186,7 @@ impl<U: Unit> Search<'_, '_, U> {
         let source = self.source;
         let may_be_xml = tag.is_improvised() || tag.is_variant && tag.role == Role::Function;
         let may_be_example = self.is_quoted || may_be_xml;
-        if !(may_be_example || self.is_in_reasoning || is_mentioned(source, tag.span.start)) {
+        if !(may_be_example || self.is_in_reasoning || is_spoken_of(source, &tag.span)) {
             return true;
         }
         let mut at = tag.span.start;
@@ -132,7 +197,10 @@ impl<U: Unit> Search<'_, '_, U> {
             }
         }
         let is_cut = |at: usize| !may_be_example && is_cut_tag(source, source.skip_whitespace(at));
-        let Some((head, _)) = head_at(source, at) else { return is_cut(at) };
+        let Some((head, _)) = head_at(source, at) else {
+            let is_broken = || word_at(source, at, self.tools).is_some() && !self.is_in_reasoning;
+            return is_cut(at) || !may_be_example && is_broken();
+        };
         if head.shape == Shape::Envelope {
             let peek = envelope::peek(source, head.body);
             let is_known = peek.name.clone().is_some_and(|name| self.is_tool(name));
@@ -158,7 +226,7 @@ impl<U: Unit> Search<'_, '_, U> {
     }
 
     fn names_tool(&self, head: &Head) -> bool {
-        let start = after(self.source, head.name.start, "functions.").unwrap_or(head.name.start);
+        let start = after(self.source, head.name.start, NAMESPACE).unwrap_or(head.name.start);
         let goes_on = |end: usize| end < head.name.end && self.source.byte(end) != b':';
         self.is_tool(head.name.clone())
             || self.tools.name_at(self.source, start).is_some_and(|end| !goes_on(end))
@@ -172,8 +240,13 @@ impl<U: Unit> Search<'_, '_, U> {
         let shapes =
             Formats::with_shape(Shape::Envelope).and(Formats::with_shape(Shape::EnvelopeList));
         let peek = envelope::peek(self.source, brace);
+        // Next to a call, one of the same shape to an unknown tool is a call too.
+        let is_neighbour = self.has_calls
+            && self.source.skip_back(at, |byte| byte.is_ascii_whitespace()) <= self.stretch;
         let names_tool = peek.name.clone().map(|name| {
-            self.is_tool(name) || self.formats != Formats::ALL && self.tools.is_empty()
+            self.is_tool(name)
+                || is_neighbour && peek.is_call()
+                || self.formats != Formats::ALL && self.tools.is_empty()
         });
         if peek.may_be_call && self.formats.meets(shapes) {
             if peek.is_call() && names_tool == Some(true) {
@@ -234,7 +307,9 @@ impl<U: Unit> Search<'_, '_, U> {
             }
         } else if self.is_in_reasoning {
             return None;
-        } else if is("Action:") && self.formats.meets(Formats::REACT) {
+        } else if self.formats.meets(Formats::REACT)
+            && after_label(source, at, &["Action"]).is_some()
+        {
             let starts_line =
                 is_line_break(source.byte_before(source.skip_back(at, |byte| byte == b' ')));
             return (starts_line || self.is_first)
@@ -244,6 +319,14 @@ impl<U: Unit> Search<'_, '_, U> {
             let list = at + "functools".len();
             let peek = envelope::peek(source, head_at(source, list)?.0.body);
             return peek.may_be_call.then_some(Opener::Unmarked(at, Formats::PHI));
+        } else if is(NAMESPACE) && self.formats.meets(Formats::KIMI) {
+            if let Some((head, _)) = head_at(source, at)
+                && head.shape == Shape::NamedJson
+                && self.names_tool(&head)
+                && b"\"}".contains(&source.byte(source.skip_whitespace(head.body + 1)))
+            {
+                return Some(Opener::Unmarked(at, Formats::KIMI));
+            }
         } else if is("call:") && self.formats.meets(Formats::with_shape(Shape::Braced)) {
             let (head, _) = head_at(source, at)?;
             let is_call =

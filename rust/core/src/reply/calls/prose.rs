@@ -2,22 +2,20 @@
 //! turn; here they are searched for the start of a call, and kept as text.
 
 use super::between::Block;
-use super::boundary::is_mentioned;
+use super::boundary::{continues_sentence, is_in_sentence, is_mentioned, symbol_before};
 use super::formats::Formats;
+use super::harmony::joins_messages;
 use super::json::Extent;
 use super::openers::{INITIALS, Opener, Search};
+use super::react::is_invented;
 use super::reader::{Reader, State};
-use super::tags::after;
 use super::tools::Tools;
 use super::visible::Visible;
 use crate::fix::{Kind, Span};
 use crate::reply::divider::{Divider, Landmark};
-use crate::reply::markers::Role;
+use crate::reply::markers::{Role, marker_at};
 use crate::source::{Halt, Source, is_line_break};
 use crate::text::Unit;
-
-/// What a ReAct model writes when it goes on past its action.
-const INVENTED_STEPS: [&str; 2] = ["Observation", "Final Answer:"];
 
 #[derive(Debug, Default)]
 pub(super) struct Prose {
@@ -61,6 +59,11 @@ struct Unmarked {
 impl Prose {
     pub fn new(thinking: bool) -> Self {
         Self { divider: Divider::new(thinking), ..Self::default() }
+    }
+
+    /// Notes that a closer has shown the calls from `first` on to be calls.
+    pub fn mark_calls_from(&mut self, first: usize) {
+        self.unmarked.take_if(|unmarked| unmarked.first >= first);
     }
 
     fn visible(&mut self) -> &mut Visible {
@@ -166,9 +169,15 @@ impl Reader {
         }
         let is_invented = self.block.format() == Formats::REACT
             && is_line_break(source.byte_before(at))
-            && INVENTED_STEPS.iter().any(|step| after(source, at, step).is_some());
+            && is_invented(source, at);
         let opener = self.opener_at(source, tools, at);
+        let repeated = self.repeated_reasoning_opener(source, at);
         source.confirm()?;
+        if let Some(end) = repeated {
+            self.drop_markup(source, at..end);
+            self.prose.resume_at(end);
+            return Ok(true);
+        }
         match opener {
             _ if is_invented => self.end_turn(source, at),
             None => return Ok(false),
@@ -207,6 +216,15 @@ impl Reader {
         Ok(true)
     }
 
+    /// The end of a marker at `at` that opens the reasoning which has only just been opened.
+    fn repeated_reasoning_opener<U: Unit>(&self, source: &Source<U>, at: usize) -> Option<usize> {
+        let is_first = self.prose.divider.is_in_reasoning()
+            && self.prose.reasoning.is_blank()
+            && source.skip_back(at, |byte| byte.is_ascii_whitespace()) <= self.prose.unkept;
+        let marker = is_first.then(|| marker_at(source, at))??;
+        matches!(marker.role, Role::Reasoning(_)).then_some(marker.end)
+    }
+
     fn pass_landmark<U: Unit>(&mut self, source: &Source<U>, tools: &Tools) -> Result<(), Halt> {
         let Some(ahead) = self.prose.ahead.take() else { return Ok(()) };
         let Some((landmark, span)) = ahead.landmark.clone() else {
@@ -224,12 +242,16 @@ impl Reader {
         let is_word = changes_part
             && is_mentioned(source, span.start)
             && source.byte_before(span.start - 1).is_ascii_alphabetic()
-            && source.byte(span.end) == b' '
-            && source.byte(span.end + 1).is_ascii_lowercase();
-        let goes_on = landmark == Landmark::TurnEnd && !self.calls.is_empty() && {
-            let next = self.opener_at(source, tools, source.skip_whitespace(span.end));
-            matches!(next, Some(Opener::Marked(_) | Opener::Head(_)))
-        };
+            && (continues_sentence(source, span.end)
+                || landmark == Landmark::TurnEnd && source.starts_with(span.end, b"</"));
+        let next = (landmark == Landmark::TurnEnd)
+            .then(|| self.opener_at(source, tools, source.skip_whitespace(span.end)))
+            .flatten();
+        let is_call_next = matches!(next, Some(Opener::Marked(_) | Opener::Head(_)));
+        let is_message_next = matches!(next, Some(Opener::Head(head)) if head.formats == Formats::HARMONY)
+            && self.block.format() == Formats::HARMONY
+            && marker_at(source, span.start).is_some_and(|marker| marker.role == Role::TurnEnd)
+            || landmark == Landmark::TurnEnd && joins_messages(source, span.start);
         if let Err(halt) = source.confirm() {
             self.prose.ahead = Some(ahead);
             return Err(halt);
@@ -251,11 +273,14 @@ impl Reader {
                     self.prose.unkept = span.end;
                 }
             }
-            // Calls that follow the end of the turn at once are reported, but not trusted.
-            Landmark::TurnEnd if goes_on => {
+            // Calls that follow the end of the turn at once are reported. Only Harmony, which ends
+            // every message so, is trusted with them.
+            Landmark::TurnEnd if is_call_next || is_message_next => {
                 self.drop_markup(source, span.clone());
                 self.prose.resume_at(span.end);
-                self.doubtful_until = usize::MAX;
+                if !is_message_next {
+                    self.doubtful_until = usize::MAX;
+                }
                 return Ok(());
             }
             Landmark::TurnEnd => self.end_turn(source, span.start),
@@ -330,13 +355,16 @@ impl Reader {
         self.show_prose();
         let (prose, first) = (&mut self.prose, self.calls.len());
         prose.visible().cut();
-        self.block =
-            Block::new(start, first, prose.divider.is_in_reasoning(), prose.is_quoted(source));
+        let is_in_sentence = is_in_sentence(source, start);
+        let is_piece = is_unmarked && (is_in_sentence || symbol_before(source, start) == b'=');
+        let is_quoted = prose.is_quoted(source) || is_piece;
+        self.block = Block::new(start, first, prose.divider.is_in_reasoning(), is_quoted);
+        self.block.is_in_sentence = is_in_sentence && !is_quoted;
         let begun =
             Unmarked { first, follows_prose: !prose.text.is_blank(), has_line_ended: false };
         let unmarked =
             prose.unmarked.map_or(begun, |earlier| Unmarked { has_line_ended: false, ..earlier });
-        prose.unmarked = (is_unmarked && !prose.is_quoted(source)).then_some(unmarked);
+        prose.unmarked = (is_unmarked && !is_quoted).then_some(unmarked);
         (self.pos, self.state) = (start, State::Between);
     }
 

@@ -10,17 +10,20 @@ use super::envelope::{self, Envelope, Peek};
 use super::expression::Expression;
 use super::formats::{Formats, Shape};
 use super::fragments::{Fragment, FragmentKind, Shown};
-use super::head::{Head, settle_name};
+use super::head::Head;
 use super::json::{Extent, read_json};
+use super::names::settle_name;
 use super::nested::Nested;
 use super::prose::Prose;
+use super::react::is_invented;
 use super::tagged::{Setting, Tagged};
-use super::tags::{Declared, Role, after, tag_at};
+use super::tags::{Declared, Role, tag_at};
 use super::tools::Tools;
 use super::{Reply, ReplyOptions};
 use crate::fix::{Kind, Span};
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
+use crate::reply::markers::{Role as Part, marker_at};
 use crate::source::{Halt, Source};
 use crate::strict;
 use crate::tape::{Container, Tape, View};
@@ -160,7 +163,10 @@ impl Reader {
             call.note(Kind::UnreadableCall, head.start..body);
         }
         self.pos = body;
-        self.state = match (head.shape, source.byte(body)) {
+        // Gemma may leave out `call:`.
+        let is_braced = head.shape == Shape::NamedJson && call.format.shape == Shape::Braced;
+        let shape = if is_braced { Shape::Braced } else { head.shape };
+        self.state = match (shape, source.byte(body)) {
             _ if head.function.is_some_and(|tag| tag.attributes.closes_itself) => {
                 return self.end_call(source, tools, Ending::at(body));
             }
@@ -179,7 +185,7 @@ impl Reader {
             (Shape::Tagged | Shape::Keyed, _) => State::Tagged(Tagged::new(call, body)),
             (Shape::Nested, _) => State::Nested(Nested::new(call, body)),
             (Shape::Python | Shape::Braced, bracket @ (b'(' | b'{')) => {
-                State::Expression(Expression::new(call, body, bracket, head.shape, is_stripped))
+                State::Expression(Expression::new(call, body, bracket, shape, is_stripped))
             }
             _ => State::Plain,
         };
@@ -198,6 +204,7 @@ impl Reader {
     fn read_arguments<U: Unit>(&mut self, source: &Source<U>, tools: &Tools) -> Result<(), Halt> {
         let setting = Setting {
             schema: tools.schema(&self.call.name),
+            tools,
             formats: self.block.format(),
             closers_due: self.block.closers_due(),
             is_in_reasoning: self.block.is_in_reasoning,
@@ -220,10 +227,17 @@ impl Reader {
         let (start, is_react) = (self.pos, self.block.format() == Formats::REACT);
         let (end, tag) = if is_react {
             let line = Source::new(&source.text[..source.find(start, [b'\n'])], true);
-            let is_next_step = after(source, start, "Observation").is_some();
+            let is_next_step = is_invented(source, start);
             (if is_next_step { start } else { next_boundary(&line, start).0 }, None)
         } else {
             next_boundary(source, start)
+        };
+        let is_finished = match tag {
+            Some(tag) => {
+                tag.role.closes_call()
+                    || tag.role.opens_call() && tag.formats.meets(Formats::MISTRAL)
+            }
+            None => marker_at(source, end).is_some_and(|marker| marker.role == Part::TurnEnd),
         };
         source.confirm()?;
         let span = start..source.skip_back(end, |byte| byte.is_ascii_whitespace()).max(start);
@@ -244,7 +258,7 @@ impl Reader {
                     Raw::Text(Declared::Nothing),
                 );
             }
-            (_, true) if tag.is_some_and(|tag| tag.role.closes_call()) => {}
+            (_, true) if is_finished => {}
             _ => call.note(Kind::UnreadableCall, span),
         }
         self.end_call(source, tools, Ending::at(end));
@@ -318,6 +332,9 @@ impl Reader {
         let mut call = mem::take(&mut self.call);
         call.close_all(ending.at);
         call.reading.span.end = ending.at;
+        if envelope::is_definition(&call, tools) {
+            call.note(Kind::UnreadableCall, call.span());
+        }
         if ending.at <= self.doubtful_until {
             call.note(Kind::AmbiguousBoundary, call.span());
         }

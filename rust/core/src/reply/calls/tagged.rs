@@ -5,12 +5,15 @@ use foldhash::HashSet;
 
 use super::boundary::{Boundary, Ending, boundary_at, is_mentioned, next_boundary};
 use super::call::{Call, Raw, utf8};
-use super::formats::Formats;
-use super::tags::{Declared, Role, Tag, TagFilter, after, is_cut_tag, short_run, tag_at};
+use super::formats::{Formats, NESTED_PREFIX};
+use super::opening::{Opening, is_cut_argument, opening_at};
+use super::salvage::after_tool_tag;
+use super::tags::{Declared, Role, TagFilter, after, intended_role, is_cut_tag, tag_at};
+use super::tools::Tools;
 use crate::fix::{Kind, Span};
 use crate::scan;
 use crate::schema::{Child, Schema};
-use crate::source::{Halt, Source};
+use crate::source::{Halt, Source, is_line_break};
 use crate::tape::Container;
 use crate::text::Unit;
 
@@ -21,6 +24,7 @@ const MOST_CLOSERS: usize = 4;
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Setting<'s> {
     pub schema: Option<&'s Schema>,
+    pub tools: &'s Tools,
     /// The formats that the call may be in.
     pub formats: Formats,
     /// The closers that must follow the arguments before any prose can.
@@ -56,8 +60,9 @@ struct OpenValue {
     declared: Declared,
     /// The line break that the format adds on each side, in units.
     padding: usize,
-    /// For `<key>value</key>`, the key.
-    element: Option<Span>,
+    key: Span,
+    /// Whether it is written `<key>value</key>`.
+    is_element: bool,
     /// The formats whose tags count.
     family: Formats,
     /// Whether a call has begun inside the value, as an example.
@@ -68,18 +73,10 @@ struct OpenValue {
     unclosed_opener: Option<Span>,
     /// The closers in a row that the search has just passed.
     closers: Option<Span>,
+    /// The latest closer that words follow.
+    early_closer: Option<Span>,
     /// Where the value ends if it has no proper end.
     fallback: Option<usize>,
-}
-
-/// The start of an argument.
-struct Opening {
-    key: Span,
-    /// Where the value starts.
-    end: usize,
-    tag: Option<Tag>,
-    is_element: bool,
-    flaw: Option<Kind>,
 }
 
 impl Tagged {
@@ -137,6 +134,10 @@ impl Tagged {
             self.begin_value(source, call, setting, at, opening)?;
             return Ok(None);
         }
+        if after_tool_tag(source, at, "</", setting.tools).is_some() {
+            source.confirm()?;
+            return Ok(Some(Ending::at(self.pos)));
+        }
         let is_cut = source.is_end(at) && call.count() == 0 || is_cut_argument(source, at);
         let (next, tag) = next_boundary(source, at);
         source.confirm()?;
@@ -168,17 +169,24 @@ impl Tagged {
         at: usize,
         opening: Opening,
     ) -> Result<(), Halt> {
-        let pads = call.format.pads_values;
+        let is_foreign =
+            opening.tag.as_ref().is_some_and(|tag| !tag.formats.meets(setting.formats));
+        let own_format = opening.tag.as_ref().filter(|_| is_foreign).map(|tag| tag.formats.first());
+        let pads = call.format.pads_values || own_format.is_some_and(|format| format.pads_values);
         let line_break = ["\n", "\r\n"].iter().find_map(|end| after(source, opening.end, end));
+        let has_late_padding = pads
+            && line_break.is_none()
+            && is_line_break(source.byte(source.skip_spaces(opening.end)));
         source.confirm()?;
         let start = line_break.filter(|_| pads).unwrap_or(opening.end);
         let key = &source.text[opening.key.clone()];
         self.keys.insert(utf8(key));
         call.push_key(key, opening.key.clone());
-        let is_foreign =
-            opening.tag.as_ref().is_some_and(|tag| !tag.formats.meets(setting.formats));
         if let Some(flaw) = opening.flaw.or(is_foreign.then_some(Kind::MarkerVariant)) {
             call.note_next(flaw, at..opening.end);
+        }
+        if has_late_padding {
+            call.note_next(Kind::AmbiguousBoundary, start..start + 1);
         }
         let attributes = opening.tag.as_ref().map(|tag| &tag.attributes);
         let declared = attributes.map_or(Declared::Nothing, |attributes| attributes.declared);
@@ -192,12 +200,14 @@ impl Tagged {
             start,
             declared,
             padding: if pads { (start - opening.end).max(1) } else { 0 },
-            element: opening.is_element.then_some(opening.key),
+            key: opening.key,
+            is_element: opening.is_element,
             family: opening.tag.map_or(setting.formats, |tag| tag.entry.formats),
             has_example: false,
             depth: 0,
             unclosed_opener: None,
             closers: None,
+            early_closer: None,
             fallback: None,
         });
         Ok(())
@@ -211,8 +221,9 @@ impl Tagged {
         setting: &Setting<'_>,
         value: &mut OpenValue,
     ) -> Result<Option<Ending>, Halt> {
-        let filter = TagFilter::new(source, value.opener);
-        let looks_at_all = setting.is_in_reasoning || value.element.is_some();
+        let mut filter = TagFilter::new(source, value.opener);
+        filter.admit_word(source.text, value.key.start);
+        let looks_at_all = setting.is_in_reasoning || value.is_element;
         loop {
             let at = scan::find_any(source.text, self.pos, [b'<']);
             self.pos = at;
@@ -230,6 +241,7 @@ impl Tagged {
             let closers = value.closers.take().filter(|run| source.skip_whitespace(run.end) == at);
             match sighting {
                 Sighting::Content => {}
+                Sighting::MisnamedCloser { end } => self.inner_closer = Some(at..end),
                 Sighting::ReasoningEnd => _ = value.fallback.get_or_insert(at),
                 Sighting::CallOpener => {
                     value.has_example = true;
@@ -245,7 +257,7 @@ impl Tagged {
                     self.pos = at;
                     return Ok(None);
                 }
-                Sighting::Opener { .. } if is_mentioned(source, at) => {}
+                Sighting::Opener { is_word: true, .. } => {}
                 Sighting::Opener { .. } if value.has_example => value.depth += 1,
                 Sighting::Opener { end, .. } => value.unclosed_opener = Some(at..end),
                 Sighting::Closer { .. } if value.depth > 0 => value.depth -= 1,
@@ -267,7 +279,10 @@ impl Tagged {
                         (None, WhatFollows::Closer) => {
                             value.closers = Some(closers.map_or(at, |run| run.start)..end)
                         }
-                        (None, _) if !is_mentioned(source, at) => self.inner_closer = Some(at..end),
+                        (None, _) if !is_mentioned(source, at) => {
+                            (self.inner_closer, value.early_closer) =
+                                (Some(at..end), Some(at..end));
+                        }
                         _ => {}
                     }
                 }
@@ -287,8 +302,16 @@ impl Tagged {
             let follows = what_follows(source, end, setting, value.family);
             Sighting::Closer { end, is_variant, follows }
         };
-        if let Some(end) = value.element.as_ref().and_then(|key| end_tag(source, at, key)) {
-            return closer(end, false);
+        if let Some(end) = end_tag(source, at, &value.key) {
+            if value.is_element {
+                return closer(end, false);
+            }
+            let next = opening_at(source, source.skip_whitespace(end), setting);
+            if next.is_some_and(|next| {
+                next.is_element && source.text[next.key] != source.text[value.key.clone()]
+            }) {
+                return Sighting::MisnamedCloser { end };
+            }
         }
         let Some(tag) = tag_at(source, at).filter(|tag| tag.entry.formats.meets(value.family))
         else {
@@ -306,7 +329,9 @@ impl Tagged {
                         None => !is_mentioned(source, at),
                     };
                     let is_new_key = is_known && !self.keys.contains(&key);
-                    Sighting::Opener { end: opening.end, is_new_key }
+                    let is_word =
+                        is_mentioned(source, at) && !is_line_break(source.byte(opening.end));
+                    Sighting::Opener { end: opening.end, is_new_key, is_word }
                 })
             }
             _ if tag.is_improvised() => Sighting::Content,
@@ -315,7 +340,9 @@ impl Tagged {
                 let (count, next) = pass_closers(source, at);
                 let is_last = match boundary_at(source, next) {
                     Some(Boundary::Tag(tag)) => {
-                        tag.role.opens_call() && count >= setting.closers_due
+                        // The next call may share the wrapper.
+                        tag.role == Role::Function
+                            || tag.role == Role::Wrapper && count >= setting.closers_due
                     }
                     boundary => boundary.is_some() || source.is_end(next),
                 };
@@ -328,6 +355,10 @@ impl Tagged {
 
 enum Sighting {
     Content,
+    /// A closer that is named after the value's key, before a tag that is named after another.
+    MisnamedCloser {
+        end: usize,
+    },
     ReasoningEnd,
     CallOpener,
     /// `is_last` if only another call or the end of the turn follows.
@@ -338,6 +369,8 @@ enum Sighting {
     Opener {
         end: usize,
         is_new_key: bool,
+        /// Whether it stands as a word in a sentence.
+        is_word: bool,
     },
     Closer {
         end: usize,
@@ -377,7 +410,10 @@ fn what_follows<U: Unit>(
         Some(Boundary::ReasoningEnd) => setting.is_in_reasoning,
         Some(Boundary::Token) => true,
         None => {
-            source.is_end(at) || is_cut_tag(source, at) || opening_at(source, at, setting).is_some()
+            source.is_end(at)
+                || is_cut_tag(source, at)
+                || opening_at(source, at, setting).is_some()
+                || after_tool_tag(source, at, "</", setting.tools).is_some()
         }
     };
     if is_markup { WhatFollows::Markup } else { WhatFollows::Words }
@@ -394,82 +430,6 @@ fn pass_closers<U: Unit>(source: &Source<U>, mut at: usize) -> (usize, usize) {
     (MOST_CLOSERS, at)
 }
 
-fn opening_at<U: Unit>(source: &Source<U>, at: usize, setting: &Setting<'_>) -> Option<Opening> {
-    match tag_at(source, at) {
-        Some(tag) if tag.role == Role::Value => {
-            let variant = tag.is_variant.then_some(Kind::MarkerVariant);
-            // Without its `>`, a tag does not show where the key ends and the value starts.
-            let lacks_bracket = source.byte_before(tag.span.end) != b'>';
-            let flaw = match source.byte(tag.span.end) {
-                _ if tag.attributes.has_unknown => Some(Kind::StrayText),
-                next if lacks_bracket && next != b'\n' => Some(Kind::AmbiguousBoundary),
-                _ => variant,
-            };
-            let (key, end) = (tag.attributes.name.clone()?, tag.span.end);
-            Some(Opening { key, end, tag: Some(tag), is_element: false, flaw })
-        }
-        Some(tag) if tag.role == Role::Key => {
-            let (start, repeats) = pass_repeats(source, tag.span.end, Role::Key);
-            keyed_opening(source, start, tag.is_variant || repeats)
-        }
-        Some(_) => None,
-        None if source.byte(at) == b'<' => {
-            let key = at + 1..short_run(source, at + 1, |char| !matches!(char, '<' | '>' | '\n'))?;
-            let end = after(source, key.end, ">")?;
-            let flaw = Some(Kind::MarkerVariant);
-            (setting.declares(&utf8(&source.text[key.clone()]))).then_some(Opening {
-                key,
-                end,
-                tag: None,
-                is_element: true,
-                flaw,
-            })
-        }
-        None => {
-            short_run(source, at, |char| char.is_alphanumeric() || "_-".contains(char))
-                .filter(|&end| end > at && source.byte(end) == b'<')?;
-            keyed_opening(source, at, true)
-        }
-    }
-}
-
-/// From a key at `start`, through its closer and the value's opener.
-fn keyed_opening<U: Unit>(source: &Source<U>, start: usize, is_variant: bool) -> Option<Opening> {
-    let end = short_run(source, start, |char| char != '<')?;
-    let key_start = source.skip_whitespace(start).min(end);
-    let key = key_start..source.skip_back(end, |byte| byte.is_ascii_whitespace()).max(key_start);
-    let closer = tag_at(source, end).filter(|tag| tag.role == Role::KeyEnd)?;
-    let (end, repeats) = pass_repeats(source, closer.span.end, Role::KeyEnd);
-    let next = source.skip_whitespace(end);
-    let (end, flaw, tag) = match tag_at(source, next).filter(|tag| tag.role == Role::Value) {
-        Some(tag) => {
-            let is_variant = is_variant || repeats || closer.is_variant || tag.is_variant;
-            (tag.span.end, is_variant.then_some(Kind::MarkerVariant), tag)
-        }
-        None if next == end => (end, Some(Kind::MarkerVariant), closer),
-        None => (next, Some(Kind::AmbiguousBoundary), closer),
-    };
-    Some(Opening { key, end, tag: Some(tag), is_element: false, flaw })
-}
-
-/// The offset after a second tag with this role, and whether there is one.
-fn pass_repeats<U: Unit>(source: &Source<U>, at: usize, role: Role) -> (usize, bool) {
-    tag_at(source, at)
-        .filter(|tag| tag.role == role)
-        .map_or((at, false), |tag| (tag.span.end, true))
-}
-
-/// Whether the text ends inside the tags that open an argument.
-fn is_cut_argument<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    let key_end = tag_at(source, at)
-        .filter(|tag| tag.role == Role::Key)
-        .and_then(|tag| short_run(source, tag.span.end, |char| char != '<'));
-    match key_end {
-        Some(end) => source.is_end(end) || is_cut_tag(source, end),
-        None => !source.is_end(at) && is_cut_tag(source, at),
-    }
-}
-
 /// The offset after `</key>`, if that is at `at`.
 fn end_tag<U: Unit>(source: &Source<U>, at: usize, key: &Span) -> Option<usize> {
     let name = after(source, at, "</")?;
@@ -482,7 +442,21 @@ fn end_tag<U: Unit>(source: &Source<U>, at: usize, key: &Span) -> Option<usize> 
 
 /// Ends the value, whose closer or whatever takes its place starts at `end`.
 fn end_value<U: Unit>(source: &Source<U>, call: &mut Call, value: &OpenValue, mut end: usize) {
+    // MiniMax M3 may leave its token out of the opener alone.
+    let token = end.saturating_sub(NESTED_PREFIX.len());
+    if value.is_element && token >= value.start && after(source, token, NESTED_PREFIX).is_some() {
+        end = token;
+    }
     if value.padding > 0 {
+        // A turn that is put on one line has spaces where the format's line breaks were.
+        let is_space = |at: usize| source.byte_before(at) == b' ';
+        if value.start < end
+            && [value.opener, value.start + 1, end].into_iter().all(is_space)
+            && source.byte_before(value.opener - 1) == b'>'
+            && source.byte_before(value.start) == b'>'
+        {
+            call.note_next(Kind::AmbiguousBoundary, value.start..value.start + 1);
+        }
         let margin = source.skip_back(end, |byte| matches!(byte, b' ' | b'\t')).max(value.start);
         if margin > value.start && source.byte_before(margin) == b'\n' {
             if margin < end {
@@ -504,13 +478,21 @@ fn end_without_closer<U: Unit>(
     next: usize,
 ) {
     let source = &Source::new(source.text, true);
+    if let Some(closer) = value.early_closer.clone().filter(|closer| closer.end < next) {
+        call.note_next(Kind::StrayText, closer.end..next);
+        return end_value(source, call, value, closer.start);
+    }
     let last = source.skip_back(next, |byte| byte.is_ascii_whitespace()).max(value.start);
     let bracket = source.text[value.start..last].iter().rposition(|unit| unit.byte() == b'<');
-    let key = call.reading.node_spans.last().cloned().unwrap_or_default();
     let closer = bracket.map(|offset| value.start + offset).filter(|&at| {
-        let tag =
-            tag_at(source, at).filter(|tag| matches!(tag.role, Role::ValueEnd | Role::KeyEnd));
-        tag.map(|tag| tag.span.end).or_else(|| end_tag(source, at, &key)) == Some(last)
+        let is_closer = matches!(
+            intended_role(source, at),
+            Some((Role::Value | Role::ValueEnd | Role::KeyEnd, _))
+        );
+        let is_one_word =
+            source.text[at..last].iter().all(|unit| !unit.byte().is_ascii_whitespace());
+        is_closer && (is_one_word || tag_at(source, at).is_some_and(|tag| tag.span.end == last))
+            || end_tag(source, at, &value.key) == Some(last)
     });
     call.note_next(Kind::MissingCloser, closer.map_or(next..next, |at| at..last));
     let own_end = if value.padding > 0 { next } else { last };

@@ -206,14 +206,17 @@ pub(super) fn tag_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Tag> {
 
 fn read_tag<U: Unit>(source: &Source<U>, at: usize) -> Option<Tag> {
     let stem = stem_at(source, at)?;
-    let entry = entry_of(stem.word)?;
+    let entry = entry_of(stem.word).or_else(|| stem.misspelt_wrapper())?;
     let (attributes, end) = match entry.role {
         _ if stem.is_whole => (Attributes::default(), stem.end),
-        Role::Function | Role::Value => attributes_at(source, stem.end, stem.style)?,
+        Role::Function | Role::Value | Role::Wrapper => {
+            attributes_at(source, stem.end, stem.style)?
+        }
         _ => return None,
     };
     let role = match entry.role {
-        Role::Function if attributes.name.is_none() => Role::Wrapper,
+        role if role.opens_call() && attributes.name.is_some() => Role::Function,
+        Role::Function => Role::Wrapper,
         role => role,
     };
     let spelled =
@@ -225,6 +228,11 @@ fn read_tag<U: Unit>(source: &Source<U>, at: usize) -> Option<Tag> {
 
 fn entry_of(word: Word) -> Option<&'static Entry> {
     ENTRIES.binary_search_by_key(&word, |entry| entry.word).ok().map(|index| &ENTRIES[index])
+}
+
+/// The role of the tag that the text at `at` starts like, even if it does not go on as one.
+pub(super) fn intended_role<U: Unit>(source: &Source<U>, at: usize) -> Option<(Role, Formats)> {
+    entry_of(stem_at(source, at)?.word).map(|entry| (entry.role, entry.formats))
 }
 
 /// The end of the wrapper that opens calls at `at`, and whether their arguments may be JSON.
@@ -299,6 +307,16 @@ struct Stem {
     end: usize,
 }
 
+impl Stem {
+    /// Only call markup has DSML's token, so a word that no tag has is its wrapper's.
+    fn misspelt_wrapper(&self) -> Option<&'static Entry> {
+        // The bits of the style and the slash.
+        let is_alike = |entry: &&Entry| entry.word & 15 == self.word & 15;
+        let is_wrapper = |entry: &&Entry| matches!(entry.role, Role::Wrapper | Role::WrapperEnd);
+        (self.style == Style::Dsml).then(|| ENTRIES.iter().filter(is_alike).find(is_wrapper))?
+    }
+}
+
 fn stem_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Stem> {
     let (mut style, mut closes, mut at) = match source.byte(at) {
         b'<' => (Style::Plain, false, at + 1),
@@ -312,13 +330,14 @@ fn stem_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Stem> {
     at = pass_slash(at);
     if let (Style::Plain, Some(inside)) = (style, after_bars(source, at)) {
         (style, at) = (Style::LeftBar, pass_slash(inside));
-        if let Some(next) = after(source, at, "DSML").and_then(|end| after_bars(source, end)) {
-            (style, at) = (Style::Dsml, next);
-        } else if let Some(next) = after(source, at, "open|>") {
-            (style, at) = (Style::Tokens, next);
+        if let Some(next) = after(source, at, "open|>") {
+            (style, at) = (Style::Tokens, after(source, next, " ").unwrap_or(next));
         } else if let Some(next) = after(source, at, "close|>") {
-            (style, closes, at) = (Style::Tokens, true, next);
+            (style, closes, at) = (Style::Tokens, true, after(source, next, " ").unwrap_or(next));
         }
+    }
+    if let Some(next) = after(source, at, "DSML").and_then(|end| after_bars(source, end)) {
+        (style, at) = (Style::Dsml, next + usize::from(source.byte(next) == b'_'));
     }
     let (mut letters, mut end) = letters_at(source, at, style)?;
     if style == Style::Plain && source.byte(end) == b':' {
@@ -330,6 +349,7 @@ fn stem_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Stem> {
             style = if style == Style::Plain { Style::RightBar } else { Style::Barred };
             Some(after(source, next, ">")?)
         }
+        (Style::Dsml, _) if source.byte(end) == b'\n' => Some(end),
         _ => tag_end(source, end, style),
     };
     let word = letters << 4 | (style as Word) << 1 | Word::from(closes);
@@ -397,7 +417,7 @@ fn attributes_at<U: Unit>(
             return (lacks_its_bracket && found.name.is_some()).then_some((found, start));
         }
         let (value, next) = attribute_value(source, end + 1, false)?;
-        found.is_loose |= source.byte(end + 1) != b'"';
+        found.is_loose |= source.byte(end + 1) != b'"' || source.byte_before(next) != b'"';
         let is = |span: &Span, word: &str| after(source, span.start, word) == Some(span.end);
         let is_any = |words: &[&str]| words.iter().any(|word| is(&(start..end), word));
         if is_any(&["name", "tool", "key"]) && found.name.is_none() {
@@ -423,9 +443,13 @@ fn attribute_value<U: Unit>(
 ) -> Option<(Span, usize)> {
     let start = short_run(source, at, |char| char == ' ')?;
     if let quote @ ('"' | '\'') = source.char(start).0 {
-        let end =
-            short_run(source, start + 1, |char| !matches!(char, '\n' | '<') && char != quote)?;
-        return (source.char(end).0 == quote).then_some((start + 1..end, end + 1));
+        let end = short_run(source, start + 1, |char| {
+            !matches!(char, '\n' | '<' | '>') && char != quote
+        })?;
+        return match source.char(end).0 {
+            '>' => Some((start + 1..end, end)),
+            last => (last == quote).then_some((start + 1..end, end + 1)),
+        };
     }
     let end = short_run(source, start, |char| {
         !"<>{(=,\"\r\n".contains(char) && (may_hold_spaces || char != ' ')
@@ -459,6 +483,11 @@ impl TagFilter {
             (b'|' | 128.. | 0, _) | (_, 0) => true,
             (first, second) => self.0[usize::from(first & 31)] >> (second & 31) & 1 == 1,
         }
+    }
+
+    /// Lets the tags pass whose name starts like the word at `at`.
+    pub fn admit_word<U: Unit>(&mut self, text: &[U], at: usize) {
+        self.0[usize::from(byte_at(text, at) & 31)] |= 1 << (byte_at(text, at + 1) & 31);
     }
 
     fn admit<U: Unit>(&mut self, text: &[U], at: usize) {

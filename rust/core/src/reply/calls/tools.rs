@@ -36,6 +36,11 @@ impl Tools {
         self.schema(name).is_some()
     }
 
+    /// Whether any tool has a parameter of this name.
+    pub(super) fn has_parameter(&self, key: &[u8]) -> bool {
+        self.list.iter().any(|(_, schema)| schema.parameters().any(|known| known == key))
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.list.is_empty()
     }
