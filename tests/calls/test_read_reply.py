@@ -40,9 +40,10 @@ def test_a_turn_that_strays(turn):
     assert found == turn["calls"] if turn["calls"] is not None else not any(checked)
     assert turn["content"] in (reply.text, None)
     for each in checked:
-        assert each.ok == (each.result.grade in ("extracted", "normalized"))
+        is_read = each.result.grade in ("extracted", "normalized")
+        assert each.ok == (is_read and each.call.name in TOOLS.schemas)
         assert each.ok or each.message.startswith("The call was not run.")
-        assert isinstance(each.call.arguments, dict) == each.ok
+        assert isinstance(each.call.arguments, dict) == is_read
     assert streamed(turn["text"], 1, thinking=thinking)[0] == reply
 
 
