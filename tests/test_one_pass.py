@@ -85,3 +85,44 @@ def test_denied_kinds_and_stops_are_heeded():
     assert not assert_read_alike('{"a": 1, "a": 2}', deny="duplicate_key")
     assert not assert_read_alike('```json\n{"a": 1}\n```', deny="fence")
     assert not jsonladder.parse('{"a": 1}', stop="truncated").ok
+
+
+SCALARS = [
+    *["1", "-2.5", "0", "true", "True", "False", "None", "null", "NaN", "Nonesuch", "10 // 2"],
+    *['"a"', "'a'", "''", '""', "'''", "'it's'", r"'it\'s'", r"'\"\n\u00e9'", '"a\nb"', "'a\nb'"],
+    *[r"'\frac{1}{2}'", r'"\times"', r"'\d'", "'...'", '"<a: the b>"', "'é東🚀'", '"\0"', "a"],
+]
+KEYS = ['"a"', "'a'", "a", "a_1", "a ", "1", "_", "a-b", "é", "''", "k" * 300, '"a\nb"', "http"]
+GAPS = ["", " ", "\n", "\n  "] * 8 + [
+    *[" // c\n", "// c\n", "/* c */", " # c\n", " #fff\n", ' // 5"\n', " // it's\n", " // }\n"],
+    *["/* t: true */", " // 2\n", " /* ... */ ", ",", "/* c", "\xa0"],
+]
+
+
+def with_habits(rng, depth=0):
+    """Mostly the damage that is read in one pass, with the near misses that are not."""
+    if depth > 2 or rng.random() < 0.35 * depth:
+        return rng.choice(SCALARS)
+    opener, closer = rng.choice(["{}", "[]"])
+    items = []
+    for _ in range(rng.randrange(3)):
+        key = f"{rng.choice(KEYS)}: " if opener == "{" else ""
+        items.append(rng.choice(GAPS) + key + with_habits(rng, depth + 1) + rng.choice(GAPS))
+    return opener + ",".join(items) + rng.choice(["", "", ","]) + rng.choice(GAPS) + closer
+
+
+def test_habits_are_read_as_the_reader_reads_them():
+    """`fixes` always come from the full search, and so does a stream's result."""
+    rng, repaired = random.Random(0), 0
+    for _ in range(6000):
+        text = rng.choice(WRAPPINGS).format(with_habits(rng))
+        stream = jsonladder.Stream()
+        stream.feed(text)
+        expected, result = stream.close(), jsonladder.parse(text)
+        kinds = {fix.kind for fix in result.fixes}
+        assert (result.ok, result.grade) == (expected.ok, expected.grade), text
+        assert repr(result.data) == repr(expected.data), text
+        assert not any(jsonladder.parse(text, deny=kind) for kind in kinds), text
+        assert jsonladder.parse(text, allow=kinds).ok or not result.ok, text
+        repaired += result.grade == "normalized"
+    assert repaired > 1000

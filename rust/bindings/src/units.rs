@@ -89,5 +89,6 @@ fn is_ascii(text: &Bound<'_, PyString>) -> bool {
 #[inline(always)]
 pub fn is_plain_utf8(bytes: &[u8]) -> bool {
     !matches!(bytes, [0, ..] | [_, 0, ..] | [0xEF, 0xBB, 0xBF, ..])
-        && simdutf8::basic::from_utf8(bytes).is_ok()
+        // On a short text, simdutf8 goes byte by byte.
+        && (bytes.len() < 64 && bytes.is_ascii() || simdutf8::basic::from_utf8(bytes).is_ok())
 }

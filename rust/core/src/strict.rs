@@ -3,6 +3,7 @@
 
 use smallvec::SmallVec;
 
+use crate::fix::Kinds;
 use crate::limits::LIMITS;
 use crate::scan::{self, Number, Unescaped, byte_at, next_token};
 use crate::sink::{Container, Flow, Sink, Stopped};
@@ -38,10 +39,56 @@ fn taken(flow: Flow, offset: usize) -> Result<(), Error> {
     flow.map_err(|Stopped| Error { kind: ErrorKind::Sink, offset })
 }
 
+/// What the parser may take where the text is not JSON. It is asked only there, so valid JSON
+/// pays nothing for it. An offset that it gives is the end of what it has read.
+pub(crate) trait Leniency {
+    /// Hands the key at `at` to the sink.
+    fn key<U: Unit>(&mut self, _text: &[U], _at: usize, _: &mut impl Sink) -> Option<usize> {
+        None
+    }
+
+    /// Hands the scalar at `at` to the sink.
+    fn scalar<U: Unit>(&mut self, _text: &[U], _at: usize, _: &mut impl Sink) -> Option<usize> {
+        None
+    }
+
+    /// Passes what stands at `at`, before or after an item.
+    fn comment<U: Unit>(&mut self, _text: &[U], _at: usize) -> Option<usize> {
+        None
+    }
+
+    /// The kinds of the fixes that it has made.
+    fn kinds(&self) -> Kinds {
+        Kinds::NONE
+    }
+
+    fn takes_trailing_comma<U: Unit>(&mut self, _text: &[U]) -> bool {
+        false
+    }
+
+    fn takes_control_character<U: Unit>(&mut self, _text: &[U]) -> bool {
+        false
+    }
+}
+
+/// Takes nothing but JSON.
+pub(crate) struct Strict;
+
+impl Leniency for Strict {}
+
 /// Parses a text that is one value, with nothing but white space around it.
 #[inline]
 pub fn parse<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Result<(), Error> {
-    let end = parse_value(text, 0, sink)?;
+    parse_with(text, sink, &mut Strict)
+}
+
+#[inline]
+pub(crate) fn parse_with<U: Unit, S: Sink>(
+    text: &[U],
+    sink: &mut S,
+    leniency: &mut impl Leniency,
+) -> Result<(), Error> {
+    let end = parse_value_with(text, 0, sink, leniency)?;
     if end == text.len() {
         return Ok(());
     }
@@ -62,82 +109,114 @@ struct Level<Open> {
 /// Parses the value at `start`, after any white space, and returns its end.
 ///
 /// The caller holds the text to [`Limits::text_bytes`](crate::limits::Limits::text_bytes).
-#[inline(never)]
+#[inline]
 pub fn parse_value<U: Unit, S: Sink>(
     text: &[U],
     start: usize,
     sink: &mut S,
 ) -> Result<usize, Error> {
+    parse_value_with(text, start, sink, &mut Strict)
+}
+
+#[inline(never)]
+pub(crate) fn parse_value_with<U: Unit, S: Sink>(
+    text: &[U],
+    start: usize,
+    sink: &mut S,
+    leniency: &mut impl Leniency,
+) -> Result<usize, Error> {
     let mut outer = SmallVec::<[Level<S::Open>; 32]>::new();
     let mut level = Level::default();
     let mut at = start;
-    loop {
-        if level.container == Some(Container::Object) {
-            at = key(text, at, sink)?;
-        }
-        let (start, byte) = next_token(text, at);
-        if byte == b'"' {
-            at = string::<U, S, false>(text, start, sink)?;
-        } else if byte == b'{' || byte == b'[' {
-            if outer.len() == LIMITS.depth {
-                return Err(Error { kind: ErrorKind::Depth, offset: start });
+    'items: loop {
+        // The place where an item should start, if none does.
+        let misfit = 'item: {
+            let in_object = level.container == Some(Container::Object);
+            if in_object {
+                let (start, byte) = next_token(text, at);
+                let end = if byte == b'"' {
+                    string::<U, S, true>(text, start, sink, leniency)?
+                } else {
+                    let Some(end) = leniency.key(text, start, sink) else {
+                        break 'item Some(start);
+                    };
+                    end
+                };
+                at = match next_token(text, end) {
+                    (colon, b':') => colon + 1,
+                    (other, _) => return syntax(other),
+                };
             }
-            let container = if byte == b'{' { Container::Object } else { Container::Array };
-            let open = sink.begin(container);
-            let (inside, next) = next_token(text, start + 1);
-            // In ASCII, each closing bracket comes two after its opening one.
-            if next != byte + 2 {
-                outer.push(level);
-                level = Level { container: Some(container), open, count: 0 };
-                at = inside;
+            let (start, byte) = next_token(text, at);
+            if byte == b'"' {
+                at = string::<U, S, false>(text, start, sink, leniency)?;
+            } else if byte == b'{' || byte == b'[' {
+                if outer.len() == LIMITS.depth {
+                    return Err(Error { kind: ErrorKind::Depth, offset: start });
+                }
+                let container = if byte == b'{' { Container::Object } else { Container::Array };
+                let open = sink.begin(container);
+                let (inside, next) = next_token(text, start + 1);
+                // In ASCII, each closing bracket comes two after its opening one.
+                if next != byte + 2 {
+                    outer.push(level);
+                    level = Level { container: Some(container), open, count: 0 };
+                    at = inside;
+                    continue 'items;
+                }
+                taken(sink.end(container, open, 0), inside)?;
+                at = inside + 1;
+            } else if let Some(read) = scalar(text, start, byte, sink) {
+                at = read?;
+            } else if let Some(end) = leniency.scalar(text, start, sink) {
+                at = end;
+            } else if let Some(read) = non_finite(text, start, sink) {
+                at = read?;
+            } else if in_object {
+                return syntax(start);
+            } else {
+                break 'item Some(start);
+            }
+            level.count += 1;
+            None
+        };
+        if let Some(start) = misfit {
+            let is_closer = matches!(byte_at(text, start), b']' | b'}');
+            if !(is_closer && level.count > 0 && leniency.takes_trailing_comma(text)) {
+                at = leniency.comment(text, start).map_or(syntax(start), Ok)?;
                 continue;
             }
-            taken(sink.end(container, open, 0), inside)?;
-            at = inside + 1;
-        } else {
-            at = scalar(text, start, byte, sink)?;
+            at = start;
         }
         loop {
             let Some(container) = level.container else { return Ok(at) };
-            level.count += 1;
             let (start, byte) = next_token(text, at);
             at = start + 1;
             match (byte, container) {
                 (b',', _) => break,
                 (b'}', Container::Object) | (b']', Container::Array) => {}
-                _ => return syntax(start),
+                _ => {
+                    at = leniency.comment(text, start).map_or(syntax(start), Ok)?;
+                    continue;
+                }
             }
             taken(sink.end(container, level.open, level.count as usize), start)?;
             level = outer.pop().unwrap_or_default();
+            level.count += 1;
         }
     }
 }
 
-/// Reads a key and its colon.
-#[inline(always)]
-fn key<U: Unit, S: Sink>(text: &[U], from: usize, sink: &mut S) -> Result<usize, Error> {
-    let (start, byte) = next_token(text, from);
-    if byte != b'"' {
-        return syntax(start);
-    }
-    match next_token(text, string::<U, S, true>(text, start, sink)?) {
-        (colon, b':') => Ok(colon + 1),
-        (other, _) => syntax(other),
-    }
-}
-
-/// Reads the number or word that starts with `byte`.
+/// Reads the number, boolean or null that starts with `byte`, if one does.
 #[inline(always)]
 fn scalar<U: Unit, S: Sink>(
     text: &[U],
     start: usize,
     byte: u8,
     sink: &mut S,
-) -> Result<usize, Error> {
+) -> Option<Result<usize, Error>> {
     let (flow, end) = if byte <= b'9' {
-        let Some((number, end)) = scan::number(text, start) else {
-            return non_finite(text, start, sink);
-        };
+        let (number, end) = scan::number(text, start)?;
         let flow = match number {
             Number::Int(value) => sink.int(value, Run::new(text, start, end)),
             Number::Float(value) => sink.float(value, Run::new(text, start, end)),
@@ -150,29 +229,33 @@ fn scalar<U: Unit, S: Sink>(
         // Which of the two comes is often as good as random, so they share one branch.
         let value = byte != b'f';
         if !is_word(text, start + usize::from(!value), if value { b"true" } else { b"alse" }) {
-            return non_finite(text, start, sink);
+            return None;
         }
         (sink.bool(value), start + 4 + usize::from(!value))
     };
-    taken(flow, start).map(|()| end)
+    Some(taken(flow, start).map(|()| end))
 }
 
 #[inline(always)]
-fn is_word<U: Unit>(text: &[U], at: usize, word: &[u8; 4]) -> bool {
+pub(crate) fn is_word<U: Unit>(text: &[U], at: usize, word: &[u8; 4]) -> bool {
     let found = text.get(at..).and_then(<[U]>::first_chunk::<4>);
     found.is_some_and(|found| *found == word.map(|byte| U::truncate(byte.into())))
 }
 
 #[cold]
-fn non_finite<U: Unit, S: Sink>(text: &[U], start: usize, sink: &mut S) -> Result<usize, Error> {
+fn non_finite<U: Unit, S: Sink>(
+    text: &[U],
+    start: usize,
+    sink: &mut S,
+) -> Option<Result<usize, Error>> {
     let words = [("NaN", f64::NAN), ("Infinity", f64::INFINITY), ("-Infinity", f64::NEG_INFINITY)];
     for (word, value) in words {
         if word.bytes().zip(start..).all(|(byte, at)| byte_at(text, at) == byte) {
             let end = start + word.len();
-            return taken(sink.float(value, Run::new(text, start, end)), start).map(|()| end);
+            return Some(taken(sink.float(value, Run::new(text, start, end)), start).map(|()| end));
         }
     }
-    syntax(start)
+    None
 }
 
 /// Reads the string or key whose opening quote is at `quote`.
@@ -181,13 +264,14 @@ fn string<U: Unit, S: Sink, const KEY: bool>(
     text: &[U],
     quote: usize,
     sink: &mut S,
+    leniency: &mut impl Leniency,
 ) -> Result<usize, Error> {
     let (stop, ascii) = match KEY {
         true => scan::short_string_run(text, quote + 1, b'"'),
         false => scan::string_run(text, quote + 1, b'"'),
     };
     if byte_at(text, stop) != b'"' {
-        return escaped_string(text, quote, KEY, sink);
+        return escaped_string(text, quote, KEY, sink, leniency);
     }
     let content = Run::new(text, quote + 1, stop);
     let flow = if KEY { sink.key(content, ascii) } else { sink.string(content, ascii) };
@@ -201,14 +285,16 @@ fn escaped_string<U: Unit, S: Sink>(
     quote: usize,
     is_key: bool,
     sink: &mut S,
+    leniency: &mut impl Leniency,
 ) -> Result<usize, Error> {
+    let mut takes_control = || leniency.takes_control_character(text);
     let read = U::with_buffer(|buffer| {
-        let unescaped = scan::unescape(text, quote + 1, buffer);
+        let unescaped = scan::unescape(text, quote + 1, buffer, &mut takes_control);
         hand_over(unescaped, buffer, quote, is_key, sink)
     });
     let widened = || {
         u32::with_buffer(|buffer| {
-            let unescaped = scan::unescape_widening(text, quote + 1, buffer);
+            let unescaped = scan::unescape_widening(text, quote + 1, buffer, &mut takes_control);
             hand_over(unescaped, buffer, quote, is_key, sink)
         })
     };

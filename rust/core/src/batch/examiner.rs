@@ -2,7 +2,7 @@
 
 use super::{Outcome, Reject};
 use crate::fix::{Grade, Span};
-use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task, accept_directly, accept_in_place};
+use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task, accept_as_written, accept_in_place};
 use crate::remedy::Syntax;
 use crate::scan;
 use crate::schema::Violations;
@@ -24,20 +24,20 @@ impl Rules<'_> {
         self
     }
 
-    /// Accepts a row in one pass that writes its value to `sink`, if it can. The sink must stop at
-    /// an integer that has too many digits.
+    /// Accepts a row in one pass that writes its value to `sink`, if it can. It also gives the span
+    /// of the value's JSON. The sink must stop at an integer that has too many digits.
     #[inline]
     pub fn vouch<U: Unit>(
         mut self,
         text: &[U],
         stop: Stop,
         sink: &mut impl Sink,
-    ) -> Option<Outcome> {
+    ) -> Option<(Outcome, Span)> {
         self.task.stop = stop;
-        accept_directly(text, &self.task, sink).map(Outcome::from)
+        accept_as_written(text, &self.task, sink).map(|(verdict, span)| (verdict.into(), span))
     }
 
-    /// The same without a sink, and with the span of the value's JSON.
+    /// The same without a sink.
     #[inline]
     pub fn vouch_in_place<U: Unit>(mut self, text: &[U], stop: Stop) -> Option<(Outcome, Span)> {
         self.task.stop = stop;

@@ -58,7 +58,7 @@ impl<'s> Tabulator<'s> {
         let rules = self.rules;
         if matches!(byte_at(text, 0), b'{' | b'[')
             && let Some(outcome) = self.add_exact(text, |json, builder| {
-                builder?.push_with(|sink| rules.vouch(json, stop, sink))
+                builder?.push_with(|sink| rules.vouch(json, stop, sink)).map(|(outcome, _)| outcome)
             })
         {
             return outcome;

@@ -1,4 +1,4 @@
-//! The short cut for the commonest wrapping: one valid value on lines of its own, perhaps in a
+//! The short cut for the commonest wrapping: one value on lines of its own, perhaps in a
 //! fence, with plain sentences around it. It gives what the full search would, or nothing.
 
 use super::template::is_plainly_filled;
@@ -8,14 +8,18 @@ use crate::reply::markers::{leading_marker, trailing_marker};
 use crate::scan;
 use crate::sink::Sink;
 use crate::source::Source;
-use crate::strict;
+use crate::strict::{self, Leniency};
 use crate::text::Unit;
 use crate::tolerant::may_hold_command;
 
 /// Writes the text's one value to `sink`, and gives the kinds of its fixes and its span. On
 /// `None`, what the sink holds is to be thrown away.
 #[inline]
-pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, Span)> {
+pub(crate) fn lone_value<U: Unit, S: Sink>(
+    text: &[U],
+    sink: &mut S,
+    mut leniency: impl Leniency,
+) -> Option<(Kinds, Span)> {
     let source = Source::new(text, true);
     // With nothing before it, a value has been tried as the whole text already.
     if matches!(source.byte(0), b'{' | b'[') {
@@ -43,7 +47,7 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, 
     {
         return None;
     }
-    let mut end = strict::parse_value(text, start, sink).ok()?;
+    let mut end = start + strict::parse_value_with(&text[start..], 0, sink, &mut leniency).ok()?;
     let span = start..end;
     if fence.is_some() && source.starts_with(end, b"\n```") {
         end += 4;
@@ -56,5 +60,6 @@ pub fn lone_value<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, 
             && scan::find_any(text, next, SIGNS) == text.len()
     };
     let kinds = [fence.map(|_| Kind::Fence), (sign > 0 || has_more).then_some(Kind::Prose)];
-    (!has_more || is_plain()).then(|| (kinds.into_iter().flatten().collect(), span))
+    let kinds = leniency.kinds() | kinds.into_iter().flatten().collect::<Kinds>();
+    (!has_more || is_plain()).then_some((kinds, span))
 }

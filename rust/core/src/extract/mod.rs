@@ -17,7 +17,7 @@ mod rivals;
 mod surroundings;
 mod template;
 
-pub use lone::lone_value;
+pub(crate) use lone::lone_value;
 pub(crate) use progress::InHand;
 pub(crate) use surroundings::amid_prose;
 

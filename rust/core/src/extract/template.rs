@@ -65,11 +65,11 @@ pub(super) fn is_plainly_filled<U: Unit>(text: &[U], mut at: usize) -> bool {
         (at, byte) = scan::next_token(text, at);
         match byte {
             b'1'..=b'9' | b't' | b'f' if is_value => return true,
-            b'"' if is_value && opens_words(text, at + 1) => return true,
-            b'"' => at = scan::find_any(text, at + 1, *b"\"\\"),
+            b'"' | b'\'' if is_value && opens_words(text, at + 1) => return true,
+            b'"' | b'\'' => at = scan::find_any(text, at + 1, [byte, b'\\']),
             _ => {}
         }
-        if matches!(scan::byte_at(text, at), b'\\' | b'`' | 0) {
+        if matches!(scan::byte_at(text, at), b'\\' | b'`' | b'/' | b'#' | 0) {
             break;
         }
         (at, is_value) = (at + 1, matches!(byte, b':' | b'['));
@@ -80,7 +80,7 @@ pub(super) fn is_plainly_filled<U: Unit>(text: &[U], mut at: usize) -> bool {
 #[inline]
 fn opens_words<U: Unit>(text: &[U], at: usize) -> bool {
     match scan::byte_at(text, at) {
-        b'.' | b'_' | b'<' | b'"' | b'\\' => false,
+        b'.' | b'_' | b'<' | b'"' | b'\'' | b'\\' => false,
         0..128 => true,
         _ => crate::text::code_point_at(text, at).is_some_and(|(code, _)| code != '…' as u32),
     }

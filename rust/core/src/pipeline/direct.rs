@@ -1,4 +1,4 @@
-//! The short cut past the tape: a text that needs no repair goes straight to the caller's sink.
+//! The short cut past the tape: a text that needs no search and no guess goes straight to the caller's sink.
 //!
 //! It only ever accepts, and only what [`Pipeline::judge`](super::Pipeline::judge) would.
 
@@ -11,23 +11,39 @@ use crate::limits::LIMITS;
 use crate::scan::byte_at;
 use crate::schema::Schema;
 use crate::sink::{Container, Flow, Sink, Stopped};
-use crate::strict;
+use crate::strict::{self, Leniency, Strict};
 use crate::text::{Run, Unit};
+use crate::tolerant::Habits;
 
 /// Writes the value to `sink`, if one pass shows that it is accepted. On `None`, what the sink
 /// holds is to be thrown away. The sink must stop at an integer that the caller cannot convert.
 #[inline(always)]
 pub fn accept_directly<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<Verdict> {
-    accept(text, task, sink).map(|(verdict, _)| verdict)
+    accept(text, task, sink, Habits::default()).map(|(verdict, _)| verdict)
 }
 
-/// As [`accept_directly`], for a caller that takes the value as JSON text: where that stands.
+/// As [`accept_directly`], for a caller that also takes the value as JSON text: where that stands.
+#[inline(always)]
+pub(crate) fn accept_as_written<U: Unit, S: Sink>(
+    text: &[U],
+    task: &Task,
+    sink: &mut S,
+) -> Option<(Verdict, Span)> {
+    accept(text, task, sink, Strict)
+}
+
+/// As [`accept_directly`], for a caller that takes the value only as JSON text: where that stands.
 pub fn accept_in_place<U: Unit>(text: &[U], task: &Task) -> Option<(Verdict, Span)> {
-    accept(text, task, &mut ShortIntegers)
+    accept_as_written(text, task, &mut ShortIntegers)
 }
 
 #[inline(always)]
-fn accept<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<(Verdict, Span)> {
+fn accept<U: Unit, S: Sink>(
+    text: &[U],
+    task: &Task,
+    sink: &mut S,
+    leniency: impl Leniency,
+) -> Option<(Verdict, Span)> {
     let options = &task.options;
     if task.stop != Stop::Complete
         || !options.takes_as_is(text)
@@ -43,30 +59,40 @@ fn accept<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<(Ve
         || task.guard.is_some();
     let (kinds, span) = match schema {
         _ if is_wary => read_warily(text, task, schema, sink),
-        None => read(text, sink),
-        Some(schema) => read(text, &mut schema.screen(sink)?),
+        None => read(text, sink, leniency),
+        Some(schema) => read(text, &mut schema.screen(sink)?, leniency),
     }?;
     let verdict = || Verdict { grade: Some(kinds.grade()), kinds, cause: None };
     options.refused(kinds).is_empty().then(|| (verdict(), span))
 }
 
 #[inline(always)]
-fn read<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, Span)> {
+fn read<U: Unit, S: Sink>(
+    text: &[U],
+    sink: &mut S,
+    mut leniency: impl Leniency,
+) -> Option<(Kinds, Span)> {
     // Most texts that are cut off or go on in prose are ruled out before anything is built.
     let ends_with =
         |closer| text.iter().map(|unit| unit.byte()).rfind(|&byte| byte > b' ') == closer;
     match byte_at(text, 0) {
         b'{' if !ends_with(Some(b'}')) => return None,
         b'[' if !ends_with(Some(b']')) => return None,
-        b'A'..=b'Z' | b'`'..=b'z' if text.len() > "Infinity".len() => return wrapped(text, sink),
+        b'A'..=b'Z' | b'`'..=b'z' if text.len() > "Infinity".len() => {
+            return wrapped(text, sink, leniency);
+        }
         _ => {}
     }
-    strict::parse(text, sink).ok().map(|()| (Kinds::NONE, 0..text.len()))
+    strict::parse_with(text, sink, &mut leniency).ok().map(|()| (leniency.kinds(), 0..text.len()))
 }
 
 #[inline(never)]
-fn wrapped<U: Unit, S: Sink>(text: &[U], sink: &mut S) -> Option<(Kinds, Span)> {
-    lone_value(text, sink)
+fn wrapped<U: Unit, S: Sink>(
+    text: &[U],
+    sink: &mut S,
+    leniency: impl Leniency,
+) -> Option<(Kinds, Span)> {
+    lone_value(text, sink, leniency)
 }
 
 /// Reads exact JSON that gives no warning, and has no lowering to undo.

@@ -13,6 +13,8 @@ mod stop;
 mod verdict;
 mod wary;
 
+#[cfg(feature = "batch")]
+pub(crate) use direct::accept_as_written;
 pub use direct::{accept_directly, accept_in_place};
 pub use messages::Rejection;
 pub use options::{Cause, Guard, Options, Task};
@@ -29,9 +31,10 @@ use crate::reading::Reading;
 use crate::schema::{Budget, Violations};
 use crate::sink::{Discard, Sink};
 use crate::source::{Halt, Source};
-use crate::strict::{self, ErrorKind};
+use crate::strict::{self, ErrorKind, Leniency, Strict};
 use crate::tape::Value;
 use crate::text::Unit;
+use crate::tolerant::Habits;
 use crate::warnings;
 use verdict::{Found, Overrun};
 
@@ -73,7 +76,7 @@ impl Pipeline {
     pub fn judge_json<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
         self.found.clear();
         self.extractor.budget = Budget::default();
-        let read = self.read_json(text);
+        let read = self.read_whole(text, &mut Strict);
         if read == Ok(true) {
             return self.found.settle(Kinds::NONE, text.len(), task, &mut self.extractor.budget);
         }
@@ -112,11 +115,15 @@ impl Pipeline {
         }
     }
 
-    /// Whether the text is JSON. If so, it has been read.
+    /// Whether the text is JSON, but for what `leniency` takes. If so, it has been read.
     #[inline]
-    fn read_json<U: Unit>(&mut self, text: &[U]) -> Result<bool, Overrun> {
+    fn read_whole<U: Unit>(
+        &mut self,
+        text: &[U],
+        leniency: &mut impl Leniency,
+    ) -> Result<bool, Overrun> {
         let reading = &mut self.found.reading;
-        let outcome = is_exact(text, &mut reading.tape);
+        let outcome = is_one_value(text, &mut reading.tape, leniency);
         if outcome == Ok(true) {
             let last = text.iter().rposition(|unit| unit.byte() > b' ');
             reading.span = 0..last.map_or(0, |last| last + 1);
@@ -129,17 +136,19 @@ impl Pipeline {
     /// Whether the text is JSON that surely gives no warning. If so, it has been read.
     fn read_unsuspicious<U: Unit>(&mut self, text: &[U], task: &Task) -> bool {
         task.options.takes_as_is(text)
-            && self.read_json(text) == Ok(true)
+            && self.read_whole(text, &mut Strict) == Ok(true)
             && wary::rules_out_warnings(text, self.found.reading.tape.root(), task)
     }
 
     #[inline]
     fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Overrun> {
         let as_is = task.options.takes_as_is(text);
-        if self.read_json(text)? && as_is {
-            return Ok(Some(Kinds::NONE));
+        let mut habits = Habits::default();
+        if self.read_whole(text, &mut habits)? && as_is {
+            return Ok(Some(habits.kinds()));
         }
-        if as_is && let Some((kinds, span)) = lone_value(text, &mut self.found.reading.tape) {
+        let tape = &mut self.found.reading.tape;
+        if as_is && let Some((kinds, span)) = lone_value(text, tape, Habits::default()) {
             self.found.reading.span = span;
             return Ok(Some(kinds));
         }
@@ -203,7 +212,7 @@ impl Pipeline {
     ) -> Result<Vec<Reading>, Overrun> {
         self.extractor.budget = Budget::default();
         let as_is = task.options.takes_as_is(text);
-        if !(is_exact(text, &mut Discard)? && as_is) {
+        if !(is_one_value(text, &mut Discard, &mut Strict)? && as_is) {
             if keeps_all
                 && !task.options.thinking
                 && let Some(rows) = rows::with_scalars(text, task.options.latex)
@@ -238,12 +247,16 @@ impl Pipeline {
 }
 
 #[inline]
-fn is_exact<U: Unit>(text: &[U], sink: &mut impl Sink) -> Result<bool, Overrun> {
+fn is_one_value<U: Unit>(
+    text: &[U],
+    sink: &mut impl Sink,
+    leniency: &mut impl Leniency,
+) -> Result<bool, Overrun> {
     if size_of_val(text) > LIMITS.text_bytes {
         return Err(Overrun { limit: Limit::TextSize, offset: 0 });
     }
-    match strict::parse(text, sink) {
-        Err(error) if error.kind == ErrorKind::Depth => {
+    match strict::parse_with(text, sink, leniency) {
+        Err(error) if error.kind == ErrorKind::Depth && leniency.kinds().is_empty() => {
             Err(Overrun { limit: Limit::Depth, offset: error.offset })
         }
         outcome => Ok(outcome.is_ok()),

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::OnceLock;
 
-use super::{Cause, Found, Options, Overrun, Stop, Task, Verdict, is_exact};
+use super::{Cause, Found, Options, Overrun, Stop, Task, Verdict, is_one_value};
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
@@ -11,6 +11,7 @@ use crate::memory::{self, Buffer};
 use crate::path::Path;
 use crate::schema::{Budget, Violations};
 use crate::sink::Discard;
+use crate::strict::Strict;
 use crate::tape::Value;
 use crate::text::Unit;
 
@@ -119,7 +120,7 @@ impl Report {
         self.options.allow.is_empty()
             && self.stop == Stop::Complete
             && !self.verdict.kinds.contains(Kind::Sibling)
-            && is_exact(text, &mut Discard) == Ok(false)
+            && is_one_value(text, &mut Discard, &mut Strict) == Ok(false)
     }
 
     /// Where the value stands in the text.

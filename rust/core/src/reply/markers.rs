@@ -217,11 +217,13 @@ pub(crate) fn leading_marker<U: Unit>(source: &Source<U>, at: usize) -> Option<M
 }
 
 /// The start of an end of reasoning that ends at `end`, if it is one with no sign.
+#[inline]
 pub(crate) fn trailing_marker<U: Unit>(source: &Source<U>, end: usize) -> Option<usize> {
     TRAILING.iter().find_map(|spelling| ends_at(source, end, spelling))
 }
 
 /// The start of the `\boxed` that the brace at `at` belongs to.
+#[inline]
 pub(crate) fn box_before<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
     ends_at(source, at, BOX)
 }

@@ -80,8 +80,12 @@ fn bar_end<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
 }
 
 /// The start of `word`, taken literally, if it ends at `end`.
-#[inline]
+#[inline(always)]
 pub(super) fn ends_at<U: Unit>(source: &Source<U>, end: usize, word: &str) -> Option<usize> {
+    let last = word.as_bytes()[word.len() - 1];
+    if source.byte_before(end).min(0x80) != last.min(0x80) {
+        return None;
+    }
     word.chars().rev().try_fold(end, |end, wanted| {
         let (found, start) = source.char_before(end);
         (found == wanted).then_some(start)

@@ -31,12 +31,20 @@ const ESCAPES: [u8; 256] = {
 };
 
 /// Appends the content of the string that goes on at `from`, in the text's own units.
-pub(crate) fn unescape<U: Unit>(text: &[U], from: usize, out: &mut Vec<U>) -> Unescaped {
+/// `takes_control` is asked at each control character whether that is content.
+pub(crate) fn unescape<U: Unit>(
+    text: &[U],
+    from: usize,
+    out: &mut Vec<U>,
+    takes_control: &mut dyn FnMut() -> bool,
+) -> Unescaped {
     #[cfg(vectors)]
     if let Some(vectors) = super::Vectors::detect() {
-        return unescape_by(text, from, out, |at, out| vectors.unescape(text, at, out));
+        return unescape_by(text, from, out, takes_control, |at, out| {
+            vectors.unescape(text, at, out)
+        });
     }
-    unescape_widening(text, from, out)
+    unescape_widening(text, from, out, takes_control)
 }
 
 /// [`unescape`] into units that may be wider than the text's.
@@ -44,8 +52,9 @@ pub(crate) fn unescape_widening<U: Unit, O: Unit>(
     text: &[U],
     from: usize,
     out: &mut Vec<O>,
+    takes_control: &mut dyn FnMut() -> bool,
 ) -> Unescaped {
-    unescape_by(text, from, out, |at, _| (at, true))
+    unescape_by(text, from, out, takes_control, |at, _| (at, true))
 }
 
 /// `leap` appends as much as it likes, and returns where it stopped and whether that was ASCII.
@@ -54,13 +63,14 @@ fn unescape_by<U: Unit, O: Unit>(
     text: &[U],
     from: usize,
     out: &mut Vec<O>,
+    takes_control: &mut dyn FnMut() -> bool,
     leap: impl Fn(usize, &mut Vec<O>) -> (usize, bool),
 ) -> Unescaped {
     let (mut at, mut ascii) = (from, true);
     loop {
         let (start, leapt_ascii) = leap(at, out);
         (at, ascii) = (start, ascii & leapt_ascii);
-        if !matches!(byte_at(text, at), b'"' | b'\\') {
+        if !matches!(byte_at(text, at), b'"' | b'\\' | ..b' ') {
             let (stop, run_ascii) = short_string_run(text, at, b'"');
             memory::reserve(out, stop - at);
             out.extend(text[at..stop].iter().map(|unit| O::truncate(unit.code())));
@@ -69,6 +79,11 @@ fn unescape_by<U: Unit, O: Unit>(
         match byte_at(text, at) {
             b'"' => return Unescaped::Closed { end: at, ascii },
             b'\\' => {}
+            control if at < text.len() && takes_control() => {
+                memory::push(out, O::truncate(control.into()));
+                at += 1;
+                continue;
+            }
             _ => return Unescaped::Invalid(at),
         }
         let meaning = ESCAPES[usize::from(byte_at(text, at + 1))];

@@ -142,6 +142,12 @@ pub fn find_any<U: Unit, const N: usize>(text: &[U], from: usize, wanted: [u8; N
     find(text, from, |block| block.any_of(wanted))
 }
 
+/// The first straight quote or control character at or after `from`.
+#[inline]
+pub(crate) fn find_quote_or_control<U: Unit>(text: &[U], from: usize) -> usize {
+    find(text, from, |block| block.any_of(*b"\"'") | block.within(0, 0x1F))
+}
+
 /// As [`find_any`], and also stops at a unit that is not ASCII.
 #[inline]
 pub(crate) fn find_any_or_wide<U: Unit, const N: usize>(

@@ -124,8 +124,9 @@ fn searches_stop_where_a_plain_loop_does() {
 
 fn assert_unescaped_alike<U: Unit>(text: &[U], from: usize) {
     let (mut fast, mut plain) = (Vec::<U>::new(), Vec::<U>::new());
-    let outcome = unescape(text, from, &mut fast);
-    assert_eq!(outcome, unescape_widening(text, from, &mut plain));
+    let takes_control = text.len() % 2 == 0;
+    let outcome = unescape(text, from, &mut fast, &mut || takes_control);
+    assert_eq!(outcome, unescape_widening(text, from, &mut plain, &mut || takes_control));
     if let Unescaped::Closed { ascii, .. } = outcome {
         assert_eq!(code_points(&fast), code_points(&plain));
         assert_eq!(ascii, plain.iter().all(|unit| unit.code() < 0x80));
@@ -168,8 +169,10 @@ fn utf8_goes_both_ways() {
     for _ in 0..6000 {
         let top = [0x7F, 0xFF, 0x7FF, 0xFFFF, 0x10_FFFF][rng.usize(..5)];
         let most = [4, 40, 400][rng.usize(..3)];
+        let has_runs_of_triples = top >= 0xFFFF && rng.bool();
         let codes: Vec<u32> = (0..rng.usize(..most))
             .map(|_| match rng.u8(..3) {
+                _ if has_runs_of_triples && rng.u8(..16) > 0 => rng.u32(0x800..=0xFFFF),
                 0 => rng.choice(RARE.chars().map(u32::from).collect::<Vec<_>>()).unwrap().min(top),
                 _ => rng.u32(..=top) >> rng.u32(..12),
             })

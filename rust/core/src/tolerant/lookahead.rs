@@ -5,6 +5,7 @@ use super::comments::{comment_end, is_blockquote_mark, may_end_string, needless_
 use super::keys::bare_key_end;
 use super::quotes::Quote;
 use super::words::literal_at;
+use crate::scan;
 use crate::source::{Source, is_line_break};
 use crate::text::Unit;
 
@@ -236,6 +237,15 @@ impl Closers {
             if characters >= window {
                 closers.gave_up = true;
                 break;
+            }
+            let ahead = &source.text[..source.len().min(at + window - characters)];
+            let plain = match quote {
+                Some(open) => scan::find_any_or_wide(ahead, at, [b'\\', b'\n', open]),
+                None => scan::find_any_or_wide(ahead, at, *b"\\\"',{[}]`"),
+            } - at;
+            (at, characters) = (at + plain, characters + plain);
+            if at == ahead.len() {
+                continue;
             }
             match (source.byte(at), quote) {
                 (b'\\', _) => (at, characters) = (at + 1, characters + 1),

@@ -9,6 +9,7 @@ mod backslashes;
 mod brackets;
 mod comments;
 mod escapes;
+mod habits;
 mod keys;
 mod latex;
 mod layout;
@@ -25,6 +26,7 @@ mod truncation;
 mod words;
 
 pub(crate) use comments::comment_end;
+pub(crate) use habits::Habits;
 pub(crate) use latex::{may_have_suspicious_escape, may_hold_command, suspicious_escape};
 
 use crate::fix::{Fix, Kind, Span};
@@ -237,7 +239,7 @@ impl Reader {
         }
         let taken = match (self.state, byte) {
             (State::Value | State::Element | State::Key, b'"' | b'\'') => {
-                self.begin_string(byte);
+                self.begin_string(byte, source.ended);
                 return self.continue_string(source);
             }
             (State::Value | State::Element, b'-' | b'0'..=b'9') => self.plain_number(source),

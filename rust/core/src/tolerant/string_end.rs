@@ -98,6 +98,9 @@ pub(super) fn find<U: Unit>(
         closing_quotation: None,
         before_closers: None,
     };
+    if search.is_plainly_cut() {
+        return StringEnd { ending: Ending::Cut, passed: Vec::new(), reached: source.len() };
+    }
     let mut at = content;
     let ending = loop {
         let plain_start = at;
@@ -120,6 +123,30 @@ pub(super) fn find<U: Unit>(
 }
 
 impl<U: Unit> Search<'_, '_, U> {
+    /// Whether the rest of the text has nothing that a string in double quotes could end at. It
+    /// spares a long cut string the visit to each of its brackets and backslashes.
+    fn is_plainly_cut(&self) -> bool {
+        let (source, mut at) = (self.source, self.content);
+        let Some(top) = self.frames.last().filter(|_| self.quote == Quote::Double && source.ended)
+        else {
+            return false;
+        };
+        loop {
+            at = scan::find_any_or_wide(source.text, at, [b'"', b'`', top.closer]);
+            let (char, next) = source.char(at);
+            let may_end = match char {
+                _ if source.is_end(at) => return true,
+                '"' | '”' => true,
+                '`' => self.is_last_fence(at),
+                _ => char.is_ascii() && self.closes_document(at),
+            };
+            if may_end {
+                return false;
+            }
+            at = next;
+        }
+    }
+
     /// Passes ASCII text with no quote, bracket or backslash in it, as [`Search::visit`] would.
     #[inline(always)]
     fn pass_plain_text(&mut self, start: usize) -> usize {
@@ -146,12 +173,13 @@ impl<U: Unit> Search<'_, '_, U> {
         if self.quote != Quote::Escaped && source.byte(at) == b'\\' {
             return self.visit_backslash(at);
         }
-        if self.is_docstring_mark(at) {
+        let is_bracket = matches!(source.byte(at), b'{' | b'[' | b'}' | b']');
+        if !is_bracket && self.is_docstring_mark(at) {
             (self.in_docstring, self.quoting) = (!self.in_docstring, false);
             self.passed.push(at..at + 3);
             return Ok(self.take_as_content(at + 3));
         }
-        if let Some(next) = self.quote.closing(source, at) {
+        if !is_bracket && let Some(next) = self.quote.closing(source, at) {
             self.visit_quote(at..next)?;
             return Ok(self.take_as_content(next));
         }

@@ -28,6 +28,8 @@ pub(super) struct OpenString {
     pub(super) has_invalid_escape: bool,
     /// Whether a stream was shown a backslash in place of a valid escape.
     pub(super) has_shown_command: bool,
+    /// Whether the text had ended when the string began, so that no stream shows a part of it.
+    is_in_whole_text: bool,
 }
 
 impl Reader {
@@ -39,8 +41,9 @@ impl Reader {
 
     /// Starts a string at a straight quote.
     #[inline(always)]
-    pub(super) fn begin_string(&mut self, quote: u8) {
+    pub(super) fn begin_string(&mut self, quote: u8, has_text_ended: bool) {
         self.open_string(if quote == b'"' { Quote::Double } else { Quote::Single }, self.pos + 1);
+        self.string.is_in_whole_text = has_text_ended;
     }
 
     #[inline(always)]
@@ -115,6 +118,10 @@ impl Reader {
                 Some(b'\\') => {
                     if !self.copy_escape(source, limit)? {
                         return Ok(false);
+                    }
+                    // Such a string is decoded again as a whole, so only its end is wanted here.
+                    if self.string.has_invalid_escape && self.string.is_in_whole_text {
+                        self.pos = pass_backslashes(text, self.pos);
                     }
                 }
                 Some(byte) if byte == quote => return Ok(true),
@@ -356,14 +363,29 @@ impl Reader {
     }
 }
 
+/// The start of the next escape, quote or control character that may end a string or need a fix.
+fn pass_backslashes<U: Unit>(text: &[U], from: usize) -> usize {
+    /// The end of the text may cut through this many units, as of a surrogate pair.
+    const LONGEST_ESCAPE: usize = 12;
+    if scan::byte_at(text, from) == b'\\' {
+        return from;
+    }
+    let stop =
+        scan::find_quote_or_control(text, from).min(text.len().saturating_sub(LONGEST_ESCAPE));
+    (from..stop).rfind(|&at| text[at].byte() != b'\\').map_or(from, |last| last + 1)
+}
+
 /// The first unescaped quote from `at` that can close `quote`; empty at the end if none does.
 pub(super) fn first_closer<U: Unit>(source: &Source<U>, quote: Quote, mut at: usize) -> Span {
-    while !source.is_end(at) {
+    loop {
+        at = scan::find_any_or_wide(source.text, at, *b"\"'`\\");
+        if source.is_end(at) {
+            return at..at;
+        }
         if let Some(next) = quote.closing(source, at) {
             return at..next;
         }
         let (char, next) = source.char(at);
         at = if char == '\\' { source.char(next).1 } else { next };
     }
-    at..at
 }

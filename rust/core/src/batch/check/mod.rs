@@ -278,15 +278,12 @@ impl<'s> Sorter<'s> {
         simdutf8::basic::from_utf8(text).ok().filter(|_| self.validator.is_none())?;
         let rules = self.rules;
         let (outcome, span) = match &mut self.typed {
-            Some(typed) => (typed.builder.push_with(|sink| rules.vouch(text, stop, sink))?, None),
-            None => {
-                rules.vouch_in_place(text, stop).map(|(outcome, span)| (outcome, Some(span)))?
-            }
+            Some(typed) => typed.builder.push_with(|sink| rules.vouch(text, stop, sink))?,
+            None => rules.vouch_in_place(text, stop)?,
         };
         let mut tape = mem::take(&mut self.scratch);
         self.accept(outcome, |_, out| {
-            let span = span.or_else(|| Some(rules.vouch_in_place(text, stop)?.1));
-            let json = text[span.expect("what one sink takes, the other does")].trim_ascii();
+            let json = text[span].trim_ascii();
             tape.clear();
             match memchr::memchr2(b'\n', b'\r', json).map(|_| strict::parse(json, &mut tape)) {
                 Some(Ok(())) => tape.root().write_json(out),

@@ -7,7 +7,7 @@ use super::tools::Tools;
 use crate::fix::{Fix, Kind, Span};
 use crate::reading::Reading;
 use crate::source::Source;
-use crate::tape::{Container, Value, View};
+use crate::tape::{Container, Tape, Value, View};
 use crate::text::Unit;
 
 /// What a member of an envelope holds.
@@ -181,7 +181,7 @@ impl<'t> Envelope<'t> {
             return false;
         }
         self.fill_names(call);
-        let _ = arguments.replay(&mut call.reading.tape);
+        call.reading.tape = Tape::copy_of(arguments);
         call.unlocated = Some((span, arguments.id()));
         true
     }

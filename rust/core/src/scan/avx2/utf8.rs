@@ -1,4 +1,4 @@
-//! To and from UTF-8, with no branch on the length of a character.
+//! To and from UTF-8, eight characters at a time.
 
 use std::arch::x86_64::*;
 use std::mem::MaybeUninit;
@@ -30,26 +30,60 @@ fn decode<U: Unit, O: Unit>(utf8: Run<'_, U>, out: &mut [MaybeUninit<O>]) -> usi
     // A step writes a whole block of units, which `out` has no room for near its end.
     const PIECE: usize = 16 * BLOCK;
     let mut piece = [MaybeUninit::<O>::uninit(); PIECE];
-    let mut written = 0;
+    let (mut written, mut expects_triples) = (0, size_of::<O>() > 1);
     for start in (0..utf8.len()).step_by(PIECE) {
         let (mut at, end, mut len) = (start, utf8.len().min(start + PIECE), 0);
         while at < end {
+            if expects_triples
+                && at + 24 <= end
+                && let Some(codes) = triples(utf8, at)
+            {
+                store(piece[len..].first_chunk_mut().expect("fewer units than bytes"), codes);
+                (at, len) = (at + 24, len + 8);
+                continue;
+            }
             let (front, back) =
                 (vector(utf8.block(at).bytes()), vector(utf8.block(at + 8).bytes()));
-            let leads = _mm_movemask_epi8(_mm_cmpgt_epi8(front, _mm_set1_epi8(-0x41))) as u32;
-            let leads = leads & ((1 << BLOCK.min(end - at)) - 1);
+            let leads = leads_of(front) & ((1 << BLOCK.min(end - at)) - 1);
             for (bytes, leads) in [(front, leads as u8), (back, (leads >> 8) as u8)] {
                 let place = piece[len..].first_chunk_mut().expect("no more units than bytes");
                 store(place, code_points(bytes, leads));
                 len += leads.count_ones() as usize;
             }
             at += BLOCK;
+            expects_triples = size_of::<O>() > 1 && leads.count_ones() <= 6;
+            if expects_triples {
+                // On to the start of a character.
+                at += (leads_of(back) >> 8 | 0b1000).trailing_zeros() as usize;
+            }
         }
         let len = len.min(out.len() - written);
         out[written..][..len].copy_from_slice(&piece[..len]);
         written += len;
     }
     written
+}
+
+/// The bytes that start a character.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn leads_of(bytes: __m128i) -> u32 {
+    _mm_movemask_epi8(_mm_cmpgt_epi8(bytes, _mm_set1_epi8(-0x41))) as u32
+}
+
+/// The eight code points at `at`, if each takes three bytes, as in Chinese and Japanese.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn triples<U: Unit>(utf8: Run<'_, U>, at: usize) -> Option<__m256i> {
+    // Each lane gets one character, its last byte lowest.
+    const ORDER: [u8; 16] = *b"\x02\x01\x00\x80\x05\x04\x03\x80\x08\x07\x06\x80\x0B\x0A\x09\x80";
+    let halves = [at, at + 12].map(|at| vector(utf8.block(at).bytes()));
+    let order = _mm256_broadcastsi128_si256(vector(ORDER));
+    let words = _mm256_shuffle_epi8(_mm256_setr_m128i(halves[0], halves[1]), order);
+    let payload = _mm256_xor_si256(words, _mm256_set1_epi32(0xE0_8080));
+    let pairs = _mm256_maddubs_epi16(payload, _mm256_set1_epi16(0x4001));
+    (_mm256_testz_si256(payload, _mm256_set1_epi32(0xF0_C0C0)) != 0)
+        .then_some(_mm256_madd_epi16(pairs, _mm256_set1_epi32(0x1000_0001)))
 }
 
 /// The code points that start at the `leads` of the first eight bytes.

@@ -81,12 +81,17 @@ pub(super) fn any_escape<U: Unit>(text: &[U], is_wanted: impl Fn(usize) -> bool)
         Some(rest) => memchr::memchr(b'\\', rest).map_or(text.len(), |offset| from + offset),
         None => scan::find_any(text, from, [b'\\']),
     };
-    let mut from = next_backslash(0);
+    // An escape and the letter after it lie within one block.
+    const STEP: usize = BLOCK - 2;
+    // After so many blocks with no backslash, a search for the next one pays.
+    const SPARSE: usize = 12;
+    let (mut from, mut plain_blocks) = (next_backslash(0), 0);
     while from < text.len() {
-        let (first, second) = (Block::load(text, from + 1), Block::load(text, from + 2));
-        let letters = second.within(b'a', b'z') | second.within(b'A', b'Z');
-        let mut found = Block::load(text, from).any_of([b'\\'])
-            & (first.any_of(*b"bf") | first.any_of(*b"nrt") & letters);
+        let block = Block::load(text, from);
+        let backslashes = block.any_of([b'\\']) & ((1 << STEP) - 1);
+        let letters = block.within(b'a', b'z') | block.within(b'A', b'Z');
+        let mut found =
+            backslashes & (block.any_of(*b"bf") | block.any_of(*b"nrt") & letters >> 1) >> 1;
         while found != 0 {
             let at = from + found.trailing_zeros() as usize;
             if !is_escaped(at) && is_wanted(at) {
@@ -94,7 +99,8 @@ pub(super) fn any_escape<U: Unit>(text: &[U], is_wanted: impl Fn(usize) -> bool)
             }
             found &= found - 1;
         }
-        from = next_backslash(from + BLOCK);
+        plain_blocks = (plain_blocks + 1) * usize::from(backslashes == 0);
+        from = if plain_blocks < SPARSE { from + STEP } else { next_backslash(from + STEP) };
     }
     false
 }

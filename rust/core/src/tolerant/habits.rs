@@ -1,0 +1,154 @@
+//! The short cut for the commonest damage: habits from Python and JavaScript, and raw line breaks
+//! in strings. The strict parser takes them in its stride, with no tape and no list of fixes.
+//!
+//! It gives what the reader would, or nothing: whatever a rule of the reader would look at twice
+//! is left to the reader.
+
+use super::comments::{comment_end, is_part_of_word};
+use super::escapes::{Escape, escape_at};
+use super::may_hold_command;
+use crate::fix::{Kind, Kinds};
+use crate::memory;
+use crate::scan::{self, BLOCK, byte_at};
+use crate::sink::Sink;
+use crate::source::Source;
+use crate::strict::{Leniency, is_word};
+use crate::text::{Run, Unit};
+
+/// The search for a value does not take every longer word for a key.
+const LONGEST_BARE_KEY: usize = 40;
+
+/// The habits that the value at the start of a text has shown.
+#[derive(Debug, Default)]
+pub(crate) struct Habits {
+    kinds: Kinds,
+}
+
+impl Habits {
+    /// Records a habit, unless the value is one for the reader.
+    #[inline(always)]
+    fn admit<U: Unit>(&mut self, text: &[U], kind: Kind) -> Option<()> {
+        if self.kinds.is_empty() && needs_reader(text) {
+            return None;
+        }
+        self.kinds |= kind;
+        Some(())
+    }
+
+    #[inline(always)]
+    fn single_quoted<U: Unit>(
+        &mut self,
+        text: &[U],
+        quote: usize,
+        take: impl FnOnce(Run<'_, U>, bool) -> Option<()>,
+    ) -> Option<usize> {
+        self.admit(text, Kind::SingleQuotes)?;
+        let (stop, ascii) = scan::string_run(text, quote + 1, b'\'');
+        if byte_at(text, stop) == b'\'' {
+            return take(Run::new(text, quote + 1, stop), ascii).map(|()| stop + 1);
+        }
+        U::with_buffer(|content| {
+            let (end, ascii) = unescape_single_quoted(text, quote + 1, content)?;
+            take(Run::whole(content), ascii).map(|()| end)
+        })
+    }
+}
+
+/// A damaged scalar may be prose, and in a damaged value an escape may be LaTeX.
+#[inline(never)]
+fn needs_reader<U: Unit>(text: &[U]) -> bool {
+    !matches!(scan::next_token(text, 0).1, b'{' | b'[') || may_hold_command(text)
+}
+
+/// Whether the first `len` units hold a quote. Those after them let it load whole blocks.
+fn has_quote<U: Unit>(text: &[U], len: usize) -> bool {
+    scan::find_any(&text[..text.len().min(len + BLOCK)], 0, *b"\"'") < len
+}
+
+/// The offset after the closing quote, and whether the content is all ASCII.
+#[inline(never)]
+fn unescape_single_quoted<U: Unit>(
+    text: &[U],
+    mut at: usize,
+    content: &mut Vec<U>,
+) -> Option<(usize, bool)> {
+    let mut all_ascii = true;
+    loop {
+        let (stop, ascii) = scan::string_run(text, at, b'\'');
+        memory::reserve(content, stop - at + 1);
+        content.extend_from_slice(&text[at..stop]);
+        all_ascii &= ascii;
+        let code;
+        (code, at) = match (byte_at(text, stop), escape_at(&Source::new(text, true), stop)) {
+            (b'\'', _) => return Some((stop + 1, all_ascii)),
+            (b'\\', Escape::Json(code @ ..0x80, next)) => (code, next),
+            (b'\\', Escape::Apostrophe(next)) => (b'\''.into(), next),
+            _ => return None,
+        };
+        content.push(U::truncate(code));
+    }
+}
+
+impl Leniency for Habits {
+    #[inline(never)]
+    fn key<U: Unit>(&mut self, text: &[U], at: usize, sink: &mut impl Sink) -> Option<usize> {
+        let first = byte_at(text, at);
+        if first == b'\'' {
+            return self.single_quoted(text, at, |key, ascii| sink.key(key, ascii).ok());
+        }
+        let end = scan::word_end(text, at);
+        if !first.is_ascii_alphabetic() || byte_at(text, end) != b':' || end - at > LONGEST_BARE_KEY
+        {
+            return None;
+        }
+        self.admit(text, Kind::BareKey)?;
+        sink.key(Run::new(text, at, end), true).ok().map(|()| end)
+    }
+
+    #[inline(never)]
+    fn scalar<U: Unit>(&mut self, text: &[U], at: usize, sink: &mut impl Sink) -> Option<usize> {
+        let (literal, end) = match byte_at(text, at) {
+            b'\'' => {
+                return self.single_quoted(text, at, |run, ascii| sink.string(run, ascii).ok());
+            }
+            b'T' if is_word(text, at, b"True") => (Some(true), at + 4),
+            b'F' if is_word(text, at + 1, b"alse") => (Some(false), at + 5),
+            b'N' if is_word(text, at, b"None") => (None, at + 4),
+            _ => return None,
+        };
+        self.admit(text, Kind::PythonLiteral)?;
+        match literal {
+            Some(value) => sink.bool(value).ok()?,
+            None => sink.null().ok()?,
+        }
+        Some(end)
+    }
+
+    #[inline(never)]
+    fn comment<U: Unit>(&mut self, text: &[U], at: usize) -> Option<usize> {
+        let source = Source::new(text, true);
+        let stands_apart = source.byte_before(at).is_ascii_whitespace();
+        let is_plain = source.starts_with(at, b"/*")
+            || stands_apart && source.starts_with(at, b"# ")
+            || stands_apart && source.starts_with(at, b"//") && !is_part_of_word(&source, at, true);
+        let end = is_plain.then(|| comment_end(&source, at, usize::MAX))??;
+        // With a quote in it, it may be the end of a string.
+        if has_quote(&text[at..], end - at) {
+            return None;
+        }
+        self.admit(text, Kind::Comment).map(|()| end)
+    }
+
+    #[inline(always)]
+    fn kinds(&self) -> Kinds {
+        self.kinds
+    }
+
+    fn takes_trailing_comma<U: Unit>(&mut self, text: &[U]) -> bool {
+        self.admit(text, Kind::TrailingComma).is_some()
+    }
+
+    fn takes_control_character<U: Unit>(&mut self, text: &[U]) -> bool {
+        self.admit(text, Kind::ControlCharacter).is_some()
+    }
+}
