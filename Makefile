@@ -15,8 +15,8 @@ develop: $(VENV)/ready
 	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --quiet --profile checked
 
 test: develop
-	cargo test --quiet --profile checked -p jsonladder-core
-	$(BIN)/python -m pytest -q
+	cargo test --quiet -p jsonladder-core
+	$(BIN)/python -m pytest -q --numprocesses auto --maxprocesses 8 --dist loadfile
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check
@@ -37,7 +37,8 @@ $(FRAMEWORKS_VENV)/ready: pyproject.toml
 # Drives the real frameworks against a server on loopback, with the extension that `develop` built.
 .PHONY: frameworks
 frameworks: develop $(FRAMEWORKS_VENV)/ready
-	PYTHONPATH=$(abspath python) $(FRAMEWORKS_VENV)/bin/python -m pytest -q frameworks $(if $(ONLY),-k "$(ONLY)")
+	PYTHONPATH=$(abspath python) $(FRAMEWORKS_VENV)/bin/python -m pytest -q frameworks \
+		--numprocesses auto --maxprocesses 4 --dist loadfile $(if $(ONLY),-k "$(ONLY)")
 	PYTHONPATH=$(abspath python) PYRIGHT_PYTHON_IGNORE_WARNINGS=1 \
 		$(FRAMEWORKS_VENV)/bin/pyright --pythonpath $(BIN)/python tests/static_types/providers.py
 
