@@ -93,6 +93,9 @@ const DEEPSEEK_SEPARATOR: Option<&str> = Some("<｜tool▁sep｜>");
 /// What MiniMax M3 writes before every tag.
 pub(super) const NESTED_PREFIX: &str = "]<]minimax[>[";
 
+/// The element in which Kimi K3 may give all the arguments as JSON.
+pub(super) const JSON_ELEMENT: Pair = ("<|open|>json", "<|close|>json<|sep|>");
+
 /// Of the rows that fit a call, the first is taken.
 pub(super) static FORMATS: &[Format] = &[
     row("hermes", Shape::Envelope, &[TOOL_CALL]),

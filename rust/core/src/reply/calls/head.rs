@@ -1,7 +1,7 @@
 //! From a call's opener to its arguments: the name, the id, and the shape of what follows.
 
 use super::boundary::boundary_at;
-use super::formats::{Formats, NESTED_PREFIX, Shape};
+use super::formats::{Formats, JSON_ELEMENT, NESTED_PREFIX, Shape};
 use super::tags::{Role, Tag, after, is_cut_tag, short_run, tag_at};
 use crate::fix::{Kind, Span};
 use crate::reply::fence::Fence;
@@ -87,6 +87,15 @@ pub(super) fn after_fence<U: Unit>(source: &Source<U>, at: usize) -> (usize, Opt
     }
 }
 
+fn after_json_element<U: Unit>(
+    source: &Source<U>,
+    at: usize,
+) -> Option<(usize, Option<&'static str>)> {
+    let (opener, closer) = JSON_ELEMENT;
+    let attributes_end = short_run(source, after(source, at, opener)?, |char| char != '<')?;
+    Some((source.skip_whitespace(after(source, attributes_end, "<|sep|>")?), Some(closer)))
+}
+
 fn named_head<U: Unit>(source: &Source<U>, at: usize) -> Option<Head> {
     let mut head = match tag_at(source, at) {
         Some(tag) if tag.role == Role::Function => {
@@ -113,14 +122,15 @@ fn named_head<U: Unit>(source: &Source<U>, at: usize) -> Option<Head> {
     if head.function.is_some() && b"=,>".contains(&source.byte(next)) {
         (next, head.is_variant) = (source.skip_whitespace(next + 1), true);
     }
-    let (inside, fence) = after_fence(source, next);
-    let in_parentheses = || source.skip_whitespace(next + 1);
+    let (inside, fence) =
+        after_json_element(source, next).unwrap_or_else(|| after_fence(source, next));
+    let in_brackets = || source.skip_whitespace(next + 1);
     match (source.byte(inside), head.shape) {
         (b'{', Shape::FencedJson) => (head.body, head.closer) = (inside, fence),
         (b'{', _) => (head.shape, head.body, head.closer) = (Shape::NamedJson, inside, fence),
-        (b'(', Shape::Tagged) if source.byte(in_parentheses()) == b'{' => {
-            (head.shape, head.body) = (Shape::NamedJson, in_parentheses());
-            (head.closer, head.is_variant) = (Some(")"), true);
+        (bracket @ (b'(' | b'['), Shape::Tagged) if source.byte(in_brackets()) == b'{' => {
+            (head.shape, head.body) = (Shape::NamedJson, in_brackets());
+            (head.closer, head.is_variant) = (Some(if bracket == b'(' { ")" } else { "]" }), true);
         }
         (b'(', _) if next == head.body => head.shape = Shape::Python,
         (_, Shape::Tagged) if after(source, next, NESTED_PREFIX).is_some() => {

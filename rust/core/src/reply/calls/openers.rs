@@ -140,8 +140,7 @@ impl<U: Unit> Search<'_, '_, U> {
         }
         let is_plain = !self.is_quoted && !tag.is_improvised();
         match tag.role {
-            Role::Wrapper | Role::Function if self.opens_call(&tag) => Some(Opener::Marked(at)),
-            Role::Function => self.broken_opener(at),
+            Role::Wrapper | Role::Function => self.opens_call(&tag).then_some(Opener::Marked(at)),
             Role::Id | Role::Separator | Role::Key if !self.is_quoted => {
                 let end = source.skip_back(at, |byte| byte.is_ascii_whitespace());
                 let start =

@@ -242,7 +242,7 @@ impl Reader {
         let is_word = changes_part
             && is_mentioned(source, span.start)
             && source.byte_before(span.start - 1).is_ascii_alphabetic()
-            && (continues_sentence(source, span.end)
+            && (b" .,".contains(&source.byte(span.end)) && continues_sentence(source, span.end)
                 || landmark == Landmark::TurnEnd && source.starts_with(span.end, b"</"));
         let next = (landmark == Landmark::TurnEnd)
             .then(|| self.opener_at(source, tools, source.skip_whitespace(span.end)))

@@ -413,7 +413,8 @@ fn attributes_at<U: Unit>(
         let end = short_run(source, start, |char| char.is_ascii_alphabetic() || char == '_')?;
         if end == start || source.byte(end) != b'=' {
             found.is_loose = true;
-            let lacks_its_bracket = matches!(source.byte(start), b'{' | b'(' | b'\n' | b'=' | b',');
+            let lacks_its_bracket =
+                matches!(source.byte(start), b'{' | b'(' | b'[' | b'\n' | b'=' | b',');
             return (lacks_its_bracket && found.name.is_some()).then_some((found, start));
         }
         let (value, next) = attribute_value(source, end + 1, false)?;
@@ -454,6 +455,8 @@ fn attribute_value<U: Unit>(
     let end = short_run(source, start, |char| {
         !"<>{(=,\"\r\n".contains(char) && (may_hold_spaces || char != ' ')
     })?;
+    // The bracket of `name[{` is no part of the name.
+    let end = end - usize::from(end > start && source.starts_with(end - 1, b"[{"));
     let content = start..source.skip_back(end, |byte| byte == b' ').max(start);
     (!content.is_empty()).then(|| (content, end + usize::from(source.byte(end) == b'"')))
 }
