@@ -411,12 +411,20 @@ def test_a_tool_is_followed_under_its_alias():
         (Turn("Hm.</think>", [("shell", '{"command": "ls"}')]), {}, "ls"),
         (Turn(f"Hm.</think>{MARKUP}"), {"tools": SHELLS}, "ls"),
         (Turn('{"command": "a"}</think>{"command": "ls"}'), {"tools": SHELLS, "tool": None}, "ls"),
-        (Turn('Perhaps {"command": "a"}'), {"tools": SHELLS, "tool": None}, None),
     ],
 )
 def test_reasoning_that_the_prompt_opened(turn, options, command):
     result = followed(CHAT, turn, thinking=True, **options)[1].result
     assert (result.value.command if result.ok else None) == command
+
+
+@pytest.mark.parametrize("reasoning", ["", "Hm."])
+def test_the_text_is_reasoning_unless_the_server_has_taken_that_out(reasoning):
+    deltas = [{"reasoning_content": reasoning}, {"content": '{"command": "ls"}'}]
+    events = [*map(chunk, deltas), chunk(finish="stop")]
+    stream = CHAT.adapter.stream(events, Shell, tools=SHELLS, thinking=True)
+    list(stream)
+    assert stream.result.ok == bool(reasoning)
 
 
 def test_a_call_in_the_text_between_the_pieces_of_another():
