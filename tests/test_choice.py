@@ -82,7 +82,7 @@ def test_two_possible_answers_are_a_guess(schema, first, second, lead, correctio
         (f"{A}\nNo, make that {B}.", {"amount": 10}),
         (f"Entwurf:\n{fenced(A)}\nRichtig ist {B}.", {"amount": 10}),
         (f"{fenced(A)}\nWith a discount it would be {B}.", {"amount": 100}),
-        (f"{A}\nSorry, I meant {{amount: 10}}.", {"amount": 100}),
+        (f"{A}\nSorry, I meant {{amount: 10}}.", {"amount": 10}),
         (f'{A}\n{{"error": "timeout"}} came back then.', {"error": "timeout"}),
         ("Input:\n[3, 1, 2]\nSorted, the answer is [1, 2, 3].", [1, 2, 3]),
         ("Example:\n[1, 2]\nThe answer is [5, 6, ", [1, 2]),
@@ -95,6 +95,14 @@ def test_two_possible_answers_are_a_guess(schema, first, second, lead, correctio
         (f"[TOOL_CALLS]pay[ARGS]{A}[TOOL_CALLS]refund[ARGS]{A}", {"amount": 100}),
         (f'{A}\n<invoke name="pay"></invoke>', {"amount": 100}),
         (f"So <s>{A}</s> was wrong: {B}", {"amount": 10}),
+        (f"{A}\nThe <tool_result> says less, so {B}", {"amount": 10}),
+        (f"<answer>{A}</answer> No: <answer>I cannot say</answer>", {"amount": 100}),
+        (f"{A}\nWenn es Rabatt gäbe, zahlte sie {B}.", {"amount": 100}),
+        (f"{A}\n如果有折扣，就是 {B}。", {"amount": 100}),
+        ("[2, 5, 9]\nNo, [2, 5].", [2, 5]),
+        (A + '\nThis follows {"amount": "integer"}.', {"amount": 100}),
+        (A + '\nThis follows {"amount": 0, "note": ""}.', {"amount": 100}),
+        (A + '\nThat leaves {"amount": 0}.', {"amount": 0}),
     ],
 )
 def test_the_best_guess_among_rivals(text, data):
@@ -131,6 +139,28 @@ def test_the_best_guess_among_rivals(text, data):
         "It prints\n" + fenced("{'rows': 3}", "python") + "\n" + fenced(A),
         f"$\\boxed{{{A}}}$",
         f"\\boxed{A}",
+        f"\\boxed{{\\text{{{A}}}}}",
+        f"\\boxed{{\\texttt{A}}}",
+        f'Here is the bill for "Ines":\n{A}',
+        f'这是"伊内斯":\n{A}',
+        f"{A}\nIt lies in (a, 400].",
+        f"{A}\n[Smith, 2020]",
+        f"[Thinking about it, carefully]\n{A}",
+        f"{fenced(A)}\n[1]",
+        f"I skipped {{/* this */}}:\n{A}",
+        'It starts with `{"amount":` so:\n' + fenced(A),
+        fenced(fenced(A), "markdown"),
+        fenced(A, "application/json"),
+        fenced(A) + "\n" + fenced("interface Bill {\n  amount: number;\n}", "ts"),
+        fenced('return {"amount": total}', "python") + "\n" + fenced(A),
+        f"<div><p>{A}</p></div>",
+        f"<<<JSON\n{A}\nJSON>>>",
+        f"1 << n counts them:\n{A}",
+        f"So s = '\n\n{A}",
+        f"output:\n  {A}",
+        fenced(f"Result: {A}", "text"),
+        '> > {\n> >   "amount": 100\n> > }',
+        '- See:\n  > {\n  >   "amount": 100\n  > }',
         f"{fenced(A)}\nThe range is $\\boxed{{[0, 100]}}$, so $\\boxed{{100}}$.",
         '> ```json\n> {\n>   "amount": 100\n> }\n> ```',
         fenced(f"# the total\n{A}", "python"),
@@ -169,6 +199,22 @@ def test_citations_do_not_cost_a_list_of_other_things():
         f"curl -d '{A}' localhost/pay",
         f"echo '{A}' | jq .",
         f"cat <<'EOF'\n{A}\nEOF",
+        f"cat <<eof > a.json\n{A}\neof",
+        f"pay --data {A} --force",
+        f's = """\n{A}\n"""',
+        f"const s = `{A}`;",
+        f"s = \\\n  {A}",
+        f"s <- {A}",
+        f"export default {A};",
+        f"assert {A} == total()",
+        f'{A}["amount"]',
+        fenced(f"const f = () => ({A})", ""),
+        f"id,bill\n1,{A}",
+        f"id\tbill\n1\t{A}",
+        f"body: |\n  {A}",
+        f"bill:\n  {A}\npaid: no",
+        f"<write>\n<content>\n{A}\n</content>\n<path>a.json</path>\n</write>",
+        f"Action: find\nAction Input: Ines\nObservation:\n{fenced(A)}",
         f"<chart options='{A}'/>",
         f"| pay | {A} |",
         f"<write>\n<path>a.json</path>\n<content>\n{A}\n</content>\n</write>",
@@ -206,13 +252,37 @@ def test_a_piece_of_other_json_is_refused(text):
     assert not jl.parse(text)
 
 
-@pytest.mark.parametrize("template", ['{"answer": "___"}', '{"name": "<name>", "age": 0}', '["…"]'])
+@pytest.mark.parametrize(
+    "template",
+    [
+        *['{"answer": "___"}', '{"name": "<first/last name>", "age": 0}', '["…"]', '["???"]'],
+        *['{"city": "[Your city here]"}', '{"city": "{{city}}"}', '{"city": "${city}"}'],
+    ],
+)
 def test_a_template_is_not_accepted_out_of_other_text(template):
     assert jl.loads(template) == json.loads(template)
     for text in [fenced(template), f"I will use this form:\n{template}"]:
         assert "template" in kinds(jl.parse(text).fixes)
         with pytest.raises(jl.RepairRefusedError):
             jl.loads(text)
+
+
+@pytest.mark.parametrize("string", ["[inaudible]", "{name}", "<br/>", "[text, 2]"])
+def test_other_strings_in_brackets_are_no_placeholders(string):
+    assert jl.loads(fenced(json.dumps({"text": string}))) == {"text": string}
+
+
+@pytest.mark.parametrize(
+    ("rows", "elides"),
+    [
+        ("1,\n// 其余省略", True),
+        ("1\n/* usw. */", True),
+        ("1 // 第一", False),
+        ("// 第一\n1", False),
+    ],
+)
+def test_a_comment_in_the_place_of_the_last_member_is_an_elision(rows, elides):
+    assert bool(jl.parse(f"[\n{rows}\n]", deny={"elision"})) != elides
 
 
 def test_a_template_does_not_hand_the_answer_to_another_shape():
@@ -240,6 +310,9 @@ def test_one_number_in_brackets_may_be_a_citation(text, data, ok):
 def test_a_scalar_in_a_box_counts_when_the_schema_asks_for_one():
     assert jl.loads("So it is $\\boxed{42}$.", schema={"type": "integer"}) == 42
     assert jl.parse("So it is $\\boxed{42}$.").cause == "no_json"
+    assert jl.loads("\\boxed{\\text{42}}", schema={"type": "integer"}) == 42
+    for text in ["\\boxed{41}, no: \\boxed{6 \\cdot 7}", "\\boxed{\\text{6} \\cdot 7}"]:
+        assert not jl.parse(text, {"type": "integer"})
 
 
 @pytest.mark.parametrize(

@@ -62,6 +62,20 @@ def test_no_latex_becomes_a_control_character(results):
     assert not [text for it in repaired for text in strings_in(it.value) if MANGLED.search(text)]
 
 
+def skeleton(text):
+    """The text without what notation changes: escapes, quotes, commas, spacing and zeros."""
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda found: chr(int(found[1], 16)), text)
+    return re.sub(r"""[\s\\"',0.nrt]""", "", text)
+
+
+def test_every_accepted_value_is_spelled_in_its_text(results):
+    for result in results:
+        kinds = {fix.kind for fix in result.fixes + result.warnings}
+        if result.ok and not kinds & {"comment", "tuple", "python_literal", "duplicate_key"}:
+            written = json.dumps(result.value, ensure_ascii=False)
+            assert skeleton(written) in skeleton(result.text), result.text
+
+
 def test_what_a_witness_admits_stands_whole_in_the_text(results):
     admitted = [it for it in results if it.ok and WITNESSED & {fix.kind for fix in it.fixes}]
     assert len(admitted) > 2000

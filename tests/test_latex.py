@@ -74,6 +74,9 @@ def test_one_string_decides_for_the_others(answer):
     "written",
     [
         r"A \to B",
+        r"\tau",
+        r"\tan(x)",
+        r"A^\top",
         r"x\neq0",
         r"$a \trianglewhatnot b$",
         r"where \(\pi\) and\ne differ",
@@ -125,7 +128,7 @@ def test_pythons_own_source_comes_back_from_a_fence():
         assert (result.grade, result.data) == ("extracted", value), file
 
 
-@pytest.mark.parametrize("written", [r"$\frac{1}{6}$", r"$b\neq 0$", r"x\neq0", r"2 \times 3"])
+@pytest.mark.parametrize("written", [r"$\frac{1}{6}$", r"$b\neq 0$", r"x\neq0", r"\tau"])
 @pytest.mark.parametrize("start", ["", " \n", "\ufeff"])
 def test_what_json_takes_keeps_its_value_and_is_flagged(written, start):
     text = f'{{"a": "{written}"}}'
@@ -181,6 +184,7 @@ def test_a_stream_of_valid_json_is_never_shown_as_latex():
         ("inner_quote", "paired_quotes", '[\n  "a "b" c"\n]'),
         ("missing_comma", "missing_line_comma", "[\n  1\n  2\n]"),
         ("stray_text", "block_quote", "> [1,\n> 2]"),
+        ("leftover", "embedded", 'send(body={"a": 1})'),
     ],
 )
 def test_a_released_kind_covers_those_split_from_it(old, new, text):

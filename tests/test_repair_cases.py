@@ -1,6 +1,7 @@
 """Hard replies with known answers, real replies, and the JSON5 suite."""
 
 import json
+import re
 
 import json5
 import jsonschema
@@ -40,12 +41,25 @@ def values_standing_in(text):
                 continue
 
 
+def is_valid_json_for(text, schema):
+    try:
+        jsonschema.validate(json.loads(text), schema, format_checker=jsonschema.FormatChecker())
+    except (ValueError, jsonschema.ValidationError):
+        return False
+    return True
+
+
 @pytest.mark.parametrize("reply", REPLIES, ids=lambda reply: reply["id"])
 def test_real_reply(reply):
     text, schema = reply["text"], SCHEMAS[reply["task"]]
     result = jsonladder.parse(text, schema)
     if result.grade == "extracted":
         assert any(same(result.data, value) for value in values_standing_in(text))
+    # A reply that holds one value, which meets the schema, has no other reading.
+    whole = re.fullmatch(r"[^][{}]*([\[{].*[]}])[^][{}]*", text, re.DOTALL)
+    if whole and is_valid_json_for(whole[1], schema):
+        assert result.ok
+        assert same(result.value, json.loads(whole[1]))
     if result.ok:
         jsonschema.validate(result.value, schema)
     else:

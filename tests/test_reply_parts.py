@@ -15,19 +15,28 @@ STYLES = [
     ("<|open|>think<|sep|>", "<|close|>think<|sep|><|open|>response<|sep|>"),
     ("◁think▷", "◁/think▷"),
     ("analysisWe", "assistantfinal"),
+    ("analysisthe", "assistantfinal"),
+    ("<think>", "</thinking>"),
+    ("<longcat_think>", "</longcat_think>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
 ]
 CLOSED_ONLY_BY_THEIR_OPENER = [
     ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
     ('<details type="reasoning" done="true">\n<summary>Thought</summary>\n>', "</details>"),
     ("[[ ## reasoning ## ]]", "[[ ## n ## ]]\n"),
     ("```thinking", "```\n"),
+    ("<|think|>", "<|end|><|begin|>assistant<|content|>"),
+    ("<unused94>thought\n", "<unused95>"),
+    ("<thought_process>", "</thought_process>"),
+    ("<思考>", "</思考>"),
     (f'<think note="{"é" * 300}">', "</think>"),
 ]
 TURN_ENDS = [
     *["<|im_end|>", "<|end_of_text|>", "<|eot_id|>", "<|eom_id|>", "</s>", "<|end|>", "<|eot|>"],
     *["<|END_OF_TURN_TOKEN|>", "<｜end▁of▁sentence｜>", "<|return|>", "<|call|>", "<seed:eos>"],
     *["<|observation|>", "[e~[", "<|end_of_msg|>", "<|tool_response>", "<end_of_turn>"],
-    *["\n<tool_response>", "\n<|im_start|>user", "<｜User｜>"],
+    *["\n<tool_response>", "\n<|im_start|>user", "<｜User｜>", "<|end_of_turn|>", "<|eos|>"],
+    *["[|endofturn|]", "<|turn>user", "<|start_of_role|>user", "<tool_output>", "\n```tool_output"],
 ]
 
 
@@ -54,9 +63,11 @@ def test_an_end_with_no_opener_ends_reasoning_that_the_prompt_opened(closer):
     assert jl.loads(f"Maybe\n{DRAFT}\nNo.{closer}{ANSWER}") == {"n": 2}
 
 
-@pytest.mark.parametrize("closer", [closer for _, closer in STYLES if closer[0] in "<["])
+@pytest.mark.parametrize("closer", [closer for _, closer in STYLES])
 def test_with_thinking_the_text_starts_in_reasoning(closer):
-    assert jl.loads(f"{DRAFT}\nNo.{closer}{ANSWER}", thinking=True) == {"n": 2}
+    text = f"{DRAFT}\nNo, an é.{closer}So: {ANSWER}"
+    assert jl.loads(text, thinking=True) == jl.loads(text.encode(), thinking=True) == {"n": 2}
+    assert streamed(text, thinking=True) == {"n": 2}
 
 
 @pytest.mark.parametrize("text", [DRAFT, f"Maybe\n```json\n{DRAFT}\n```", f"{DRAFT}\nBut"])
@@ -79,6 +90,12 @@ def test_a_marker_in_a_string_or_in_backticks_is_content(marker):
     assert jl.loads(f'Here:\n{{"text": "a {marker} b"}}') == {"text": f"a {marker} b"}
     assert jl.loads(f"I avoid `{marker}` here:\n{ANSWER}") == {"n": 2}
     assert jl.loads(f"<think>Not `{marker}`, or {DRAFT}</think>{ANSWER}") == {"n": 2}
+
+
+@pytest.mark.parametrize("marker", ["<think>", "<analysis>", "</s>", "<tool_result>", "[INST]"])
+def test_a_marker_in_the_middle_of_a_sentence_hides_nothing(marker):
+    assert jl.loads(f"The {marker} part is clear.\n{ANSWER}") == {"n": 2}
+    assert jl.loads(f"Going by the {marker}, I give:\n{ANSWER}") == {"n": 2}
 
 
 def test_a_text_may_begin_with_the_token_that_ends_one():

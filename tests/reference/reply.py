@@ -25,18 +25,26 @@ def field(name):
 
 END, START, CHANNEL, MESSAGE = map(token, ["end", "start", "channel", "message"])
 OPEN, CLOSE, SEP = map(token, ["open", "close", "sep"])
-REASONING_TAGS = [f"{PREFIX}think", f"{PREFIX}thinking"]
-REASONING_TAGS += ["thought", "thoughts", "reasoning", "reflection", "scratchpad", "analysis"]
+THINK = f"{PREFIX}think(?:ing)?"
+REASONING_TAGS = ["thought", "thoughts", "reasoning", "reflection", "scratchpad", "analysis"]
 # Openers and their closers. The closers of these count without the opener too.
 REASONING = {tag(name): f"</{name}>" for name in REASONING_TAGS} | {
+    tag(THINK): f"</{THINK}>",
+    "<longcat[_▁]think>": "</longcat[_▁]think>",
+    token("inner_prefix"): token("inner_suffix"),
     token("begin_of_thought"): token("end_of_thought"),
     token("start_thinking"): token("end_thinking"),
     f"<{BAR}channel>thought": f"<channel{BAR}>",
     f"{OPEN}think{SEP}": f"{CLOSE}think{SEP}",
     r"\[think\]": r"\[/think\]",
 }
-REASONING_END = "|".join([*REASONING.values(), r"\[begin final response\]"])
+REASONING_END = "|".join([*REASONING.values(), token("/think"), r"\[begin final response\]"])
+RARE_TAGS = "thinking_process thought_process chain_of_thought inner_monologue scratch_pad 思考"
+REASONING |= {f"<{name}>": f"</{name}>" for name in RARE_TAGS.replace("_", "[_▁]").split()}
 REASONING |= {
+    token("think"): token("/think end"),
+    "<unused94>thought": "<unused95>",
+    r"\[thinking\]": r"\[/thinking\]",
     f'<details {RUN}type="reasoning"{RUN}>': "</details>",
     f"{CHANNEL}analysis{SPACE}{MESSAGE}": f"{END}|{START}assistant|{CHANNEL}final{MESSAGE}",
     field(f"{SPACE}reasoning{SPACE}"): field(RUN),
@@ -56,6 +64,7 @@ ROLES = {
         f"<{PREFIX}function[_▁]calls>|<{PREFIX}invoke name={RUN}>",
         tag(f"{PREFIX}parameter param argument arg"),
         f"<{PREFIX}parameter name=|<parameter=(?:{RUN}>)?|<arg[_▁](?:key|value)>|<{BAR}dsml{BAR}",
+        f"{OPEN}tools{SEP}",
         f"{OPEN}(?:call|argument) |<{BAR}tool[_▁]call>|<start[_▁]function[_▁]call>|<escape>",
         token('python_start tool_call_start "'),
     ],
@@ -74,14 +83,17 @@ ROLES = {
     ],
     "turn_end": [
         token("im_end end eot eom eot_id eom_id endoftext end_of_text end_of_msg return call"),
-        token("end_of_sentence end_of_turn_token"),
+        token("end_of_sentence end_of_turn_token end_of_turn endofturn role_end eos"),
+        rf"\[(?=\|){BAR}endofturn{BAR}\]",
         rf"<end[_▁]of[_▁]turn>|<turn{BAR}>|<{PREFIX}eos>|</s>|\[e~\[",
         field(f"{SPACE}completed{SPACE}"),
     ],
     "other_turn": [
-        tag("tool_response tool_result"),
+        tag("tool_response tool_result tool_output function_response"),
+        token("header_start start_of_role im_user system start_tool_result"),
+        f"<{BAR}turn>",
         f"<{PREFIX}function[_▁]results>|<start[_▁](?:function[_▁]response|of[_▁]turn)>",
-        rf"<{BAR}tool[_▁]response>|\[tool[_▁]results\]|\[inst\]",
+        rf"<{BAR}tool[_▁]response>|\[tool[_▁]results?\]|\[inst\]",
         token("tool_response tool_outputs_begin observation user im_start start start_header_id"),
     ],
     "other_token": [f"<{BAR}{RUN}{BAR}>"],
@@ -98,13 +110,15 @@ ROLES["answer_end"].append(f"</{ANSWER_TAG}")
 
 # What stripping the special tokens leaves at the start of a text.
 FUSED = r"(?-i:(?=[A-Z{\[`\x80-\U0010ffff]))"
+STRIPPED_HARMONY_END = "(?-i:a)ssistant(?:final|commentary)"
 LEADING_REASONING = {
     "◁think▷": "◁/think▷",
-    f"(?-i:a)nalysis{FUSED}": "(?=(?-i:a))assistant(?:final|commentary)",
+    f"(?-i:a)(?:nalysis(?:{FUSED}|(?=[a-z0-9]))|ssistantanalysis)": STRIPPED_HARMONY_END,
 }
 LEADING_TOKEN = f"(?-i:a)ssistantfinal|(?-i:f)inal{FUSED}|(?-i:t)hought\n|<s>"
 # Ends of reasoning that count, without their opener, before a bracket or a backtick.
 TRAILING = ("assistantfinal", "◁/think▷")
+SIGNLESS_END = "(?-i:a)ssistantfinal|◁/think▷"
 
 
 class Marker(NamedTuple):
@@ -153,24 +167,26 @@ def _unless_quoted(source, at, marker):
     )
     is_wrapper = marker.role in ("token", "answer", "answer_end", "field")
     is_quoted = is_in_backticks(source, at, marker.end) or (is_string and not is_wrapper)
-    return None if is_quoted else marker
+    is_between_words = source.match("(?<=[a-z] )", at) and source.match(" [a-z]|, ", marker.end)
+    hides_text = marker.role in ("reasoning", "turn_end", "other_turn")
+    return None if is_quoted or (hides_text and is_between_words) else marker
 
 
 def reasoning_end(source, start, closer):
     """Where the reasoning that starts at `start` ends, or None. With no `closer`, any will do."""
-    for found in re.compile(f"(?=({closer or f'{REASONING_END}|{END}'}))", re.I | re.A).finditer(
-        source.text, start
-    ):
+    pattern = closer or f"{REASONING_END}|{END}|{SIGNLESS_END}"
+    for found in re.compile(f"(?=({pattern}))", re.I | re.A).finditer(source.text, start):
         at, end = found.span(1)
         marker = marker_at(source, at)
-        is_marker = closer or marker or spelled(source, END, at)
+        is_marker = closer or marker or spelled(source, f"{END}|{SIGNLESS_END}", at)
         if is_marker and not is_in_backticks(source, at, end):
             return at if marker and marker.role == "field" else end
     return None
 
 
 LANGUAGES = {
-    "json": "json|ndjson|geojson|tool_call",
+    "json": "json|ndjson|geojson|application/json|tool_call",
+    "tool_output": "tool_output",
     "unnamed": "text|txt|plain|markdown|md|output",
     "reasoning": "think|thought|reasoning",
 }
@@ -195,7 +211,8 @@ def fence_at(source, at):
     found = source.match(r"(`{3,}|~{3,})(?:(?:[ \t]*(?=(?i:json)))?([A-Za-z][\w+#-]*))?", at)
     if not found or (source[at] == "~" and not starts_line(source, at)):
         return None
-    known = (kind for kind, names in LANGUAGES.items() if re.match(names, found[2] or "md", re.I))
+    name = source[found.start(2) :] if found[2] else "md"
+    known = (kind for kind, names in LANGUAGES.items() if re.match(names, name, re.I | re.A))
     language = next(known, "code")
     if language == "reasoning" and source[at] == "~":
         language = "code"

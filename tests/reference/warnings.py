@@ -5,6 +5,7 @@ import re
 
 from .fix import Fix
 from .reading import Container, path_of
+from .reply import starts_line
 from .schema.fit import passes_as_echo
 from .tolerant.latex import suspicious_escape
 
@@ -26,10 +27,16 @@ def find(source, reading, schema=None):
         yield from _about_node(source, node, decoded)
     for fix in reading.fixes:
         is_comment = fix.kind in ("comment", "ambiguous_comment")
-        if fix.kind == "placeholder" or (
-            is_comment and ELISION.search(source[fix.start : fix.end])
-        ):
+        if fix.kind == "placeholder" or (is_comment and _elides(source, fix)):
             yield fix._replace(kind="elision")
+
+
+def _elides(source, comment):
+    """On the last line of its container, a comment explains no member."""
+    is_last = (
+        starts_line(source, comment.start) and source[source.skip_whitespace(comment.end)] in "]}"
+    )
+    return is_last or ELISION.search(source[comment.start : comment.end])
 
 
 def _amid_prose(source, reading):

@@ -90,6 +90,8 @@ def repair_json(
         values = _gather(text)
         if len(values) > 1:
             value = values
+        elif values and not value:
+            value = values[0]
     if logging:
         return value, _log(result)
     return value if return_objects else json.dumps(value, **json_dumps_args)
@@ -206,10 +208,14 @@ def _may_be_one_of_several(result: Result[Any]) -> bool:
 
 
 def _gather(text: str | bytes) -> list[Any]:
-    """Every value in the text, except that a value replaces one of its shape just before it."""
+    """Every value in the text, except that a value replaces one of its shape just before it, and
+    that an empty one counts only alone."""
     values: list[Any] = []
     for result in parse_all(text, allow="truncated", partial="all"):
-        if values and _shape(values[-1]) == _shape(result.data) and not _follows_comma(result):
+        if values and result.data in ({}, []):
+            continue
+        is_redone = values and _shape(values[-1]) == _shape(result.data)
+        if (is_redone and not _follows_comma(result)) or values[-1:] in ([{}], [[]]):
             values.pop()
         values.append(result.data)
     return values

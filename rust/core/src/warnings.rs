@@ -3,10 +3,11 @@
 use foldhash::HashSet;
 
 use crate::extract::amid_prose;
-use crate::fix::{Fix, Kind};
+use crate::fix::{Fix, Kind, Span};
 use crate::memory::{self, Buffer};
 use crate::reading::Reading;
 use crate::reply::calls::has_swallowed_markup;
+use crate::reply::fence::starts_line;
 use crate::scan;
 use crate::schema::{Budget, Schema};
 use crate::source::Source;
@@ -87,7 +88,9 @@ pub(crate) fn find<U: Unit>(
     }
     for fix in &reading.fixes {
         let is_comment = matches!(fix.kind, Kind::Comment | Kind::AmbiguousComment);
-        if fix.kind == Kind::Placeholder || is_comment && elides(&text[fix.span()]) {
+        if fix.kind == Kind::Placeholder
+            || is_comment && (elides(&text[fix.span()]) || is_last_member(text, fix.span()))
+        {
             warnings.push(Fix::new(Kind::Elision, fix.span(), fix.node()));
         }
     }
@@ -99,6 +102,13 @@ fn is_raw<U: Unit>(written: &[U], content: &[u8]) -> bool {
     let mut bytes = Vec::new();
     scan::push_utf8(&mut bytes, written);
     bytes == content
+}
+
+/// Whether a comment has the last line of its container, where it explains no member.
+fn is_last_member<U: Unit>(text: &[U], comment: Span) -> bool {
+    let source = Source::new(text, true);
+    starts_line(&source, comment.start)
+        && matches!(source.byte(source.skip_whitespace(comment.end)), b']' | b'}')
 }
 
 fn elides<U: Unit>(comment: &[U]) -> bool {

@@ -1,6 +1,7 @@
 """Choosing among what the search found, which comes in the order of the text."""
 
 import re
+import string
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,17 +11,49 @@ from ..schema.nodes import canonical
 from .guess import likelihood
 from .layout import is_citation, is_record, shape_of, standing_after_lead
 
-PLACEHOLDER = re.compile(r"\.{3,}|_{3,}|…{1,2}|<[A-Za-z\x80-\U0010ffff][^<>=/\n]*>")
+PLACEHOLDER = re.compile(r"\.{3,}|_{3,}|\?{3,}|…{1,2}|<[A-Za-z\x80-\U0010ffff][^<>=\n]*(?<!/)>")
+WORDS = r"([ _A-Za-z\x80-\U0010ffff]*)"
+IN_BRACKETS = re.compile(rf"\[{WORDS}\]|\{{\{{{WORDS}\}}\}}|\$?\{{{WORDS}\}}")
+LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+TYPE_NAMES = ("string", "str", "integer", "int", "number", "float", "boolean", "bool")
+
+
+def scalars_of(reading):
+    """Each scalar with its key, which is empty outside an object."""
+    nodes = list(reading.root.walk()) if reading.root else []
+    members = [("", node) for node in nodes[:1]]
+    for node in nodes:
+        if isinstance(node, Container):
+            keys = [key.value for key in node.keys] or [""] * len(node.items)
+            members += zip(keys, node.items, strict=False)
+    return [(key, item.value) for key, item in members if not isinstance(item, Container)]
+
+
+def is_placeholder(key, value):
+    if not isinstance(value, str):
+        return False
+    inside = IN_BRACKETS.fullmatch(value)
+    words = inside[inside.lastindex].translate(LOWER).split(" ") if inside else []
+    return PLACEHOLDER.fullmatch(value) or (key and key.translate(LOWER) in words)
+
+
+def is_blank(value):
+    return value is not False and not value
+
+
+def looks_like_form(reading):
+    """Whether a value holds only names of types and blanks. One blank alone is an answer."""
+    values = [value for _, value in scalars_of(reading)]
+    names = [value for value in values if not is_blank(value)]
+    return all(name in TYPE_NAMES for name in names) and bool(names or len(values) > 1)
 
 
 def content_of(reading):
     """Whether the scalars are "bare" placeholders, a "sketch" with 0 or null, or "filled"."""
-    nodes = list(reading.root.walk()) if reading.root else []
-    items = nodes[:1] + [item for node in nodes for item in getattr(node, "items", [])]
-    scalars = [item.value for item in items if not isinstance(item, Container)]
-    rest = [one for one in scalars if not (isinstance(one, str) and PLACEHOLDER.fullmatch(one))]
+    scalars = scalars_of(reading)
+    rest = [value for key, value in scalars if not is_placeholder(key, value)]
     has_placeholder = len(rest) < len(scalars) or "placeholder" in reading.kinds
-    if not has_placeholder or any(one is False or one for one in rest):
+    if not has_placeholder or not all(map(is_blank, rest)):
         return "filled"
     return "sketch" if rest else "bare"
 
@@ -41,6 +74,7 @@ class Candidate:
 
     def __post_init__(self):
         self.shape, self.content = shape_of(self.reading), content_of(self.reading)
+        self.looks_like_form = looks_like_form(self.reading)
         self.is_cut = self.is_last and self.reading.grade == "truncated"
         self.is_object = self.shape.endswith("object")
         self.is_list = not self.is_object and self.shape != "scalar"
@@ -151,7 +185,10 @@ def _could_be_answer(other, chosen, search):
     else:
         is_alike = other.is_list and chosen.is_list
 
-    if other.fit == "echo":
+    # A type's definition, or the code that builds such a value.
+    is_program = (chosen.language, other.language) == ("json", "code")
+    is_program = is_program and other.standing in ("piece", "aside")
+    if other.fit == "echo" or (is_program and "bare_value" in other.reading.kinds):
         return False
     is_template = other.content == "bare" or (other.content == "sketch" and not is_later)
     if is_template and chosen.content == "filled":

@@ -1,40 +1,48 @@
 """The best guess among rivals. Only here do the words of a reply count."""
 
 import re
-import string
 
-from ..source import ASCII_SPACE
+from .layout import end_of_lead
 
 FOR = (
     "final|answer is|answer:|actual|correct|revised|should be|my "
     "|endgültig|richtig|definitiv|итог|最终|最終|正确|正しく|答案"
+    "|mein |mon |mi |meu |mio |мой |我的|应该是|应为|korrekt"
 )
 AGAINST = (
     r"draft|attempt|example|e\.g|instance|template|format:|input"
     "|would|could|if |not |than|instead of|such as|like |previous"
     "|beispiel|entwurf|exemple|ejemplo|пример|例|如果|初稿|下書き"
+    "|otherwise|alternativ|submission|graded|output was|said|wrote"
+    "|wäre|serait|sería|seria|sarebbe|бы |場合|esempio|exemplo"
 )
 CUE = re.compile(f"(?<![a-z])(?:({FOR})|{AGAINST})", re.ASCII | re.IGNORECASE)
-CLAUSE_END = "[\n\r}。，]|[,.;!?] "
-LONGEST_CLAUSE = 80
+OPENING = re.compile(
+    "[ \t]*(?:(no,|sorry|wait|oops|actually|nein,|non,|Нет,|不对|いいえ)"
+    "|if |had |wenn |falls |si |se |Если |如果|若|もし)",
+    re.ASCII | re.IGNORECASE,
+)
+SENTENCE_END = "[\n\r}。]|[.!?] "
+CLAUSE_END = "，|[,;] "
+LONGEST_LEAD = 80
 
 
 def likelihood(source, candidate):
     is_weak = candidate.standing == "aside" or candidate.doubt is not None
-    weight = _last_cue(source, candidate.reading.start) - is_weak
-    return candidate.fit == "rival", candidate.content == "filled", weight, candidate.reading.start
+    cue = _last_cue(source, candidate.reading.start)
+    weight = (0 if not cue else 1 if cue[1] else -1) - is_weak
+    is_filled = (candidate.content == "filled", not candidate.looks_like_form)
+    return candidate.fit == "rival", is_filled, weight, candidate.reading.start
 
 
 def _last_cue(source, start):
-    """What the clause that leads to a value, or to its fence, makes of it: 1, -1 or 0."""
-    gap = ASCII_SPACE + "`*>"
-    end = source.skip_back(gap, start)
-    language = source.skip_back(string.ascii_letters + string.digits, end)
-    if source[language - 1] == "`" and source[end] in "\n\r":
-        end = source.skip_back(gap, language)
-    for at in reversed(range(max(end - LONGEST_CLAUSE, 0), end)):
-        if at < end - 1 and source.match(CLAUSE_END, at):
-            break
-        if cue := CUE.match(source.text, at):
-            return 1 if cue[1] else -1
-    return 0
+    """The last cue in the clause that leads to a value, or else the one that opens its sentence."""
+    end, is_in_clause = end_of_lead(source, start), True
+    for at in reversed(range(max(end - LONGEST_LEAD, -1), end)):
+        is_inside = at < end - 1
+        if at < 0 or (is_inside and source.match(SENTENCE_END, at)):
+            return OPENING.match(source.text, at + 1)
+        is_in_clause = is_in_clause and not (is_inside and source.match(CLAUSE_END, at))
+        if is_in_clause and (cue := CUE.match(source.text, at)):
+            return cue
+    return None

@@ -1,10 +1,11 @@
 """Which brackets start JSON, how a container stands on its lines, and when it is only writing."""
 
 import re
+import string
 
 from ..reading import Container
 from ..reply import marker_at, starts_line
-from ..source import ALNUM
+from ..source import ALNUM, ASCII_SPACE
 from ..tolerant import quotes
 from ..tolerant.lookahead import ELLIPSIS, member_at, skip_blank, starts_quoted_member, starts_value
 
@@ -44,7 +45,7 @@ def opens_json(source, at, is_set_off):
 def is_stray_closer(source, at):
     """Whether the closing bracket at `at`, which nothing opened, ends what looks like JSON."""
     before = source[:at].rstrip(" \t")
-    is_interval = source[at] == "]" and re.search(r"\([-0-9 ,.]*\Z", before)
+    is_interval = source[at] == "]" and re.search(r"\([^()\[\]{}\"'\n\r]*\Z", before)
     is_quoted_sign = re.search(r"[A-Za-z] [\"']\Z", before) and source[at + 1] == before[-1]
     value_end = r"(?:\A|[0-9\n\r\"'}\],]|true|false|null|none|nan|infinity)\Z"
     return re.search(value_end, before, re.A | re.I) and not (is_interval or is_quoted_sign)
@@ -55,6 +56,15 @@ def standing_after_lead(source, at):
     if source[lead - 1] in ":：":
         return "labelled"
     return "apart" if starts_line(source, lead) else "in sentence"
+
+
+def end_of_lead(source, start):
+    """The end of the words before the value at `start`, or before its fence."""
+    gap = ASCII_SPACE + "`*>"
+    end = source.skip_back(gap, start)
+    language = source.skip_back(string.ascii_letters + string.digits, end)
+    is_fenced = source[language - 1] == "`" and source[end] in "\n\r"
+    return source.skip_back(gap, language) if is_fenced else end
 
 
 def ends_line(source, reading):
@@ -92,12 +102,25 @@ def is_citation(reading):
     return shape_of(reading) == "citations" and len(reading.data) == 1
 
 
+def is_remark(source, reading):
+    """Words in brackets, or a citation just after a fence, even on a line of their own."""
+    if is_citation(reading):
+        return source[: reading.start].rstrip(ASCII_SPACE).endswith("```")
+    return "bare_value" in reading.kinds and not is_record(shape_of(reading))
+
+
 def writing(source, reading, in_sentence, wants_scalars):
     """Whether a container is "data", an "aside" that prose may write, or "noise"."""
     shape, kinds, items = shape_of(reading), reading.kinds, reading.root.items
     is_cut, is_guessed = reading.grade == "truncated", reading.grade == "guessed"
     has_words = kinds & {"bare_value", "stray_text", "wrong_bracket"}
-    opens_key = source[source.skip_whitespace(reading.start + 1)] == '"'
+    opens_key = source[source.skip_whitespace(reading.start + 1)] in "\"'"
+    written = source[reading.start : reading.end]
+    leaves_inline_code = source.match("(?<= `)", reading.start) and re.match("[^\n]*`.*\n", written)
+    if leaves_inline_code and (is_cut or is_guessed):
+        return "noise"
+    if shape == "empty object" and in_sentence and "comment" in kinds and not is_cut:
+        return "noise"
     if shape == "empty object" and not is_cut and (in_sentence or (is_guessed and not opens_key)):
         return "noise" if is_guessed or source.match(r"(?<=\w)", reading.start) else "aside"
     if reading.root.is_object and in_sentence and _has_bare_first_key(source, reading):
@@ -114,7 +137,7 @@ def writing(source, reading, in_sentence, wants_scalars):
     if has_words or _is_reference(source, reading):
         return "noise"
     if not items and not is_cut:
-        return "aside" if source[reading.start : reading.end] == "[]" else "noise"
+        return "aside" if written == "[]" else "noise"
     return "data" if wants_scalars and not is_guessed else "aside"
 
 

@@ -1,8 +1,8 @@
-"""What shows a value to be a piece of something larger: of other JSON, or of other syntax."""
+"""What shows a value to be a piece of other JSON."""
 
 import re
 
-from ..reply import marker_at, starts_line
+from ..reply import starts_line
 from ..source import ANY_SPACE, ASCII_SPACE
 from ..tolerant.lookahead import (
     member_at,
@@ -11,9 +11,6 @@ from ..tolerant.lookahead import (
     starts_quoted_member,
     starts_value,
 )
-from .layout import standing_after_lead
-
-YAML_LINE = r"[ \t-]*+[a-z][\w-]*:[ \t\n\r\f]"
 
 
 def ends_with(pattern, text):
@@ -23,7 +20,9 @@ def ends_with(pattern, text):
 def json_beside(source, reading):
     """The span of a `"key":`, an element or a string's end that the value may belong to."""
     lead = source[: reading.start].rstrip(ASCII_SPACE)
-    if key_end := ends_with("[\"'] *:", lead):
+    key_end = ends_with("[\"'] *:", lead)
+    is_below = source.has_line_break(len(lead), reading.start)
+    if key_end and not (is_below and _ends_quotation(lead[: key_end.start() + 1])):
         return key_end.span()
     name = ends_with(r"\w+ *:", lead)
     if name and starts_line(source, name.start()) and _is_among_members(source, name, reading):
@@ -42,69 +41,16 @@ def json_beside(source, reading):
     return (after, key + 1) if has_comma and is_element else None
 
 
+def _ends_quotation(text):
+    """Whether the last quote closes a quotation that follows a word, as no key does."""
+    quote = text[-1]
+    found = ends_with(f"([^ ])( *){quote}[^{quote}\n\r]*{quote}", text)
+    return found and found[1].isalpha() and (found[2] or not found[1].isascii())
+
+
 def _is_among_members(source, name, reading):
     """Whether a comma joins a `name: value` to a line of the same form."""
     member = rf"[{ANY_SPACE}]*[\w-]+:"
     line_before = re.split("[\n\r]", source[: name.start()].rstrip(ASCII_SPACE))[-1]
     follows_one = line_before.endswith(",") and re.match(member, line_before, re.ASCII)
     return follows_one or source.match(rf",[ \t]*[\n\r]{member}", reading.end)
-
-
-def is_in_other_syntax(source, reading, is_fenced):
-    """Whether a value stands in a program, a command, a table, XML or YAML."""
-    before, after = source[: reading.start], source[reading.end :]
-    *earlier_lines, line = re.split("\r\n|[\n\r]", before)
-    follows_key = earlier_lines and re.match(YAML_LINE, earlier_lines[-1] + "\n", re.ASCII)
-    precedes_key = re.match(rf"[ \t]*(?:\r\n|[\n\r]){YAML_LINE}", after, re.ASCII)
-    is_key = re.fullmatch(
-        r"(?:[ \t][ \t-]*+[\w-]+|(?:-[ \t-]*[ \t])?[a-z][\w-]*):[ \t]*", line, re.A
-    )
-    return any(
-        [
-            ends_with(r"=[ \t]*|\|[ \t`*]*", line),
-            re.match(r"[ \t`*]*\||(?i:</td>)|\.\w+\(", after, re.ASCII),
-            _is_string_of_a_command(source, reading),
-            is_key and (follows_key or precedes_key),
-            re.fullmatch(r"[ \t>]*-[ \t]*", line) and follows_key,
-            earlier_lines and re.fullmatch(rf"[ \t]{'*' if is_fenced else '+'}[a-z]+[ \t]*", line),
-            _after_plain_closing_tag(source, _after_plain_closing_tag(source, reading.end)),
-            ends_with(r"<<['\"\- ]*[A-Z]+['\"\n\r]*[\n\r][ \t]*", before),
-        ]
-    )
-
-
-def _after_plain_closing_tag(source, end):
-    at = end and source.skip_whitespace(end)
-    tag = at and source.match(r"</(?!(?i:code|pre|b|strong)>)[\w-]*>", at)
-    return tag.end() if tag and not marker_at(source, at) else None
-
-
-def _is_string_of_a_command(source, reading):
-    """A sentence or a label may quote its answer too."""
-    quote = reading.start - 1
-    if source[quote] not in "\"'" or source[reading.end] != source[quote]:
-        return False
-    lead = source[:quote].rstrip(" ")
-    return {
-        "labelled": lead[-2:-1] in ("'", '"'),
-        "apart": False,
-        "in sentence": lead.endswith("=") or source[reading.end + 1] not in ".。",
-    }[standing_after_lead(source, quote)]
-
-
-def is_argument(source, reading, previous_end, was_argument):
-    """Whether a value is among a call's arguments, as the one that ended before it may be."""
-    lead = source.skip_back(ASCII_SPACE, reading.start)
-    is_named = source[lead - 1] == ":" and source[reading.end] in "),"
-    if source[lead - 1] not in "(," and not is_named:
-        return False
-    # For each open parenthesis, whether it is a call's. No call holds a fence.
-    calls, is_in_earlier_call = [], was_argument
-    for sign in re.compile(r"[()]|```").finditer(source.text, previous_end, lead):
-        if sign[0] == "(":
-            calls.append(bool(source.match(r"(?<=\w)", sign.start())))
-        elif sign[0] == ")" and calls:
-            calls.pop()
-        else:
-            calls, is_in_earlier_call = [], False
-    return any(calls) or is_in_earlier_call

@@ -11,23 +11,28 @@ from ..schema import fit
 from ..source import ASCII_SPACE
 from ..tolerant.comments import comment_end
 from ..tolerant.lookahead import closers_ahead, member_at, starts_quoted_member, starts_value
-from . import layout, pieces
+from . import layout, pieces, syntaxes
 from .choice import Candidate, Gap, StrayCloser, leading
+
+BOX_COMMANDS = r"\\(?:boxed|text|texttt|mathtt|mathrm)"
+BOXES = ("box", "text in box")
 
 
 class Search:
     def __init__(self, source, task):
         self.source, self.schema, self.task = source, task.schema, task
         self.at = self.region_start = 0
-        # What opened the region, other than a fence: "answer", "box", another role, or None.
-        self.wrapper = None
+        # What opened the region, other than a fence: "answer", "box", "text in box", another role,
+        # or None.
+        self.wrapper = self.latest_tag = None
         self.has_reasoned = self.is_struck = False
         self.forget()
         self.enter_text()
         while not source.is_end(sign := source.find("{[}]<`~", self.at)):
             self.visit_sign(sign)
         # A fence right after a value merely closes it.
-        is_new_fence = self.fence and source.skip_whitespace(self.previous_end) < self.fence.start
+        gap_end = source.skip(f"[{ASCII_SPACE}`]+", self.previous_end)
+        is_new_fence = self.fence and gap_end < self.fence.start
         is_new_fence = (
             is_new_fence and self.fence.language == "unnamed" and not self.fence_has_value
         )
@@ -44,6 +49,8 @@ class Search:
         self.previous_end, self.previous_stood_out, self.was_argument = 0, False, False
         self.is_in_call, self.calls, self.fields = False, [], 0
         self.raw_call = None
+        # The answer tag that the latest value was found in.
+        self.answer_tag = None
         # Brackets that prose has opened since the latest value.
         self.prose_nesting = 0
         # What was searched inside: damaged prose, and a string with escapes.
@@ -104,6 +111,8 @@ class Search:
         source, marker = self.source, marker_at(self.source, at)
         if self.wrapper == "box":
             return source[at] == "}"
+        if self.wrapper == "text in box":
+            return source[at] == source[source.skip_whitespace(at + 1)] == "}"
         if marker:
             return self.fence or self.wrapper or marker.role in ("token", "turn_end", "other_turn")
         return source.is_end(at) or (self.fence and fence_at(source, at))
@@ -139,16 +148,24 @@ class Search:
 
     def visit_opener(self, at):
         source = self.source
-        is_boxed = source.match(r"(?<=\\boxed)\{", at) and not self.is_in_code
+        command = source[at] == "{" and pieces.ends_with(BOX_COMMANDS, source[:at])
+        is_text = command and command[0] != r"\boxed"
+        is_boxed = command and not self.is_in_code
+        if is_text and (self.wrapper, self.region_start) != ("box", command.start()):
+            is_boxed = False
         # The box's own braces may serve the object.
         opens_box = is_boxed and not starts_quoted_member(source, source.skip_whitespace(at + 1))
         if is_boxed:
-            self.markup.append(Fix("tag", at - len(r"\boxed"), at + bool(opens_box)))
+            self.markup.append(Fix("tag", command.start(), at + bool(opens_box)))
         is_apart = is_boxed or at == self.region_start or self.is_in_row(at)
         standing = "apart" if is_apart else layout.standing_after_lead(source, at)
         if opens_box:
+            held, *_ = leading(self.findings)
+            if held and held.shape == "scalar":
+                # The box holds a second answer, even if that is no JSON.
+                self.findings.append(Gap((command.start(), at + 1)))
             self.prose_nesting = 0
-            self.enter_region(at + 1, "box")
+            self.enter_region(at + 1, "text in box" if is_text else "box")
         elif layout.opens_json(source, at, standing != "in sentence"):
             self.container(at, standing)
         else:
@@ -159,8 +176,8 @@ class Search:
         is_other_code = self.is_in_code and not self.fence_has_value
         if self.prose_nesting:
             self.prose_nesting -= 1
-        elif self.wrapper == "box" and self.source[at] == "}":
-            self.wrapper = None
+        elif self.wrapper in BOXES and self.source[at] == "}":
+            self.wrapper = "box" if self.wrapper == "text in box" else None
             self.markup.append(Fix("tag", at, at + 1))
         elif layout.is_stray_closer(self.source, at) and not is_other_code:
             self.findings.append(StrayCloser((at, at + 1)))
@@ -179,6 +196,9 @@ class Search:
         self.close_fence(at)
         if opens and fence.language == "reasoning":
             self.pass_reasoning(at, fence.end, "```")
+            return
+        if opens and fence.language == "tool_output":
+            self.visit_marker(reply.Marker("other_turn", fence.end), at)
             return
         self.at = fence.end if opens else at + len(fence.run)
         self.markup.append(Fix("fence", at, self.at))
@@ -213,6 +233,11 @@ class Search:
             self.findings.append(Gap(span))
         elif role == "raw_call":
             self.raw_call = self.raw_call or span
+        elif role == "answer":
+            self.latest_tag = self.source[at : marker.end]
+            if self.latest_tag == self.answer_tag:
+                # It holds a second answer, even if that is no JSON.
+                self.findings.append(Gap(span))
         self.fields += role == "field"
         self.is_in_call = role == "call" or (self.is_in_call and role != "call_end")
         if role not in ("answer_end", "call_end", "turn_end", "other_turn"):
@@ -239,13 +264,15 @@ class Search:
         wants_scalars = self.schema and fit.wants_scalar_array(self.schema)
         if self.is_in_row(start):
             stands_so = not layout.is_citation(reading) or source[self.previous_end - 1] == "]"
-        elif self.wrapper == "box" and start == self.region_start:
+        elif self.wrapper in BOXES and start == self.region_start:
             # Numbers in a box are mostly an interval.
             is_data = wants_scalars or layout.shape_of(reading) not in ("citations", "numbers")
             stands_so = is_data and self.ends_region(source.skip_whitespace(reading.end))
         else:
             stands_so = layout.ends_line(source, reading)
         standing = standing if stands_so else "in sentence"
+        if standing == "apart" and not self.fence and layout.is_remark(source, reading):
+            standing = "labelled"
         in_sentence = standing == "in sentence"
         writing = layout.writing(source, reading, in_sentence, wants_scalars)
         if in_sentence and source.is_end(source.skip_whitespace(start + 1)) and self.held_span():
@@ -267,7 +294,9 @@ class Search:
             self.at = reading.end
 
     def offer_container(self, reading, standing):
-        is_argument = pieces.is_argument(self.source, reading, self.previous_end, self.was_argument)
+        is_argument = syntaxes.is_argument(
+            self.source, reading, self.previous_end, self.was_argument
+        )
         if is_argument or self.is_embedded(reading):
             standing, doubt = "piece", Fix("embedded", *reading.span)
         else:
@@ -279,12 +308,14 @@ class Search:
     def is_embedded(self, reading):
         source, is_first = self.source, reading.start == self.region_start
         fills = is_first and self.ends_region(self.skip_margins(source.skip(";", reading.end)))
+        is_in_unnamed_fence = self.fence and self.fence.language == "unnamed"
         return (
             self.raw_call
             or (self.is_in_call and not is_first and source[reading.start - 1] == ">")
             or (self.is_in_code and not fills)
             or ("control_character" in reading.kinds and layout.is_quoted(source, reading))
-            or pieces.is_in_other_syntax(source, reading, self.fence)
+            or (is_in_unnamed_fence and syntaxes.follows_code(source, reading.start))
+            or syntaxes.is_in_other_syntax(source, reading, self.fence)
         )
 
     def doubt_about(self, reading, standing):
@@ -322,7 +353,7 @@ class Search:
         )
         # A box holds mathematics, unless the schema asks for just such a value.
         is_wanted = self.schema and reading.root and fit.fit(self.schema, reading.data) == "rival"
-        if not is_sound or (self.wrapper == "box" and not is_wanted):
+        if not is_sound or (self.wrapper in BOXES and not is_wanted):
             return
         may_go_on = self.fence or self.wrapper or source[reading.end - 1] == "."
         if reading.is_number and source.is_end(reading.end) and may_go_on:
@@ -347,6 +378,8 @@ class Search:
         )
         if standing != "aside":
             self.previous_end, self.was_argument = reading.end, False
+            if self.wrapper == "answer":
+                self.answer_tag = self.latest_tag
             self.previous_stood_out = standing in ("apart", "labelled")
             self.fence_has_value, self.prose_nesting, self.is_in_call = True, 0, False
 

@@ -9,8 +9,9 @@ from .reader import Expects
 # `\n`, `\r` or `\t` spelled out, or the backslash that Markdown puts before a square bracket. It
 # starts no path, command or formula.
 NEEDLESS_ESCAPE = r'\\(?:[nrt](?![A-Za-z])|(?=\]|\[["{\d\n\\]))'
-# The `>` that starts a line of a Markdown quotation.
-BLOCKQUOTE_MARK = r"(?<![^\n\r])>(?=[ \t\n\r\f])"
+# A `>` in the margin of a Markdown quotation, which may be indented or nested.
+MARGIN = "|".join(rf"(?<=(?<![^\n\r])[ >]{{{width}}})" for width in range(9))
+BLOCKQUOTE_MARK = rf'(?=>)(?:{MARGIN})>(?=[ \t\n\r>"\[\]{{}}])'
 
 
 def comment_end(source, at, limit=math.inf):

@@ -128,7 +128,7 @@ class Survey:
             return Clue.OPEN
         if name not in WORDLIKE or self.after(token, "{"):
             return Clue.SURE
-        is_set_off = token.in_math or self.before(token, r"\A| ")
+        is_set_off = token.in_math or self.before(token, r"\A|[ ^_]")
         return Clue.LIKELY if is_set_off and name != "text" else Clue.OPEN
 
     def starts_statement(self, token):
@@ -208,7 +208,8 @@ class Survey:
             if in_latex:
                 return PERHAPS_KEPT if may_be_code else KEPT
             # A line of code may start with a tab.
-            return ESCAPE if may_be_code or token.at == 0 or "t" in self.used else PERHAPS_KEPT
+            is_statement = token.at == 0 and re.search("[=:;.]", self.source.text)
+            return ESCAPE if may_be_code or is_statement or "t" in self.used else PERHAPS_KEPT
         is_escaped_text = not self.is_raw and (not in_latex or self.used & {letter, "n"})
         if clue == Clue.ESCAPE or is_escaped_text:
             return ESCAPE
@@ -277,6 +278,6 @@ def suspicious_escape(string):
         if name == "text":
             return survey.after(token, "[ \t]*{")
         is_long = len(name) > 3 and name not in ("nexists", "nparallel", "nless")
-        return name in COMMANDS and (is_long or survey.before(token, "[ ${(=]"))
+        return name in COMMANDS and (is_long or survey.before(token, '[ ${(="]'))
 
     return next((token.at for token in survey.of_form("lookalike") if is_suspicious(token)), None)

@@ -60,9 +60,8 @@ pub(super) fn is_in_name(byte: u8) -> bool {
 pub(super) fn is_stray_closer<U: Unit>(source: &Source<U>, at: usize) -> bool {
     let end = source.skip_back(at, |byte| matches!(byte, b' ' | b'\t'));
     let before = source.byte_before(end);
-    let numbers_start =
-        source.skip_back(end, |byte| byte.is_ascii_digit() || b" ,.-".contains(&byte));
-    let is_interval = source.byte(at) == b']' && source.byte_before(numbers_start) == b'(';
+    let bounds_start = source.skip_back(end, |byte| !b"()[]{}\"'\n\r".contains(&byte));
+    let is_interval = source.byte(at) == b']' && source.byte_before(bounds_start) == b'(';
     let is_quoted_sign = matches!(before, b'"' | b'\'')
         && source.byte(at + 1) == before
         && source.byte_before(end - 1) == b' '

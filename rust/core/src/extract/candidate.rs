@@ -1,6 +1,6 @@
 //! What the choice needs to know of a value: its shape, how it stands in the text, and how it ranks.
 
-use super::template::Content;
+use super::template::{Content, looks_like_form};
 use crate::fix::{Kind, Kinds};
 use crate::reading::Reading;
 use crate::schema::{Budget, Fit, Schema};
@@ -92,6 +92,10 @@ pub(super) struct Claim {
     pub(super) shape: Shape,
     /// Whether it looks like `[3]`.
     pub(super) is_citation: bool,
+    /// Whether it holds a name or an expression that is not in quotes.
+    pub(super) has_bare_value: bool,
+    /// Whether it is more likely a form than an answer. This decides only the best guess.
+    pub(super) looks_like_form: bool,
     /// Whether the text ends inside it.
     pub(super) is_cut: bool,
 }
@@ -106,6 +110,7 @@ impl Claim {
         budget: &mut Budget,
     ) -> Self {
         let schema = schema.filter(|_| !reading.tape.is_empty());
+        let kinds = reading.kinds();
         Self {
             fit: schema.map_or(Fit::Rival, |schema| {
                 schema.fit_if_converted(reading.tape.root(), coerce, budget)
@@ -114,7 +119,9 @@ impl Claim {
             standing,
             shape: Shape::of(reading),
             is_citation: is_citation(reading),
-            is_cut: is_last && reading.kinds().contains(Kind::Truncated),
+            has_bare_value: kinds.contains(Kind::BareValue),
+            looks_like_form: looks_like_form(reading),
+            is_cut: is_last && kinds.contains(Kind::Truncated),
         }
     }
 

@@ -2,9 +2,10 @@
 
 use super::candidate::{Shape, Standing, is_citation};
 use super::layout::{self, Writing};
-use super::{Extractor, State, Wrapper, brackets, pieces};
+use super::{Extractor, State, Wrapper, brackets, pieces, syntaxes};
 use crate::fix::{Fix, Grade, Kind, Span};
-use crate::reply::markers::box_before;
+use crate::reply::fence::Language;
+use crate::reply::markers::{box_before, text_command_before};
 use crate::schema::Schema;
 use crate::source::{Halt, Source};
 use crate::text::Unit;
@@ -21,7 +22,7 @@ impl Extractor {
         if matches!(sign, b'}' | b']') {
             return self.visit_closer(source, at);
         }
-        let boxed = (sign == b'{' && !self.is_in_code()).then(|| box_before(source, at)).flatten();
+        let boxed = (sign == b'{' && !self.is_in_code()).then(|| self.box_at(source, at)).flatten();
         // The box's own braces may serve the object.
         let opens_box =
             boxed.is_some() && !starts_quoted_member(source, source.skip_whitespace(at + 1));
@@ -32,12 +33,16 @@ impl Extractor {
             !opens_box && brackets::opens_json(source, at, standing != Standing::InSentence);
         source.confirm()?;
         self.state = State::Prose;
-        if let Some(start) = boxed {
+        if let Some((start, _)) = boxed {
             self.markup.push(Fix::new(Kind::Tag, start..at + usize::from(opens_box), 0));
         }
-        if opens_box {
+        if let Some((start, wrapper)) = boxed.filter(|_| opens_box) {
+            // After a scalar, a box holds a second answer, even if that is no JSON.
+            if self.choice.held.as_ref().is_some_and(|held| held.claim.shape == Shape::Scalar) {
+                self.choice.contest(start..at + 1);
+            }
             self.prose_nesting = 0;
-            self.open_region(Wrapper::Box);
+            self.open_region(wrapper);
         } else if opens_json {
             self.reader.begin(at);
             self.state = State::Container(standing);
@@ -45,6 +50,16 @@ impl Extractor {
             self.prose_nesting += 1;
         }
         Ok(())
+    }
+
+    /// The start and the kind of the box that the brace at `at` opens.
+    fn box_at<U: Unit>(&self, source: &Source<U>, at: usize) -> Option<(usize, Wrapper)> {
+        let text = || {
+            let start = text_command_before(source, at)?;
+            (start == self.region.start).then_some((start, Wrapper::TextInBox))
+        };
+        let in_box = self.region.wrapper == Wrapper::Box;
+        box_before(source, at).map(|start| (start, Wrapper::Box)).or_else(|| in_box.then(text)?)
     }
 
     fn visit_closer<U: Unit>(&mut self, source: &Source<U>, at: usize) -> Result<(), Halt> {
@@ -56,8 +71,9 @@ impl Extractor {
         self.state = State::Prose;
         if self.prose_nesting > 0 {
             self.prose_nesting -= 1;
-        } else if self.region.wrapper == Wrapper::Box && source.byte(at) == b'}' {
-            self.region.wrapper = Wrapper::None;
+        } else if self.region.wrapper.is_box() && source.byte(at) == b'}' {
+            let is_inner = self.region.wrapper == Wrapper::TextInBox;
+            self.region.wrapper = if is_inner { Wrapper::Box } else { Wrapper::None };
             self.markup.push(Fix::new(Kind::Tag, at..at + 1, 0));
         } else if is_stray {
             self.choice.mark_leftover(at..at + 1);
@@ -88,13 +104,18 @@ impl Extractor {
                 !is_citation(reading) || source.byte_before(self.previous.end) == b']'
             }
             // Numbers in a box are mostly an interval.
-            Wrapper::Box if span.start == self.region.start => {
+            Wrapper::Box | Wrapper::TextInBox if span.start == self.region.start => {
                 (!has_only_numbers() || wants_scalars())
                     && self.ends_region(source, source.skip_whitespace(span.end))
             }
             _ => standing != Standing::InSentence && layout::ends_line(source, reading),
         };
-        let standing = if stands_so { standing } else { Standing::InSentence };
+        let is_remark = || self.divider.fence().is_none() && layout::is_remark(source, reading);
+        let standing = match standing {
+            _ if !stands_so => Standing::InSentence,
+            Standing::Apart if is_remark() => Standing::Labelled,
+            standing => standing,
+        };
         let is_lone_bracket = kinds.contains(Kind::Truncated)
             && standing == Standing::InSentence
             && source.is_end(source.skip_whitespace(span.start + 1));
@@ -105,7 +126,7 @@ impl Extractor {
         };
         let doubt = match writing {
             Writing::Data => self.doubt_about(source, &span, standing),
-            Writing::Aside if self.is_in_code() || pieces::is_in_expression(source, &span) => {
+            Writing::Aside if self.is_in_code() || syntaxes::is_in_expression(source, &span) => {
                 Some(Fix::new(Kind::Embedded, span.clone(), 0))
             }
             _ => None,
@@ -143,7 +164,7 @@ impl Extractor {
     ) {
         let (span, previous) = (self.reader.reading.span.clone(), self.previous);
         // This looks back to the previous value, so it is not among the rules that may run again.
-        let is_argument = pieces::is_argument(source, &span, previous.end, previous.was_argument);
+        let is_argument = syntaxes::is_argument(source, &span, previous.end, previous.was_argument);
         let doubt = is_argument.then(|| Fix::new(Kind::Embedded, span, 0)).or(doubt);
         let is_piece = doubt.is_some_and(|doubt| doubt.kind == Kind::Embedded);
         layout::name_quote_marks(source, &mut self.reader.reading);
@@ -167,9 +188,10 @@ impl Extractor {
         let is_embedded = self.calls.raw.is_some()
             || self.calls.is_open && !is_first && source.byte_before(span.start) == b'>'
             || self.is_in_code() && !fills_fence()
+            || self.divider.fence() == Some(Language::Unnamed) && syntaxes::follows_code(source, span.start)
             // The quote's marks have become part of a string.
             || reading.kinds().contains(Kind::ControlCharacter) && layout::is_quoted(source, reading)
-            || pieces::is_in_other_syntax(source, span, self.divider.fence().is_some());
+            || syntaxes::is_in_other_syntax(source, span, self.divider.fence().is_some());
         let (kind, span) = if is_embedded {
             (Kind::Embedded, span.clone())
         } else if self.escaped.contains(&span.start) {

@@ -2,11 +2,12 @@
 
 use super::brackets::is_in_name;
 use super::candidate::{Shape, Standing, is_citation};
-use crate::fix::{Grade, Kind};
+use crate::fix::{Grade, Kind, Span};
 use crate::reading::Reading;
 use crate::reply::fence::starts_line;
 use crate::reply::markers::marker_at;
-use crate::source::Source;
+use crate::scan;
+use crate::source::{Source, is_line_break};
 use crate::tape::View;
 use crate::text::Unit;
 use crate::tolerant::lookahead::{Member, member_at, skip_blank};
@@ -24,6 +25,15 @@ pub(super) fn standing_after_lead<U: Unit>(source: &Source<U>, at: usize) -> Sta
         _ if starts_line(source, end) => Standing::Apart,
         _ => Standing::InSentence,
     }
+}
+
+/// The end of the words before the value at `start`, or before its fence.
+pub(super) fn end_of_lead<U: Unit>(source: &Source<U>, start: usize) -> usize {
+    let is_gap = |byte: u8| byte.is_ascii_whitespace() || b"`*>".contains(&byte);
+    let end = source.skip_back(start, is_gap);
+    let language = source.skip_back(end, |byte| byte.is_ascii_alphanumeric());
+    let is_fenced = source.byte_before(language) == b'`' && is_line_break(source.byte(end));
+    if is_fenced { source.skip_back(language, is_gap) } else { end }
 }
 
 /// Whether nothing that matters follows the value on its line.
@@ -44,6 +54,17 @@ pub(super) fn ends_line<U: Unit>(source: &Source<U>, reading: &Reading) -> bool 
                 || source.text[end..at].iter().filter(|unit| unit.byte() == b'`').count() >= 3
         }
     }
+}
+
+/// Whether a list outside a fence is likely a remark, even on a line of its own: words in brackets,
+/// or a citation just after a fence.
+pub(super) fn is_remark<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let follows_fence = || {
+        let lead = source.skip_back(reading.span.start, |byte| byte.is_ascii_whitespace());
+        lead > 2 && source.starts_with(lead - 3, b"```")
+    };
+    reading.kinds().contains(Kind::BareValue) && !Shape::of(reading).is_record()
+        || is_citation(reading) && follows_fence()
 }
 
 /// What a container is that may be no value at all.
@@ -71,7 +92,8 @@ pub(super) fn writing<U: Unit>(
         .into_iter()
         .any(|kind| kinds.contains(kind));
     let touches_word = is_in_name(source.byte_before(span.start));
-    let opens_key = || !in_sentence && source.byte(source.skip_whitespace(span.start + 1)) == b'"';
+    let opens_key =
+        || !in_sentence && b"\"'".contains(&source.byte(source.skip_whitespace(span.start + 1)));
     let count = match reading.tape.root().view() {
         View::Array(items) => items.len(),
         _ => 0,
@@ -80,6 +102,10 @@ pub(super) fn writing<U: Unit>(
         || count == 0 && kinds.contains(Kind::Placeholder);
     let is_wiki_link = reading.tape.len() == 3 && source.starts_with(span.start, b"[[");
     match shape {
+        _ if is_damaged && leaves_inline_code(source, span) => Writing::Noise,
+        Shape::EmptyObject if !is_cut && in_sentence && kinds.contains(Kind::Comment) => {
+            Writing::Noise
+        }
         Shape::EmptyObject if !is_cut && is_damaged && !opens_key() => Writing::Noise,
         Shape::EmptyObject if !is_cut && in_sentence && touches_word => Writing::Noise,
         Shape::EmptyObject if !is_cut && in_sentence => Writing::Aside,
@@ -113,6 +139,15 @@ fn runs_off<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
         && source.byte_before(start) != b'>'
         && !source.has_line_break(start, first)
         && source.has_line_break(start, source.skip_whitespace(reading.span.end))
+}
+
+/// Whether a value starts in backticks that close on its first line, and yet goes on below.
+fn leaves_inline_code<U: Unit>(source: &Source<U>, value: &Span) -> bool {
+    source.byte_before(value.start) == b'`' && source.byte_before(value.start - 1) == b' ' && {
+        let text = &source.text[..value.end];
+        let sign = scan::find_any(text, value.start, *b"`\n");
+        source.byte(sign) == b'`' && scan::find_any(text, sign, [b'\n']) < value.end
+    }
 }
 
 /// Whether a list of scalars in mid-sentence is an index, a link's text or a numbered source.

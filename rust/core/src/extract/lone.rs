@@ -1,6 +1,7 @@
 //! The short cut for the commonest wrapping: one value on lines of its own, perhaps in a
 //! fence, with plain sentences around it. It gives what the full search would, or nothing.
 
+use super::syntaxes;
 use super::template::is_plainly_filled;
 use crate::fix::{Kind, Kinds, Span};
 use crate::reply::divider::SIGNS;
@@ -31,10 +32,11 @@ pub(crate) fn lone_value<U: Unit, S: Sink>(
         .into_iter()
         .find(|fence| source.starts_with(sign, fence));
     let start = sign + fence.map_or(0, <[u8]>::len);
-    // A key, a call, a member or reasoning may lead to the value.
+    // A key, a call, a member, other syntax or reasoning may lead to the value.
     let has_telling_lead = || {
         let end = source.skip_back(sign, |byte| byte.is_ascii_whitespace() || byte == b':');
         b"\"'(,".contains(&source.byte_before(end))
+            || syntaxes::is_led_by_other_syntax(&source, start)
             || leading_marker(&source, 0).is_some()
             || trailing_marker(&source, end).is_some()
     };

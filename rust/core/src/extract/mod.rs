@@ -15,6 +15,7 @@ mod progress;
 mod region;
 mod rivals;
 mod surroundings;
+mod syntaxes;
 mod template;
 
 pub(crate) use lone::lone_value;
@@ -61,6 +62,8 @@ enum State {
 struct Region {
     start: usize,
     wrapper: Wrapper,
+    /// The start and the end of the latest answer tag.
+    tag: (usize, usize),
 }
 
 /// What opened a region, other than a fence.
@@ -71,6 +74,14 @@ enum Wrapper {
     AnswerTag,
     OtherMarker,
     Box,
+    /// A `\text` that opens a box.
+    TextInBox,
+}
+
+impl Wrapper {
+    fn is_box(self) -> bool {
+        matches!(self, Self::Box | Self::TextInBox)
+    }
 }
 
 /// The latest value that was meant as data.
@@ -110,6 +121,8 @@ pub struct Extractor {
     region: Region,
     previous: Previous,
     calls: Calls,
+    /// The answer tag that the latest value was found in.
+    answer_tag: Option<Span>,
     /// Brackets that prose has opened since the latest value.
     prose_nesting: usize,
     /// The latest damaged value that was taken for prose and searched inside.
@@ -136,7 +149,7 @@ impl Extractor {
     fn forget(&mut self) {
         self.choice.forget();
         self.markup.clear();
-        (self.empty_fence, self.previous, self.calls) = Default::default();
+        (self.empty_fence, self.previous, self.calls, self.answer_tag) = Default::default();
         (self.prose_nesting, self.damaged, self.escaped) = Default::default();
     }
 
@@ -250,11 +263,11 @@ impl Extractor {
             _ if self.divider.is_in_reasoning() => {}
             Landmark::TurnEnd => self.markup.push(Fix::new(Kind::Tag, span, 0)),
             Landmark::Marker(_) if self.is_in_code() => {}
-            Landmark::Marker(role) => self.visit_marker(role, span),
+            Landmark::Marker(role) => self.visit_marker(source, role, span),
         }
     }
 
-    fn visit_marker(&mut self, role: Role, span: Span) {
+    fn visit_marker<U: Unit>(&mut self, source: &Source<U>, role: Role, span: Span) {
         self.markup.push(Fix::new(Kind::Tag, span.clone(), 0));
         let calls = &mut self.calls;
         match role {
@@ -269,6 +282,15 @@ impl Extractor {
                 self.choice.contest(span);
             }
             Role::Field => calls.fields += 1,
+            Role::Answer => {
+                self.region.tag = (span.start, span.end);
+                // The same tag again holds a second answer, even if that is no JSON.
+                let letters = |span: Span| source.text[span].iter().map(|unit| unit.byte());
+                if self.answer_tag.clone().is_some_and(|tag| letters(tag).eq(letters(span.clone())))
+                {
+                    self.choice.contest(span);
+                }
+            }
             _ => {}
         }
         let is_answer = role == Role::Answer;
@@ -321,6 +343,9 @@ impl Extractor {
         {
             self.choice.mark_leftover(leftover.span());
         }
+        if self.region.wrapper == Wrapper::AnswerTag {
+            self.answer_tag = Some(self.region.tag.0..self.region.tag.1);
+        }
         let stood_out = matches!(standing, Standing::Apart | Standing::Labelled);
         self.previous = Previous { end: span.end, stood_out, was_argument: false };
         (self.empty_fence, self.prose_nesting, self.calls.is_open) = (None, 0, false);
@@ -349,9 +374,10 @@ impl Extractor {
 
     /// Whether the latest region is an answer tag, or a fence that does not merely close a value.
     fn has_just_opened_answer<U: Unit>(&self, source: &Source<U>) -> bool {
+        let is_gap = |byte: u8| byte.is_ascii_whitespace() || byte == b'`';
         self.region.wrapper == Wrapper::AnswerTag
             || matches!(self.empty_fence, Some((Language::Unnamed, start))
-                if source.skip_whitespace(self.previous.end) < start)
+                if source.skip(self.previous.end, is_gap) < start)
     }
 
     /// Records that the answer is a guess if anything else could be it, and takes the likeliest.

@@ -90,6 +90,9 @@ impl Extractor {
         };
         match self.region.wrapper {
             Wrapper::Box => source.byte(at) == b'}',
+            Wrapper::TextInBox => {
+                source.byte(at) == b'}' && source.byte(source.skip_whitespace(at + 1)) == b'}'
+            }
             _ => {
                 source.is_end(at)
                     || in_fence && Fence::at(source, at).is_ok()
@@ -118,7 +121,7 @@ impl Extractor {
         let is_sound = first == b'{'
             || guesses.is_empty() && (first == b'"' || !kinds.contains(Kind::Truncated));
         // A box holds mathematics, unless the schema asks for just such a value.
-        let is_wanted = wrapper != Wrapper::Box
+        let is_wanted = !wrapper.is_box()
             || !reading.tape.is_empty()
                 && schema.is_some_and(|schema| {
                     schema.fit_if_converted(reading.tape.root(), self.coerce, &mut self.budget)

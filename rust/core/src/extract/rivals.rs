@@ -100,6 +100,11 @@ fn could_be_answer(
     let is_working = !is_later
         && chosen.language == Some(Language::Json)
         && matches!(other.language, Some(Language::Code | Language::Unnamed));
+    // A type's definition, or the code that builds such a value.
+    let is_program = chosen.language == Some(Language::Json)
+        && other.language == Some(Language::Code)
+        && matches!(other.claim.standing, Standing::Piece | Standing::Aside)
+        && other.claim.has_bare_value;
     let (other, chosen) = (other.claim, chosen.claim);
     let is_in_prose = other.standing != Standing::Apart;
     let is_alike = match (other.shape, chosen.shape) {
@@ -110,7 +115,7 @@ fn could_be_answer(
     let is_template =
         other.content == Content::Bare || other.content == Content::Sketch && !is_later;
     match (other.shape, chosen.shape) {
-        _ if other.fit == Fit::Echo => false,
+        _ if other.fit == Fit::Echo || is_program => false,
         // It shows the form of the answer, which a value that stands lower must then have.
         _ if is_template && chosen.content == Content::Filled => {
             other.fit == Fit::Rival && other.stands_out() && !chosen.stands_out() && !is_alike

@@ -2,7 +2,8 @@
 
 use super::fence::{Fence, Language, starts_line};
 use super::markers::{
-    END_OF_SEQUENCE, Marker, Role, is_in_backticks, leading_marker, marker_at, trailing_marker,
+    END_OF_SEQUENCE, Marker, Role, is_in_backticks, leading_marker, marker_at, signless_end_at,
+    trailing_marker,
 };
 use super::spelling::spelled_at;
 use crate::fix::Span;
@@ -199,6 +200,9 @@ impl Divider {
             _ if fence.language == Language::Reasoning => {
                 (self.obey(Role::Reasoning(&["```"])), at..fence.end)
             }
+            _ if fence.language == Language::ToolOutput => {
+                (self.obey(Role::OtherTurn), at..fence.end)
+            }
             _ => {
                 self.fence = Some(fence);
                 (Landmark::FenceStart(fence.language), at..fence.end)
@@ -211,10 +215,11 @@ impl Divider {
         source: &Source<U>,
         closers: &[&str],
     ) -> Result<Found, Halt> {
-        match closers.first().map_or(b'<', |closer| closer.as_bytes()[0]) {
-            sign @ 0..128 => self.pos = source.find(self.pos, [b'<', b'[', sign]),
-            _ => self.pos = source.skip(self.pos, |byte| byte < 128 && !b"<[".contains(&byte)),
-        }
+        self.pos = match closers.first().map(|closer| closer.as_bytes()[0]) {
+            None => next_possible_end(source, self.pos),
+            Some(sign @ 0..128) => source.find(self.pos, [b'<', b'[', sign]),
+            Some(_) => source.skip(self.pos, |byte| byte < 128 && !b"<[".contains(&byte)),
+        };
         let at = self.pos;
         if source.is_end(at) {
             return Ok(None);
@@ -224,6 +229,7 @@ impl Divider {
         let any_end = || {
             let end = marker.filter(|marker| marker.role == Role::ReasoningEnd).map(|m| m.end);
             end.or_else(|| spelled_at(source, at, "<|end|>"))
+                .or_else(|| signless_end_at(source, at))
         };
         let end = if closers.is_empty() { any_end() } else { own_end };
         let end = end.filter(|&end| !is_in_backticks(source, at, end));
@@ -245,6 +251,18 @@ impl Divider {
             role => (Landmark::Marker(role), at..marker.end),
         }))
     }
+}
+
+/// The first place from `from` on where reasoning of any style may end.
+fn next_possible_end<U: Unit>(source: &Source<U>, from: usize) -> usize {
+    let may_end = |&at: &usize| match source.text[at].byte() {
+        b'<' | b'[' => true,
+        b'a' | 128.. if source.starts_char(at) => {
+            signless_end_at(source, at).is_some() || source.confirm().is_err()
+        }
+        _ => false,
+    };
+    (from..source.len()).find(may_end).unwrap_or(source.len())
 }
 
 fn is_of_call(role: Role) -> bool {

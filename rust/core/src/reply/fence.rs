@@ -11,6 +11,8 @@ pub(crate) enum Language {
     Unnamed,
     Code,
     Reasoning,
+    /// A tool's response, which the model can only have invented.
+    ToolOutput,
 }
 
 /// A language counts by the start of its name. Every other one is code.
@@ -18,7 +20,9 @@ const LANGUAGES: &[(&str, Language)] = &[
     ("json", Language::Json),
     ("ndjson", Language::Json),
     ("geojson", Language::Json),
+    ("application/json", Language::Json),
     ("tool_call", Language::Json),
+    ("tool_output", Language::ToolOutput),
     ("text", Language::Unnamed),
     ("txt", Language::Unnamed),
     ("plain", Language::Unnamed),

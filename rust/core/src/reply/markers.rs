@@ -1,6 +1,7 @@
 //! The table of markers: what models and chat templates put around reasoning, answers and calls.
 
 use super::calls::wrapper_at;
+use super::fence::starts_line;
 use super::spelling::{ends_at, initial_of, initials_at, spelled_at};
 use crate::source::Source;
 use crate::text::Unit;
@@ -35,13 +36,23 @@ pub(crate) enum Role {
 use Role::*;
 
 const FIELD: &str = "[[~##*##~]]";
+/// Models open with one of these names and close with the other.
+const THINK_ENDS: &[&str] = &["</@think>", "</@thinking>"];
 const HARMONY_ENDS: &[&str] = &["<|end|>", "<|start|>assistant", "<|channel|>final<|message|>"];
+const STRIPPED_HARMONY_ENDS: &[&str] = &["assistantfinal", "assistantcommentary"];
 
 /// The first row that matches counts. [`spelled_at`] explains the signs in a spelling.
 const MARKERS: &[(&str, Role)] = &[
     // Reasoning
-    ("<@think^>", Reasoning(&["</@think>"])),
-    ("<@thinking^>", Reasoning(&["</@thinking>"])),
+    ("<@think^>", Reasoning(THINK_ENDS)),
+    ("<@thinking^>", Reasoning(THINK_ENDS)),
+    ("<longcat_think>", Reasoning(&["</longcat_think>"])),
+    ("<thinking_process>", Reasoning(&["</thinking_process>"])),
+    ("<thought_process>", Reasoning(&["</thought_process>"])),
+    ("<chain_of_thought>", Reasoning(&["</chain_of_thought>"])),
+    ("<inner_monologue>", Reasoning(&["</inner_monologue>"])),
+    ("<scratch_pad>", Reasoning(&["</scratch_pad>"])),
+    ("<思考>", Reasoning(&["</思考>"])),
     ("<thought^>", Reasoning(&["</thought>"])),
     ("<thoughts^>", Reasoning(&["</thoughts>"])),
     ("<reasoning^>", Reasoning(&["</reasoning>"])),
@@ -54,7 +65,11 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|channel|>analysis~<|message|>", Reasoning(HARMONY_ENDS)),
     ("<|channel>thought", Reasoning(&["<channel|>"])),
     ("<|open|>think<|sep|>", Reasoning(&["<|close|>think<|sep|>"])),
+    ("<|inner_prefix|>", Reasoning(&["<|inner_suffix|>"])),
+    ("<|think|>", Reasoning(&["<|/think|>", "<|end|>"])),
+    ("<unused94>thought", Reasoning(&["<unused95>"])),
     ("[THINK]", Reasoning(&["[/THINK]"])),
+    ("[THINKING]", Reasoning(&["[/THINKING]"])),
     ("[[~##~reasoning~##~]]", Reasoning(&[FIELD])),
     ("</@think>", ReasoningEnd),
     ("</@thinking>", ReasoningEnd),
@@ -68,6 +83,9 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|END_THINKING|>", ReasoningEnd),
     ("<channel|>", ReasoningEnd),
     ("<|close|>think<|sep|>", ReasoningEnd),
+    ("</longcat_think>", ReasoningEnd),
+    ("<|inner_suffix|>", ReasoningEnd),
+    ("<|/think|>", ReasoningEnd),
     ("[/THINK]", ReasoningEnd),
     ("[BEGIN FINAL RESPONSE]", ReasoningEnd),
     // Calls. The wrappers of the known formats are in their own table, in `calls`.
@@ -125,6 +143,11 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|end_of_msg|>", TurnEnd),
     ("<|end_of_sentence|>", TurnEnd),
     ("<|END_OF_TURN_TOKEN|>", TurnEnd),
+    ("<|end_of_turn|>", TurnEnd),
+    ("<|endofturn|>", TurnEnd),
+    ("[|endofturn|]", TurnEnd),
+    ("<|role_end|>", TurnEnd),
+    ("<|eos|>", TurnEnd),
     ("<|return|>", TurnEnd),
     ("<|call|>", TurnEnd),
     ("<end_of_turn>", TurnEnd),
@@ -135,6 +158,8 @@ const MARKERS: &[(&str, Role)] = &[
     ("[[~##~completed~##~]]", TurnEnd),
     ("<tool_response^>", OtherTurn),
     ("<tool_result^>", OtherTurn),
+    ("<tool_output^>", OtherTurn),
+    ("<function_response^>", OtherTurn),
     ("<@function_results>", OtherTurn),
     ("<start_function_response>", OtherTurn),
     ("<start_of_turn>", OtherTurn),
@@ -146,6 +171,13 @@ const MARKERS: &[(&str, Role)] = &[
     ("<|im_start|>", OtherTurn),
     ("<|start|>", OtherTurn),
     ("<|start_header_id|>", OtherTurn),
+    ("<|header_start|>", OtherTurn),
+    ("<|start_of_role|>", OtherTurn),
+    ("<|turn>", OtherTurn),
+    ("<|im_user|>", OtherTurn),
+    ("<|system|>", OtherTurn),
+    ("<|START_TOOL_RESULT|>", OtherTurn),
+    ("[TOOL_RESULT]", OtherTurn),
     ("[TOOL_RESULTS]", OtherTurn),
     ("[INST]", OtherTurn),
     // The rest
@@ -162,19 +194,26 @@ pub(super) const END_OF_SEQUENCE: &str = "</s>";
 /// server strips the special tokens.
 const LEADING: &[(&str, Role)] = &[
     ("◁think▷", Reasoning(&["◁/think▷"])),
-    ("analysis%", Reasoning(&["assistantfinal", "assistantcommentary"])),
+    ("analysis%", Reasoning(STRIPPED_HARMONY_ENDS)),
+    ("analysis+", Reasoning(STRIPPED_HARMONY_ENDS)),
+    ("assistantanalysis", Reasoning(STRIPPED_HARMONY_ENDS)),
     ("assistantfinal", Token),
     ("final%", Token),
     ("thought\n", Token),
     ("<s>", Token),
 ];
 
-/// Ends of reasoning that start with no sign. Without their opener they are seen from the bracket
-/// or fence that follows them.
+/// Ends of reasoning that start with no sign. Where no reasoning is known to be open, they are seen
+/// only from the bracket or fence that follows them.
 const TRAILING: &[&str] = &["assistantfinal", "◁/think▷"];
 
 /// The brace after this holds a final answer.
 const BOX: &str = "\\boxed";
+/// The commands that set the content of a box as text.
+const TEXT_COMMANDS: &[&str] = &["\\text", "\\texttt", "\\mathtt", "\\mathrm"];
+
+/// In ReAct, this starts the line of a tool's response.
+const OBSERVATION: &str = "Observation:";
 
 /// Any other tag holds an answer if its name has one of these.
 const ANSWER_TAGS: &[&str] = &[
@@ -194,7 +233,7 @@ pub(crate) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
     let second = source.byte(at + 1);
     let may_be_marker = match source.byte(at) {
         b'<' => second.is_ascii_alphabetic() || second > 127 || b"/|!".contains(&second),
-        b'[' => second.is_ascii_alphabetic() || b"/[".contains(&second),
+        b'[' => second.is_ascii_alphabetic() || b"/[|".contains(&second),
         first => first == b']' && second == b']',
     };
     if !may_be_marker {
@@ -222,10 +261,28 @@ pub(crate) fn trailing_marker<U: Unit>(source: &Source<U>, end: usize) -> Option
     TRAILING.iter().find_map(|spelling| ends_at(source, end, spelling))
 }
 
+/// The end of an end of reasoning that starts at `at`, if it is one with no sign.
+#[inline]
+pub(super) fn signless_end_at<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
+    let first = source.byte(at).min(0x80);
+    let may_fit = |spelling: &&&str| spelling.as_bytes()[0].min(0x80) == first;
+    TRAILING.iter().filter(may_fit).find_map(|spelling| spelled_at(source, at, spelling))
+}
+
 /// The start of the `\boxed` that the brace at `at` belongs to.
 #[inline]
 pub(crate) fn box_before<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
     ends_at(source, at, BOX)
+}
+
+/// The start of the `\text` that the brace at `at` belongs to.
+pub(crate) fn text_command_before<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
+    TEXT_COMMANDS.iter().find_map(|command| ends_at(source, at, command))
+}
+
+/// Whether ReAct's heading of a tool's response starts a line and ends at `end`.
+pub(crate) fn ends_observation<U: Unit>(source: &Source<U>, end: usize) -> bool {
+    ends_at(source, end, OBSERVATION).is_some_and(|start| starts_line(source, start))
 }
 
 const INITIALS: [u8; MARKERS.len()] = {
@@ -272,7 +329,8 @@ fn answer_tag_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     Some(Marker { role: if closes { AnswerEnd } else { Answer }, end })
 }
 
-/// Whether the marker stands in backticks or quotes, or ends a string that has lost its start.
+/// Whether the marker stands in backticks or quotes, ends a string that has lost its start, or would
+/// hide the rest of the text from the middle of a sentence.
 fn is_spoken_of<U: Unit>(source: &Source<U>, at: usize, marker: Marker) -> bool {
     let is_wrapper = matches!(marker.role, Token | Answer | AnswerEnd | Field);
     match source.byte_before(at) {
@@ -282,6 +340,14 @@ fn is_spoken_of<U: Unit>(source: &Source<U>, at: usize, marker: Marker) -> bool 
             !is_wrapper
                 && source.byte(marker.end) == b'"'
                 && b":,]}".contains(&source.byte(marker.end + 1))
+        }
+        b' ' => {
+            matches!(marker.role, Reasoning(_) | TurnEnd | OtherTurn)
+                && source.byte_before(at - 1).is_ascii_lowercase()
+                && matches!(
+                    [source.byte(marker.end), source.byte(marker.end + 1)],
+                    [b' ', b'a'..=b'z'] | [b',', b' ']
+                )
         }
         _ => false,
     }

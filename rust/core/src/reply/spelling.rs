@@ -14,6 +14,7 @@ use crate::text::Unit;
 /// | `*` | the shortest run that lets the next piece match, within one tag and line |
 /// | `^` | a space and a tag's attributes, or none |
 /// | `%` | nothing, before a capital, a bracket, a backtick or a character beyond ASCII |
+/// | `+` | nothing, before a small letter or a digit |
 /// | `\` | the next sign as it is |
 ///
 /// No run passes the start of another marker, so trying every marker of a text takes linear time.
@@ -63,6 +64,7 @@ fn piece_at<U: Unit>(source: &Source<U>, mut at: usize, piece: &str) -> Option<u
             '%' => {
                 matches!(source.byte(at), b'A'..=b'Z' | b'{' | b'[' | b'`' | 128..).then_some(at)?
             }
+            '+' => matches!(source.byte(at), b'a'..=b'z' | b'0'..=b'9').then_some(at)?,
             _ => {
                 let wanted = if sign == '\\' { signs.next()? } else { sign };
                 let (found, next) = source.char(at);

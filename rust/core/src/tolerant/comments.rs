@@ -175,11 +175,14 @@ pub(super) fn may_end_string<U: Unit>(
         && source.text[comment].iter().filter(|&&unit| unit == quote).count() % 2 == 1
 }
 
-/// Whether `at` is the `>` that starts a line of a Markdown quotation.
+/// Whether `at` is a `>` in the margin of a Markdown quotation, which may be indented or nested.
 pub(super) fn is_blockquote_mark<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    source.byte(at) == b'>'
-        && is_line_break(source.byte_before(at))
-        && source.byte(at + 1).is_ascii_whitespace()
+    const WIDEST_MARGIN: usize = 8;
+    let is_in_margin = || {
+        let mut before = (0..=at).rev().take(WIDEST_MARGIN + 1).map(|at| source.byte_before(at));
+        before.find(|byte| !b" >".contains(byte)).is_some_and(is_line_break)
+    };
+    source.byte(at) == b'>' && is_in_margin() && b" \t\n\r>\"[]{}".contains(&source.byte(at + 1))
 }
 
 /// The end of a needless escape between tokens: `\n`, `\r` or `\t` spelled out, or the backslash

@@ -94,7 +94,8 @@ impl<'s, 'a, U: Unit> Context<'s, 'a, U> {
 
     /// For `\to`, `\tan`, `\text` and `\rm`.
     fn tab_or_command(&self, token: &Token) -> Clue {
-        let is_set_off = token.at == 0 || self.follows_space(token) || token.in_math();
+        let is_set_off =
+            token.at == 0 || token.in_math() || b" ^_".contains(&self.source.byte_before(token.at));
         if self.has_argument(token) {
             Clue::Sure
         } else if is_set_off && !self.is_named(token, b"text") {

@@ -155,10 +155,17 @@ impl<'s, 'a, U: Unit> Survey<'s, 'a, U> {
             _ if self.is_raw => Sense::Kept,
             (true, false) => Sense::Kept,
             (true, true) => Sense::PerhapsKept,
-            // A line of code may start with a tab.
-            (false, false) if token.at > 0 && !self.context.uses(b't') => Sense::PerhapsKept,
+            (false, false) if !self.may_indent_statement(token) && !self.context.uses(b't') => {
+                Sense::PerhapsKept
+            }
             (false, _) => Sense::Escape,
         }
+    }
+
+    /// Whether the token may be the tab that starts a line of code.
+    fn may_indent_statement(&self, token: &Token) -> bool {
+        let source = self.context.source;
+        token.at == 0 && !source.is_end(source.find(0, *b"=:;."))
     }
 
     fn open_case(&self, token: &Token, in_latex: bool) -> Sense {

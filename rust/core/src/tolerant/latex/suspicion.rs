@@ -41,7 +41,8 @@ pub(crate) fn suspicious_escape<U: Unit>(string: &[U]) -> Option<Span> {
                 source.byte(source.skip_spaces(token.end)) == b'{'
             }
             _ => {
-                token.name_len() > 3 && !is_word || b" ${(=".contains(&source.byte_before(token.at))
+                token.name_len() > 3 && !is_word
+                    || b" ${(=\"".contains(&source.byte_before(token.at))
             }
         }
     };
