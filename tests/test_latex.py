@@ -25,6 +25,7 @@ def kinds(fixes):
         r"\boxed{42}",
         r"2 \times 3",
         r"5 \text{ kg}",
+        r"the 10^{\rm th} term",
         r"a \neq b",
         r"$b\ne 0$",
         r"$E = h\nu$",

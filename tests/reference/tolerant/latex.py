@@ -128,6 +128,8 @@ class Survey:
             return Clue.OPEN
         if name not in WORDLIKE or self.after(token, "{"):
             return Clue.SURE
+        if name == "rm" and self.before(token, "{"):
+            return Clue.SURE
         is_set_off = token.in_math or self.before(token, r"\A|[ ^_]")
         return Clue.LIKELY if is_set_off and name != "text" else Clue.OPEN
 

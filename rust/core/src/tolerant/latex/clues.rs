@@ -96,7 +96,8 @@ impl<'s, 'a, U: Unit> Context<'s, 'a, U> {
     fn tab_or_command(&self, token: &Token) -> Clue {
         let is_set_off =
             token.at == 0 || token.in_math() || b" ^_".contains(&self.source.byte_before(token.at));
-        if self.has_argument(token) {
+        let sets_group = self.source.byte_before(token.at) == b'{' && self.is_named(token, b"rm");
+        if self.has_argument(token) || sets_group {
             Clue::Sure
         } else if is_set_off && !self.is_named(token, b"text") {
             Clue::Likely
