@@ -251,8 +251,11 @@ pub(crate) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
 }
 
 /// The marker at `at`, where the text starts.
+#[inline]
 pub(crate) fn leading_marker<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
-    first_row(LEADING, &[0; LEADING.len()], source, at)
+    let first = source.byte(at).min(0x80);
+    let may_fit = LEADING.iter().any(|(spelling, _)| spelling.as_bytes()[0].min(0x80) == first);
+    may_fit.then(|| first_row(LEADING, &[0; LEADING.len()], source, at))?
 }
 
 /// The start of an end of reasoning that ends at `end`, if it is one with no sign.

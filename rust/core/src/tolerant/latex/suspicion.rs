@@ -11,7 +11,7 @@ use crate::tolerant::backslashes::starts_path;
 /// False only if no string in `text` has a [`suspicious_escape`].
 #[inline]
 pub(crate) fn may_have_suspicious_escape<U: Unit>(text: &[U]) -> bool {
-    any_escape(text, |at| {
+    any_escape(text, *b"bf", |at| {
         matches!(text[at + 1].byte(), b'b' | b'f')
             || starts_path(&Source::new(text, true), at)
             || look_up(&text[at + 1..letters_end(text, at + 1)]).is_some()

@@ -61,46 +61,56 @@ pub(in crate::tolerant) fn letters_end<U: Unit>(text: &[U], mut from: usize) -> 
 /// means what the strict parser says.
 #[inline]
 pub(crate) fn may_hold_command<U: Unit>(text: &[U]) -> bool {
-    any_escape(text, |at| {
+    any_escape(text, [], |at| {
         let name = &text[at + 1..letters_end(text, at + 1)];
-        name.len() > 1
-            && (matches!(name[0].byte(), b'b' | b'f')
-                || is_unknown_command(text, at)
-                || look_up(name).is_some())
+        matches!(name[0].byte(), b'b' | b'f')
+            || is_unknown_command(text, at)
+            || look_up(name).is_some()
     })
 }
 
-/// Whether `is_wanted` holds for the offset of some `\b` or `\f`, or of some `\n`, `\r` or `\t`
-/// that a letter follows.
+/// Whether `is_wanted` holds for the offset of some `\b`, `\f`, `\n`, `\r` or `\t` that a letter
+/// follows, or of one of the escapes in `alone` with anything after it.
 #[inline(always)]
-pub(super) fn any_escape<U: Unit>(text: &[U], is_wanted: impl Fn(usize) -> bool) -> bool {
-    let is_escaped = |at: usize| {
-        text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\').count() % 2 == 1
+pub(super) fn any_escape<U: Unit, const N: usize>(
+    text: &[U],
+    alone: [u8; N],
+    is_wanted: impl Fn(usize) -> bool,
+) -> bool {
+    // An escape and the letter after it lie within the two blocks that are loaded.
+    const STEP: usize = 2 * BLOCK - 2;
+    let is_escape = |at: usize| {
+        let (letter, next) = (scan::byte_at(text, at + 1), scan::byte_at(text, at + 2));
+        ESCAPE_LETTERS.contains(&letter)
+            && (next.is_ascii_alphabetic() || alone.contains(&letter))
+            && text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\').count() % 2 == 0
     };
     let next_backslash = |from: usize| match U::as_utf8(text.get(from..).unwrap_or_default()) {
         Some(rest) => memchr::memchr(b'\\', rest).map_or(text.len(), |offset| from + offset),
         None => scan::find_any(text, from, [b'\\']),
     };
-    // An escape and the letter after it lie within one block.
-    const STEP: usize = BLOCK - 2;
-    // After so many blocks with no backslash, a search for the next one pays.
-    const SPARSE: usize = 12;
-    let (mut from, mut plain_blocks) = (next_backslash(0), 0);
+    let mut from = next_backslash(0);
     while from < text.len() {
-        let block = Block::load(text, from);
-        let backslashes = block.any_of([b'\\']) & ((1 << STEP) - 1);
-        let letters = block.within(b'a', b'z') | block.within(b'A', b'Z');
-        let mut found =
-            backslashes & (block.any_of(*b"bf") | block.any_of(*b"nrt") & letters >> 1) >> 1;
+        let [front, back] = Block::load_two(text, from)
+            .unwrap_or_else(|| [from, from + BLOCK].map(|at| Block::load(text, at)));
+        let all = front.any_of([b'\\']) | back.any_of([b'\\']) << BLOCK;
+        if all == 0 {
+            from = next_backslash(from + 2 * BLOCK);
+            continue;
+        }
+        // Ranges are cheaper to find than sets, and rule out nearly as much.
+        let within = |low, high| front.within(low, high) | back.within(low, high) << BLOCK;
+        let lone = front.any_of(alone) | back.any_of(alone) << BLOCK;
+        let lookalikes = within(b'b', b't') & (within(b'A', b'z') & !all) >> 1 | lone;
+        let mut found = all & lookalikes >> 1 & ((1 << STEP) - 1);
         while found != 0 {
             let at = from + found.trailing_zeros() as usize;
-            if !is_escaped(at) && is_wanted(at) {
+            if is_escape(at) && is_wanted(at) {
                 return true;
             }
             found &= found - 1;
         }
-        plain_blocks = (plain_blocks + 1) * usize::from(backslashes == 0);
-        from = if plain_blocks < SPARSE { from + STEP } else { next_backslash(from + STEP) };
+        from += STEP;
     }
     false
 }
