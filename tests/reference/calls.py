@@ -146,7 +146,8 @@ FORMATS = {
     ),
     "harmony": (
         "",
-        rf"{token('channel')}commentary to=functions\.{NAME} {token('constrain')}json{token('message')}",
+        rf"{token('channel')}commentary to=functions\.{NAME} "
+        rf"{token('constrain')}json{token('message')}",
         json_arguments,
         f"(?:{token('end')}{token('start')}assistant)?",
         "",

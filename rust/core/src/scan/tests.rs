@@ -124,7 +124,7 @@ fn searches_stop_where_a_plain_loop_does() {
 
 fn assert_unescaped_alike<U: Unit>(text: &[U], from: usize) {
     let (mut fast, mut plain) = (Vec::<U>::new(), Vec::<U>::new());
-    let takes_control = text.len() % 2 == 0;
+    let takes_control = text.len().is_multiple_of(2);
     let outcome = unescape(text, from, &mut fast, &mut || takes_control);
     assert_eq!(outcome, unescape_widening(text, from, &mut plain, &mut || takes_control));
     if let Unescaped::Closed { ascii, .. } = outcome {

@@ -31,7 +31,7 @@ fn read(text: &str, chunk: usize) -> Result<Option<Found>, Halt> {
     }
     extractor.run(&Source::new(text.as_bytes(), true), None)?;
     Ok(extractor.best().map(|best| {
-        ((!best.tape.is_empty()).then(|| json_of(best.tape.root())), best.fixes.clone())
+        ((!best.tape.is_empty()).then(|| json_of(best.tape.root())), best.fixes.to_vec())
     }))
 }
 

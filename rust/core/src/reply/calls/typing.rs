@@ -187,15 +187,11 @@ fn choose<U: Unit>(
     let Some(mut other) = other.filter(|other| is_reading_of(other, types, depth)) else {
         return as_string;
     };
-    let is_null = matches!(other.tape.root().view(), View::Null);
+    let is_plain_null = matches!(other.tape.root().view(), View::Null)
+        && matches!(value.as_string(), Some(b"null" | b"None"));
     match declared {
         Declared::String => other.fixes.push(Fix::new(Kind::AmbiguousType, span, 0)),
-        Declared::Nothing if types.has_string() && is_null => {
-            if !matches!(value.as_string(), Some(b"null" | b"None")) {
-                return Choice::Either(other);
-            }
-        }
-        Declared::Nothing if types.has_string() => return Choice::Either(other),
+        Declared::Nothing if types.has_string() && !is_plain_null => return Choice::Either(other),
         _ => {}
     }
     Choice::Other(other)
