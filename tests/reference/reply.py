@@ -75,7 +75,7 @@ ROLES = {
     "token": [
         f"(?:{END}{SPACE})?{START}assistant",
         f"{CHANNEL}final{RUN}{token('constrain')}{RUN}{MESSAGE}|{CHANNEL}{RUN}{MESSAGE}",
-        f"{token('im_start')}assistant|<start[_▁]of[_▁]turn>model|<{BAR}turn>model",
+        f"{token('im_start begin')}assistant|<start[_▁]of[_▁]turn>model|<{BAR}turn>model",
         f"{token('start_header_id')}assistant{token('end_header_id')}",
         f"{token('header_start')}assistant{token('header_end')}",
         f"{token('start_of_role')}assistant{token('end_of_role')}",
@@ -84,6 +84,7 @@ ROLES = {
     "turn_end": [
         token("im_end end eot eom eot_id eom_id endoftext end_of_text end_of_msg return call"),
         token("end_of_sentence end_of_turn_token end_of_turn endofturn role_end eos"),
+        token("assistant_end flush") + "|</longcat[_▁]s>",
         rf"\[(?=\|){BAR}endofturn{BAR}\]",
         rf"<end[_▁]of[_▁]turn>|<turn{BAR}>|<{PREFIX}eos>|</s>|\[e~\[",
         field(f"{SPACE}completed{SPACE}"),

@@ -48,8 +48,8 @@ pub(super) struct Block {
     pending: Option<(Kind, Span)>,
     pub is_in_reasoning: bool,
     is_quoted: bool,
-    /// Whether the start of a sentence comes before it.
-    pub is_in_sentence: bool,
+    /// The first call after the start of a sentence, if no prose has come since.
+    pub sentence: Option<usize>,
 }
 
 impl Block {
@@ -167,7 +167,7 @@ impl Reader {
         let step = Outlook { source, tools, block: &self.block }.step_at(at);
         let is_last = matches!(step, Step::Leave);
         let is_example =
-            is_last && self.block.is_in_sentence && continues_sentence(source, self.pos);
+            is_last && self.block.sentence.is_some() && continues_sentence(source, self.pos);
         let has_late_argument = is_last
             && tag_at(source, at).is_some_and(|tag| matches!(tag.role, Role::Key | Role::Value));
         source.confirm()?;
@@ -239,8 +239,8 @@ impl Reader {
                 self.pos = end;
             }
             Step::Leave => {
-                if is_example {
-                    let calls = self.calls[self.block.first_call..].iter_mut();
+                if let Some(first) = self.block.sentence.take_if(|_| is_example) {
+                    let calls = self.calls[first..].iter_mut();
                     calls.for_each(|call| call.note(Kind::QuotedCall, call.span()));
                 }
                 if has_late_argument {
@@ -275,11 +275,14 @@ impl Reader {
         let is_alike =
             |opened: &Opened| matches!(opened, Opened::Tag { role, .. } if *role == opens);
         let own = self.block.open.iter().rposition(is_its_opener);
-        match own.or_else(|| self.block.open.iter().rposition(is_alike)) {
+        // Of two wrappers, the closer of one does not stand for that of the other.
+        let format = self.block.format();
+        let is_of_pair = tag.entry.formats.meets(format) && format.first().wrappers.len() > 1;
+        match own.or_else(|| self.block.open.iter().rposition(is_alike).filter(|_| !is_of_pair)) {
             Some(opener) => {
                 self.close_from(opener + 1, tag.span.start);
                 self.block.open.pop();
-                if own.is_none() || tag.is_variant {
+                if own.is_none() || tag.is_variant || !tag.formats.meets(self.block.formats) {
                     self.note_on_last_call(Kind::MarkerVariant, tag.span.clone());
                 }
             }
@@ -290,7 +293,6 @@ impl Reader {
         }
         self.block.has_closed = true;
         // Only its closer tells one format from another that has none.
-        let format = self.block.format();
         if own.is_some() && self.block.formats.narrow(tag.formats) && self.block.format() != format
         {
             let (earlier, later) = (format.first(), self.block.formats.first());

@@ -1,5 +1,6 @@
 //! Where a call that has lost its own end must stop.
 
+use super::remnants::after_element_token;
 use super::tags::{Tag, tag_at};
 use crate::reply::markers::{Role as Part, marker_at};
 use crate::source::{Source, is_line_break};
@@ -21,7 +22,10 @@ pub(super) fn boundary_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Boun
     if let Some(tag) = tag_at(source, at) {
         return Some(Boundary::Tag(tag));
     }
-    match marker_at(source, at)?.role {
+    let marker = marker_at(source, at)?;
+    match marker.role {
+        // Alone, it is a piece of a broken tag.
+        _ if after_element_token(source, at) == Some(marker.end) => None,
         Part::ReasoningEnd => Some(Boundary::ReasoningEnd),
         Part::Token | Part::TurnEnd | Part::OtherTurn => Some(Boundary::Token),
         _ => None,

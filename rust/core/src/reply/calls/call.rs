@@ -97,6 +97,10 @@ impl Call {
         self.reading.fixes.push(Fix::new(kind, span, self.reading.tape.len()));
     }
 
+    pub(super) fn is_quoted(&self) -> bool {
+        self.reading.kinds().contains(Kind::QuotedCall)
+    }
+
     pub(super) fn depth(&self) -> usize {
         self.open.len()
     }

@@ -60,6 +60,8 @@ pub(super) struct Peek {
     pub may_be_call: bool,
     /// Whether the arguments have the key that Llama gives them.
     pub says_parameters: bool,
+    /// Whether the key of the arguments has lost its last quote or its colon.
+    pub has_broken_key: bool,
 }
 
 impl Peek {
@@ -72,7 +74,12 @@ impl Peek {
 pub(super) fn peek<U: Unit>(source: &Source<U>, brace: usize) -> Peek {
     let (mut found, mut at) = (Peek::default(), brace + 1);
     for _ in 0..MOST_LEADING_MEMBERS {
-        let Some((key, end)) = short_scalar(source, source.skip_whitespace(at)) else { break };
+        let start = source.skip_whitespace(at);
+        if found.name.is_some() && is_broken_key(source, start) {
+            (found.has_broken_key, found.may_be_call) = (true, true);
+            break;
+        }
+        let Some((key, end)) = short_scalar(source, start) else { break };
         let is_key =
             |word: &str| key.len() == word.len() && after(source, key.start, word).is_some();
         let field = FIELDS.iter().find(|(word, _)| is_key(word)).map(|&(_, field)| field);
@@ -101,6 +108,16 @@ pub(super) fn peek<U: Unit>(source: &Source<U>, brace: usize) -> Peek {
         }
     }
     found
+}
+
+fn is_broken_key<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    let word_end = ["\"arguments", "\"parameters"].iter().find_map(|key| after(source, at, key));
+    word_end.is_some_and(|end| {
+        let body = short_run(source, end, |char| "\":=> ".contains(char)).unwrap_or(end);
+        let is_whole =
+            source.byte(end) == b'"' && source.byte(source.skip_whitespace(end + 1)) == b':';
+        source.byte(body) == b'{' && !is_whole
+    })
 }
 
 /// The content of a word or of a short string without escapes, and the offset after it.

@@ -78,7 +78,7 @@ const fn row(name: &'static str, shape: Shape, wrappers: &'static [&'static [Pai
 }
 
 const TOOL_CALL: &[Pair] = &[("<tool_call>", "</tool_call>")];
-const MISTRAL: &[Pair] = &[("[TOOL_CALLS]", "")];
+const MISTRAL: &[Pair] = &[("[TOOL_CALLS]", ""), ("[TOOL_CALLS]", "[/TOOL_CALLS]")];
 const FUNCTION_CALLS: Pair = ("<function_calls>", "</function_calls>");
 const FUNCTION: Option<Pair> = Some(("<function=f>", "</function>"));
 const PARAMETER: Option<Pair> = Some(("<parameter=k>", "</parameter>"));
@@ -92,6 +92,9 @@ const DEEPSEEK_SEPARATOR: Option<&str> = Some("<｜tool▁sep｜>");
 
 /// What MiniMax M3 writes before every tag.
 pub(super) const NESTED_PREFIX: &str = "]<]minimax[>[";
+
+/// The tokens of which Kimi K3 builds its tags.
+pub(super) const ELEMENT_TOKENS: [&str; 3] = ["<|open|>", "<|close|>", "<|sep|>"];
 
 /// The element in which Kimi K3 may give all the arguments as JSON.
 pub(super) const JSON_ELEMENT: Pair = ("<|open|>json", "<|close|>json<|sep|>");
@@ -216,6 +219,8 @@ pub(super) static FORMATS: &[Format] = &[
 pub(super) const IMPROVISED_WRAPPERS: &[Pair] = &[
     ("<tool_calls>", "</tool_calls>"),
     ("<function_call>", "</function_call>"),
+    ("<function_invocation>", "</function_invocation>"),
+    ("<longcat_tool_call>", "</longcat_tool_call>"),
     ("<tool_use>", "</tool_use>"),
     ("<tools>", "</tools>"),
     ("<tool>", "</tool>"),

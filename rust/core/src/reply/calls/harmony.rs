@@ -3,7 +3,9 @@
 use super::formats::{Formats, Shape};
 use super::head::{Head, after_fence, name_at};
 use super::names::NAMESPACE;
+use super::salvage::word_at;
 use super::tags::{after, short_run};
+use super::tools::Tools;
 use crate::fix::{Kind, Span};
 use crate::source::Source;
 use crate::text::Unit;
@@ -14,9 +16,14 @@ const WORDS: [&str; 5] = ["assistant", "commentary", "analysis", "json", "code"]
 const MOST_PIECES: usize = 16;
 
 /// The header at `start`, if it is addressed to a tool.
-pub(super) fn harmony_head<U: Unit>(source: &Source<U>, start: usize) -> Option<Head> {
+pub(super) fn harmony_head<U: Unit>(
+    source: &Source<U>,
+    start: usize,
+    tools: &Tools,
+) -> Option<Head> {
     let (mut at, mut recipient, mut flaw) = (start, None::<Span>, None);
     let (mut has_tokens, mut has_channel, mut is_variant) = (false, false, false);
+    let mut unlabelled = None;
     for _ in 0..MOST_PIECES {
         at = short_run(source, at, char::is_whitespace)?;
         let any_of = |pieces: &[&str]| pieces.iter().find_map(|piece| after(source, at, piece));
@@ -42,13 +49,18 @@ pub(super) fn harmony_head<U: Unit>(source: &Source<U>, start: usize) -> Option<
         } else if (has_channel || has_tokens && recipient.is_some())
             && let Some(end) = after_junk(source, at)
         {
-            is_variant = true;
+            (is_variant, unlabelled) = (true, unlabelled.or_else(|| word_at(source, at, tools)));
             end
         } else {
             break;
         };
     }
-    let (name, message) = (recipient?, after(source, at, "<|message|>"));
+    let message = after(source, at, "<|message|>");
+    // A tool's name may stand in the place of the channel.
+    if recipient.is_none() && message.is_some_and(|body| source.byte(body) == b'{') {
+        (recipient, flaw) = (unlabelled, Some(Kind::GuessedName));
+    }
+    let name = recipient?;
     let is_unmistakable = after(source, name.start, NAMESPACE).is_some()
         && (source.byte(at) == b'{' || source.is_end(at));
     if !(has_tokens || message.is_some() || is_unmistakable) {
@@ -64,6 +76,11 @@ pub(super) fn harmony_head<U: Unit>(source: &Source<U>, start: usize) -> Option<
 pub(super) fn joins_messages<U: Unit>(source: &Source<U>, at: usize) -> bool {
     after(source, at, "<|end|>")
         .is_some_and(|end| after(source, source.skip_whitespace(end), CHANNEL).is_some())
+}
+
+/// Whether JSON ends at `at` with the marker that only a message to a tool has.
+pub(super) fn ends_call<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    source.byte_before(at) == b'}' && after(source, at, "<|call|>").is_some()
 }
 
 fn is_a_person<U: Unit>(source: &Source<U>, name: &Span) -> bool {

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::boundary::{Ending, boundary_at, follows_bracket, symbol_before};
 use super::envelope;
+use super::tags::tag_at;
 use crate::fix::{Fix, Kind, Span};
 use crate::reading::Reading;
 use crate::scan;
@@ -62,7 +63,13 @@ impl Extent {
             };
             if source.is_end(self.pos) {
                 source.confirm()?;
-                let lacks_quote = |&at: &usize| self.is_in_prose || follows_bracket(source, at);
+                let lacks_quote = |&at: &usize| {
+                    let closes_call =
+                        || tag_at(source, at).is_some_and(|tag| tag.role.closes_call());
+                    self.is_in_prose
+                        || follows_bracket(source, at)
+                        || symbol_before(source, self.pos) == b'>' && closes_call()
+                };
                 let marker = self.marker.filter(|_| !was_cut).filter(lacks_quote);
                 self.is_cut = marker.is_none();
                 let in_string = |at| Ending::in_string(source, at, self.pos);
@@ -136,7 +143,13 @@ impl Extent {
                 || b",:}])".contains(&source.byte(next))
                 || boundary_at(source, next).is_some()
         };
+        let may_lack_quote = is_quote && !(ends_string || self.is_lost || self.is_in_prose);
+        let call_end =
+            (may_lack_quote && self.marker.is_none()).then(|| end_before_call(source, at));
         source.confirm()?;
+        if let Some(end) = call_end.flatten() {
+            return Ok(Some(Ending::at(end)));
+        }
         self.pos += 1;
         if ends_string {
             (self.quote, self.marker) = (None, None);
@@ -153,6 +166,17 @@ impl Extent {
             _ => None,
         })
     }
+}
+
+/// Where an envelope ends, if the quote at `quote` opens the first key of the next in a list.
+fn end_before_call<U: Unit>(source: &Source<U>, quote: usize) -> Option<usize> {
+    let before = |at: usize, signs: &[u8]| {
+        let end = source.skip_back(at, |byte| byte.is_ascii_whitespace());
+        signs.contains(&source.byte_before(end)).then(|| end - 1)
+    };
+    let brace = before(quote, b"{")?;
+    let last = before(before(brace, b",;")?, b"}")?;
+    before(last, b"}").filter(|_| envelope::peek(source, brace).is_call()).map(|_| last + 1)
 }
 
 /// Reads the value that fills `span`, however damaged. Unless `is_cut`, the text goes on after it,

@@ -23,6 +23,7 @@ mod prose;
 mod python_string;
 mod react;
 mod reader;
+mod remnants;
 mod salvage;
 mod steps;
 mod swallowed;

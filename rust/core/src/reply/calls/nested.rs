@@ -3,6 +3,7 @@
 use super::boundary::{Ending, boundary_at};
 use super::call::{Call, Raw};
 use super::formats::NESTED_PREFIX;
+use super::remnants::remnant_in_value;
 use super::tags::{after, is_cut_tag, short_run, tag_at};
 use crate::fix::{Kind, Span};
 use crate::scan;
@@ -166,6 +167,9 @@ impl Nested {
                 let token = at.saturating_sub(NESTED_PREFIX.len());
                 if token >= start && after(source, token, NESTED_PREFIX).is_some() {
                     call.note_next(Kind::AmbiguousBoundary, token..at);
+                }
+                if let Some(remnant) = remnant_in_value(source.text, &(start..at), &name) {
+                    call.note_next(Kind::AmbiguousBoundary, remnant);
                 }
                 call.push_raw(source.text, start..at, Raw::Element);
                 self.pos = closer.end;

@@ -9,7 +9,8 @@ use super::head::{Head, head_at, is_name_char};
 use super::names::NAMESPACE;
 use super::react::{after_label, react_head};
 use super::reader::Purpose;
-use super::salvage::{after_tool_tag, salvaged_head, word_at};
+use super::remnants::after_broken_wrapper;
+use super::salvage::{after_tool_tag, is_name_element, salvaged_head, word_at};
 use super::tags::{
     LONGEST_NAME, Role, Tag, after, intended_role, is_cut_opener, is_cut_tag, short_run, tag_at,
 };
@@ -109,6 +110,9 @@ impl<U: Unit> Search<'_, '_, U> {
         if self.is_quoted || self.is_in_reasoning {
             return None;
         }
+        if self.formats == Formats::ALL && after_broken_wrapper(source, at).is_some() {
+            return (!is_mentioned(source, at)).then_some(Opener::Marked(at));
+        }
         let tag_end = after_tool_tag(source, at, "<", self.tools);
         let is_meant = match intended_role(source, at) {
             Some((role, formats)) => role.opens_call() && formats.meets(self.formats),
@@ -195,10 +199,13 @@ impl<U: Unit> Search<'_, '_, U> {
                 _ => break,
             }
         }
+        let is_plain =
+            !(self.is_quoted || self.is_in_reasoning || is_mentioned(source, tag.span.start));
         let is_cut = |at: usize| !may_be_example && is_cut_tag(source, source.skip_whitespace(at));
         let Some((head, _)) = head_at(source, at) else {
             let is_broken = || word_at(source, at, self.tools).is_some() && !self.is_in_reasoning;
-            return is_cut(at) || !may_be_example && is_broken();
+            let is_named = || is_plain && is_name_element(source, at, self.tools);
+            return is_cut(at) || !may_be_example && is_broken() || is_named();
         };
         if head.shape == Shape::Envelope {
             let peek = envelope::peek(source, head.body);
@@ -214,7 +221,11 @@ impl<U: Unit> Search<'_, '_, U> {
                     .is_some_and(|tag| !tag.role.opens_call())
         };
         match (self.names_tool(&head), head.has_arguments(source)) {
-            (true, has_arguments) => has_arguments || is_closed() || is_cut(head.body),
+            (true, true) => true,
+            (true, false) => {
+                let is_misspelt = || after(source, source.skip_whitespace(head.body), "<param");
+                is_closed() || is_cut(head.body) || is_plain && is_misspelt().is_some()
+            }
             (false, true) => !may_be_example || self.tools.is_empty(),
             (false, false) => head.function.is_some() && !may_be_example && is_closed(),
         }
@@ -248,7 +259,7 @@ impl<U: Unit> Search<'_, '_, U> {
                 || self.formats != Formats::ALL && self.tools.is_empty()
         });
         if peek.may_be_call && self.formats.meets(shapes) {
-            if peek.is_call() && names_tool == Some(true) {
+            if (peek.is_call() || peek.has_broken_key) && names_tool == Some(true) {
                 let is_llama = peek.says_parameters && at == brace;
                 return Some(Opener::Unmarked(
                     at,
@@ -288,7 +299,7 @@ impl<U: Unit> Search<'_, '_, U> {
             && self.source.byte(at) != b'<'
             && after(self.source, at, "assistant").is_none();
         let head = (self.formats.meets(Formats::HARMONY) && !is_spoken_of)
-            .then(|| harmony_head(self.source, at))??;
+            .then(|| harmony_head(self.source, at, self.tools))??;
         (!self.is_quoted || head.has_arguments(self.source)).then_some(Opener::Head(head))
     }
 
@@ -311,13 +322,21 @@ impl<U: Unit> Search<'_, '_, U> {
         {
             let starts_line =
                 is_line_break(source.byte_before(source.skip_back(at, |byte| byte == b' ')));
-            return (starts_line || self.is_first)
-                .then(|| react_head(source, at, self.tools))?
-                .map(Opener::Head);
+            let head = react_head(source, at, self.tools)?;
+            // Inside a line, as after a thought, it takes a tool's name and both labels.
+            let is_plain = starts_word && !head.is_variant && self.names_tool(&head);
+            return (starts_line || self.is_first || is_plain).then_some(Opener::Head(head));
         } else if is("functools[") && self.formats.meets(Formats::PHI) {
             let list = at + "functools".len();
             let peek = envelope::peek(source, head_at(source, list)?.0.body);
             return peek.may_be_call.then_some(Opener::Unmarked(at, Formats::PHI));
+        } else if is("function<") {
+            // DeepSeek's head without its wrappers. A stream must not show its first word.
+            let separator = tag_at(source, at + "function".len());
+            let separator = separator.filter(|tag| tag.role == Role::Separator);
+            if let Some(Opener::Marked(start)) = separator.and_then(|tag| self.at_tag(tag)) {
+                return Some(Opener::Marked(start));
+            }
         } else if is(NAMESPACE) && self.formats.meets(Formats::KIMI) {
             if let Some((head, _)) = head_at(source, at)
                 && head.shape == Shape::NamedJson

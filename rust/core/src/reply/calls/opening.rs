@@ -44,6 +44,9 @@ pub(super) fn opening_at<U: Unit>(
             let (start, repeats) = pass_repeats(source, tag.span.end, Role::Key);
             keyed_opening(source, start, tag.is_variant || repeats)
         }
+        // GLM may repeat the opener of the call for that of a key.
+        Some(tag) if tag.role == Role::Wrapper => keyed_opening(source, tag.span.end, true)
+            .filter(|opening| setting.declares(&utf8(&source.text[opening.key.clone()]))),
         Some(_) => None,
         None if source.byte(at) == b'<' => {
             let key = at + 1..short_run(source, at + 1, |char| !matches!(char, '<' | '>' | '\n'))?;

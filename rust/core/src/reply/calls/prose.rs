@@ -3,8 +3,9 @@
 
 use super::between::Block;
 use super::boundary::{continues_sentence, is_in_sentence, is_mentioned, symbol_before};
+use super::call::Call;
 use super::formats::Formats;
-use super::harmony::joins_messages;
+use super::harmony::{ends_call, joins_messages};
 use super::json::Extent;
 use super::openers::{INITIALS, Opener, Search};
 use super::react::is_invented;
@@ -252,6 +253,9 @@ impl Reader {
             && self.block.format() == Formats::HARMONY
             && marker_at(source, span.start).is_some_and(|marker| marker.role == Role::TurnEnd)
             || landmark == Landmark::TurnEnd && joins_messages(source, span.start);
+        let is_call_lost = self.calls.is_empty()
+            && self.formats.meets(Formats::HARMONY)
+            && ends_call(source, span.start);
         if let Err(halt) = source.confirm() {
             self.prose.ahead = Some(ahead);
             return Err(halt);
@@ -282,6 +286,12 @@ impl Reader {
                     self.doubtful_until = usize::MAX;
                 }
                 return Ok(());
+            }
+            Landmark::TurnEnd if is_call_lost => {
+                self.enter_block(source, span.start, false);
+                self.block.foretell(Formats::HARMONY, None);
+                self.add_unreadable(source, tools, span.start..span.start);
+                self.end_turn(source, span.start);
             }
             Landmark::TurnEnd => self.end_turn(source, span.start),
             Landmark::UnopenedReasoningEnd => {
@@ -357,9 +367,16 @@ impl Reader {
         prose.visible().cut();
         let is_in_sentence = is_in_sentence(source, start);
         let is_piece = is_unmarked && (is_in_sentence || symbol_before(source, start) == b'=');
-        let is_quoted = prose.is_quoted(source) || is_piece;
+        // The calls in one sentence are all examples, or none is.
+        let is_same_sentence = source.byte_before(start) == b' ' && prose.line <= prose.stretch;
+        let earlier = self.calls.last().filter(|_| is_in_sentence && is_same_sentence);
+        let is_quoted = prose.is_quoted(source) || is_piece || earlier.is_some_and(Call::is_quoted);
+        let is_adjacent =
+            source.skip_back(start, |byte| byte.is_ascii_whitespace()) <= prose.stretch;
+        let sentence = self.block.sentence.filter(|_| is_adjacent);
         self.block = Block::new(start, first, prose.divider.is_in_reasoning(), is_quoted);
-        self.block.is_in_sentence = is_in_sentence && !is_quoted;
+        self.block.sentence =
+            sentence.or((is_in_sentence && !is_quoted && earlier.is_none()).then_some(first));
         let begun =
             Unmarked { first, follows_prose: !prose.text.is_blank(), has_line_ended: false };
         let unmarked =

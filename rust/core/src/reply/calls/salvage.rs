@@ -46,6 +46,29 @@ pub(super) fn salvaged_head<U: Unit>(
     None
 }
 
+/// The head of an envelope that has lost its first brace, so that its first key is at `at`.
+pub(super) fn braceless_head<U: Unit>(
+    source: &Source<U>,
+    at: usize,
+    tools: &Tools,
+) -> Option<Head> {
+    let peek = (source.byte(at) == b'"').then(|| envelope::peek(source, at - 1))?;
+    let name = peek.name.filter(|name| tools.has(&utf8(&source.text[name.clone()])))?;
+    let head = Head::new(at, Shape::NamedJson, name, peek.arguments?);
+    Some(Head { flaw: Some(Kind::MissingBracket), closer: Some("}"), ..head })
+}
+
+/// Whether an element that names a tool is at `at`, and no definition of that tool.
+pub(super) fn is_name_element<U: Unit>(source: &Source<U>, at: usize, tools: &Tools) -> bool {
+    let end = |(opener, closer): (&str, &str)| {
+        after(source, word_at(source, after(source, at, opener)?, tools)?.end, closer)
+    };
+    [("<name>", "</name>"), ("<tool_name>", "</tool_name>")]
+        .into_iter()
+        .find_map(end)
+        .is_some_and(|end| after(source, source.skip_whitespace(end), "<description").is_none())
+}
+
 fn starts_like_opener<U: Unit>(source: &Source<U>, at: usize) -> bool {
     source.byte(at) == b'<' && intended_role(source, at).is_some_and(|(role, _)| role.opens_call())
 }

@@ -4,9 +4,10 @@ use super::between::Block;
 use super::boundary::{boundary_at, next_boundary, symbol_before};
 use super::call::utf8;
 use super::envelope;
-use super::formats::{Formats, Shape};
+use super::formats::{Formats, NESTED_PREFIX, Shape};
 use super::head::{Head, head_at};
-use super::salvage::{after_tool_tag, salvaged_head};
+use super::remnants::{after_broken_closer, after_broken_wrapper, is_broken_function};
+use super::salvage::{after_tool_tag, braceless_head, salvaged_head};
 use super::tags::{Role, Tag, after, is_cut_opener, is_cut_tag, short_run, tag_at};
 use super::tools::Tools;
 use crate::fix::Span;
@@ -109,6 +110,9 @@ impl<U: Unit> Outlook<'_, '_, U> {
             (b'[', true) => (source.byte(next()) == b']').then(|| Step::Pass(next() + 1)),
             (b']', false) if is_in_list => Some(Step::CloseList(at + 1)),
             (b';', false) if source.byte(next()) == b'{' => Some(Step::Announce(next())),
+            (b',' | b';', false) if braceless_head(source, next(), self.tools).is_some() => {
+                braceless_head(source, next(), self.tools).map(|head| Step::Call(head, None))
+            }
             (b',' | b';', false) => {
                 (is_in_list || self.is_another_call(next()) || self.is_end_or_marker(next()))
                     .then_some(Step::Pass(at + 1))
@@ -137,8 +141,17 @@ impl<U: Unit> Outlook<'_, '_, U> {
             return Some(Step::Call(head, list));
         }
         let sign = source.byte(at);
-        if (sign == b'<' || b"[]".contains(&sign) && !block.is_bare()) && is_cut_tag(source, at) {
+        let may_be_marker = sign == b'<'
+            || b"[]".contains(&sign) && !block.is_bare()
+            || after(source, at, NESTED_PREFIX).is_some();
+        if may_be_marker && is_cut_tag(source, at) {
             return Some(Step::CutMarker(source.len(), is_cut_opener(source, at)));
+        }
+        if let Some(start) = after_broken_wrapper(source, at) {
+            return Some(Step::Announce(start));
+        }
+        if block.has_closed && !is_announced && is_broken_function(source, at, self.tools) {
+            return Some(Step::Announce(at));
         }
         let head = is_announced.then(|| salvaged_head(source, at, self.tools))??;
         Some(Step::Call(head, None))
@@ -173,7 +186,9 @@ impl<U: Unit> Outlook<'_, '_, U> {
                 return Some(Step::Junk(at..end, tag));
             }
         }
-        let end = boundary_at(source, at).is_none().then(|| self.leftover_end(at))??;
+        let broken_closer = (self.block.closers_due() > 0).then(|| after_broken_closer(source, at));
+        let leftover = || boundary_at(source, at).is_none().then(|| self.leftover_end(at))?;
+        let end = broken_closer.flatten().or_else(leftover)?;
         Some(Step::Junk(at..end, None))
     }
 

@@ -7,6 +7,9 @@ use super::boundary::{Boundary, Ending, boundary_at, is_mentioned, next_boundary
 use super::call::{Call, Raw, utf8};
 use super::formats::{Formats, NESTED_PREFIX};
 use super::opening::{Opening, is_cut_argument, opening_at};
+use super::remnants::{
+    after_broken_closer, after_element_token, is_broken_function, remnant_in_value,
+};
 use super::salvage::after_tool_tag;
 use super::tags::{Declared, Role, TagFilter, after, intended_role, is_cut_tag, tag_at};
 use super::tools::Tools;
@@ -242,6 +245,11 @@ impl Tagged {
             match sighting {
                 Sighting::Content => {}
                 Sighting::MisnamedCloser { end } => self.inner_closer = Some(at..end),
+                Sighting::ForeignCloser { end } if !value.has_example => {
+                    value.early_closer = Some(at..end);
+                    value.fallback.get_or_insert(end);
+                }
+                Sighting::ForeignCloser { .. } => {}
                 Sighting::ReasoningEnd => _ = value.fallback.get_or_insert(at),
                 Sighting::CallOpener => {
                     value.has_example = true;
@@ -269,7 +277,11 @@ impl Tagged {
                     for doubt in closers.iter().chain(&value.unclosed_opener) {
                         call.note_next(Kind::AmbiguousBoundary, doubt.clone());
                     }
-                    end_value(source, call, value, closers.map_or(at, |run| run.start));
+                    let content = value.start..closers.map_or(at, |run| run.start);
+                    if let Some(remnant) = remnant_in_value(source.text, &content, &value.key) {
+                        call.note_next(Kind::AmbiguousBoundary, remnant);
+                    }
+                    end_value(source, call, value, content.end);
                     self.pos = end;
                     return Ok(None);
                 }
@@ -313,13 +325,20 @@ impl Tagged {
                 return Sighting::MisnamedCloser { end };
             }
         }
-        let Some(tag) = tag_at(source, at).filter(|tag| tag.entry.formats.meets(value.family))
-        else {
+        let Some(tag) = tag_at(source, at) else {
             let boundary = setting.is_in_reasoning.then(|| boundary_at(source, at)).flatten();
             let is_end = matches!(boundary, Some(Boundary::ReasoningEnd));
             return if is_end { Sighting::ReasoningEnd } else { Sighting::Content };
         };
+        let is_foreign = !tag.entry.formats.meets(value.family);
         match tag.role {
+            Role::ValueEnd
+                if is_foreign
+                    && pass_closers(source, source.skip_whitespace(tag.span.end)).0 > 0 =>
+            {
+                Sighting::ForeignCloser { end: tag.span.end }
+            }
+            _ if is_foreign => Sighting::Content,
             Role::ValueEnd => closer(tag.span.end, tag.is_variant),
             Role::Key | Role::Value => {
                 opening_at(source, at, setting).map_or(Sighting::Content, |opening| {
@@ -357,6 +376,10 @@ enum Sighting {
     Content,
     /// A closer that is named after the value's key, before a tag that is named after another.
     MisnamedCloser {
+        end: usize,
+    },
+    /// Another format's closer of a value, before the closer of a call.
+    ForeignCloser {
         end: usize,
     },
     ReasoningEnd,
@@ -403,6 +426,9 @@ fn what_follows<U: Unit>(
                 || source.is_end(next)
                 || is_cut_tag(source, next)
                 || boundary_at(source, next).is_some()
+                || after_broken_closer(source, next).is_some()
+                || after_element_token(source, next).is_some()
+                || is_broken_function(source, next, setting.tools)
         }
         Some(Boundary::Tag(tag)) if !tag.entry.formats.meets(family) => false,
         Some(Boundary::Tag(tag)) if tag.role == Role::ValueEnd => return WhatFollows::Closer,
@@ -414,6 +440,8 @@ fn what_follows<U: Unit>(
                 || is_cut_tag(source, at)
                 || opening_at(source, at, setting).is_some()
                 || after_tool_tag(source, at, "</", setting.tools).is_some()
+                || after_broken_closer(source, at).is_some()
+                || after_element_token(source, at).is_some()
         }
     };
     if is_markup { WhatFollows::Markup } else { WhatFollows::Words }
@@ -478,8 +506,9 @@ fn end_without_closer<U: Unit>(
     next: usize,
 ) {
     let source = &Source::new(source.text, true);
-    if let Some(closer) = value.early_closer.clone().filter(|closer| closer.end < next) {
-        call.note_next(Kind::StrayText, closer.end..next);
+    if let Some(closer) = value.early_closer.clone().filter(|closer| closer.end <= next) {
+        let kind = if closer.end < next { Kind::StrayText } else { Kind::MissingCloser };
+        call.note_next(kind, closer.end..next);
         return end_value(source, call, value, closer.start);
     }
     let last = source.skip_back(next, |byte| byte.is_ascii_whitespace()).max(value.start);

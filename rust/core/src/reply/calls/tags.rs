@@ -230,6 +230,12 @@ fn entry_of(word: Word) -> Option<&'static Entry> {
     ENTRIES.binary_search_by_key(&word, |entry| entry.word).ok().map(|index| &ENTRIES[index])
 }
 
+/// Every marker of a known format, as far as its first attribute.
+pub(super) fn spellings() -> impl Iterator<Item = (Role, &'static str)> {
+    let known = ENTRIES.iter().filter(|entry| !entry.formats.is_empty());
+    known.flat_map(|entry| entry.spellings.iter().map(|&(spelling, _)| (entry.role, spelling)))
+}
+
 /// The role of the tag that the text at `at` starts like, even if it does not go on as one.
 pub(super) fn intended_role<U: Unit>(source: &Source<U>, at: usize) -> Option<(Role, Formats)> {
     entry_of(stem_at(source, at)?.word).map(|entry| (entry.role, entry.formats))
@@ -264,10 +270,8 @@ pub(super) fn is_cut_opener<U: Unit>(source: &Source<U>, at: usize) -> bool {
         }
         true
     };
-    let openers =
-        ENTRIES.iter().filter(|entry| entry.role.opens_call() && !entry.formats.is_empty());
     is_cut_tag(source, at)
-        && openers.flat_map(|entry| &entry.spellings).any(|(spelling, _)| is_begun(spelling))
+        && spellings().any(|(role, spelling)| role.opens_call() && is_begun(spelling))
 }
 
 /// The offset after `word`, if it is at `at`.
@@ -443,13 +447,13 @@ fn attribute_value<U: Unit>(
     may_hold_spaces: bool,
 ) -> Option<(Span, usize)> {
     let start = short_run(source, at, |char| char == ' ')?;
-    if let quote @ ('"' | '\'') = source.char(start).0 {
-        let end = short_run(source, start + 1, |char| {
-            !matches!(char, '\n' | '<' | '>') && char != quote
-        })?;
-        return match source.char(end).0 {
-            '>' => Some((start + 1..end, end)),
-            last => (last == quote).then_some((start + 1..end, end + 1)),
+    if let (opener @ ('"' | '\'' | '“'), content) = source.char(start) {
+        let quote = if opener == '“' { '”' } else { opener };
+        let end =
+            short_run(source, content, |char| !matches!(char, '\n' | '<' | '>') && char != quote)?;
+        return match source.char(end) {
+            ('>', _) => Some((content..end, end)),
+            (last, next) => (last == quote).then_some((content..end, next)),
         };
     }
     let end = short_run(source, start, |char| {
