@@ -168,3 +168,17 @@ def streamed(text, size, stop="complete", **settings):
 
 def joined(fragments, kind, call=None):
     return "".join(each.text for each in fragments if (each.kind, each.call) == (kind, call))
+
+
+def assert_fragments_add_up(text, size, **settings):
+    """`close` reads the whole text anew, so only the fragments show what chunking does."""
+    (whole, checked), (reply, fragments) = read(text, **settings), streamed(text, size, **settings)
+    assert reply == whole
+    assert joined(fragments, "text") == whole.text
+    assert joined(fragments, "reasoning") == whole.reasoning
+    names = {each.call: each.name for each in fragments if each.kind == "arguments"}
+    assert list(names) == list(range(len(checked)))
+    for call, each in enumerate(checked):
+        if each.ok:
+            shown = jl.parse(joined(fragments, "arguments", call)).data
+            assert (names[call], shown) == (each.call.name, each.arguments)

@@ -1,6 +1,5 @@
 """Whatever a template writes comes back or is refused, however it is cut or chunked."""
 
-import json
 import re
 
 import pytest
@@ -8,8 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import jsonladder as jl
-from calls.render import M3, RENDER, TOOLS, approved, joined, read, streamed
-from reference.calls import calls_in
+from calls.damage import CUT, stray_turns
+from calls.render import M3, RENDER, TOOLS, approved, assert_fragments_add_up, joined, read
+from reference.calls import calls_in, read_turn
 
 SCHEMAS = {name: schema.json_schema for name, schema in TOOLS.schemas.items()}
 PLAIN = [
@@ -109,6 +109,39 @@ def test_calls_come_back_as_the_twin_reads_them(format, calls):
     assert read(text, format=format)[0] == read(text.encode())[0] == reply
 
 
+def squeezed(text):
+    return "".join(text.split())
+
+
+# Pieces that no marker can be mistaken for, once its neighbours are gone.
+WORDS = [piece for piece in PLAIN if not re.search(r"[<`\r]", piece)]
+CUTTABLE = st.lists(
+    st.lists(st.sampled_from(WORDS), max_size=4).map(
+        lambda pieces: ("write_file", {"path": f"a{CUT}b", "content": "".join(pieces)})
+    ),
+    min_size=1,
+    max_size=3,
+)
+
+
+@FORMATS
+@settings(max_examples=max(settings().max_examples // 10, 40))
+@given(data=st.data())
+def test_a_turn_that_strays_is_graded_as_by_the_twin(format, data):
+    text = data.draw(stray_turns(format, CUTTABLE))
+    # Without its closer, Phi's format is Granite's. Without its opener, Seed's is Qwen's.
+    reply, checked = read(text, format=format if format in ("phi4_mini", "seed_xml") else "auto")
+    twin = read_turn(text, SCHEMAS, format)
+    assert [(each.call.name, each.result.grade) for each in checked] == [
+        (call.name or "", call.grade) for call in twin.calls
+    ]
+    for each, call in zip(checked, twin.calls, strict=True):
+        assert call.arguments in (each.result.data, None)
+        assert each.ok == (call.grade in ("extracted", "normalized"))
+    assert squeezed(reply.text) == squeezed(twin.text)
+    assert squeezed(reply.reasoning) == squeezed(twin.reasoning)
+
+
 @FORMATS
 @FEW
 @given(calls=calls_with(PLAIN + MARKERS))
@@ -130,15 +163,16 @@ def test_no_cut_approves_a_wrong_call(format, calls):
 @FORMATS
 @FEW
 @given(calls=calls_with(PLAIN + MARKERS), size=st.integers(1, 9))
-def test_any_chunking_agrees(format, calls, size):
+def test_the_fragments_of_hostile_strings_add_up_to_the_reply(format, calls, size):
     text = f"<think>Which one?</think>Let me see.\n{RENDER[format](calls)}"
-    (whole, checked), (reply, fragments) = read(text), streamed(text, size)
-    assert reply == whole
-    assert joined(fragments, "reasoning") == "Which one?"
-    if all(checked):
-        assert joined(fragments, "text") == whole.text
-        shown = [json.loads(joined(fragments, "arguments", call)) for call in range(len(checked))]
-        assert shown == [each.arguments for each in checked]
+    assert_fragments_add_up(text, size)
+
+
+@FORMATS
+@FEW
+@given(data=st.data(), size=st.integers(1, 9))
+def test_the_fragments_of_a_turn_that_strays_add_up_to_the_reply(format, data, size):
+    assert_fragments_add_up(data.draw(stray_turns(format, CUTTABLE)), size)
 
 
 @FORMATS

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 import jsonladder as jl
-from calls.render import RENDER, TOOLS, approved, joined, read, streamed
+from calls.render import RENDER, TOOLS, approved, assert_fragments_add_up, read, streamed
 from suites import ROOT, json_lines
 
 CALL = ("get_weather", {"city": "Oslo", "days": 3})
@@ -24,10 +24,7 @@ def test_every_turn_of_every_template():
         assert reply.format == (turn["family"] if calls else None)
         if "calls" in turn:
             assert (reply.text, reply.reasoning) == (turn["content"] or "", turn["reasoning"] or "")
-        again, fragments = streamed(turn["text"], 3, thinking=turn["thinking"])
-        assert again == reply
-        assert joined(fragments, "text") == reply.text
-        assert joined(fragments, "reasoning") == reply.reasoning
+        assert_fragments_add_up(turn["text"], 3, thinking=turn["thinking"])
 
 
 @pytest.mark.parametrize("turn", json_lines("stray-calls.jsonl"), ids=lambda turn: turn["fault"])
@@ -44,7 +41,7 @@ def test_a_turn_that_strays(turn):
         assert each.ok == (is_read and each.call.name in TOOLS.schemas)
         assert each.ok or each.message.startswith("The call was not run.")
         assert isinstance(each.call.arguments, dict) == is_read
-    assert streamed(turn["text"], 1, thinking=thinking)[0] == reply
+    assert_fragments_add_up(turn["text"], 1, thinking=thinking)
 
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
@@ -145,6 +142,9 @@ def test_bad_arguments():
         "</parameter> ",
         " ",
         "<get_weather><city>",
+        "/tool_call>",
+        "<|open|>",
+        '{"name": "get_time", "arguments": {"a": "}}, ',
         "<|channel|>commentary ",
         RENDER["glm"]([CALL]),
     ],
@@ -154,7 +154,8 @@ def test_long_runs_end(unit):
     text = "<tool_call>" + unit * 10_000
     reply, checked = read(text)
     assert len(approved(checked)) == (10_000 if unit.endswith("</tool_call>") else 0)
-    assert streamed(text, 64)[0] == reply
+    calls = {each.call for each in streamed(text, 64)[1]} - {None}
+    assert len(calls) == len(reply.tool_calls)
 
 
 @pytest.mark.parametrize(
