@@ -41,7 +41,7 @@ pub(super) struct Block {
     formats: Formats,
     /// The formats that what led into the block belongs to.
     hint: Formats,
-    first_call: usize,
+    pub first_call: usize,
     /// Whether a closer has followed the latest call.
     pub has_closed: bool,
     /// A fix for the next call.

@@ -369,7 +369,8 @@ impl Reader {
         let is_piece = is_unmarked && (is_in_sentence || symbol_before(source, start) == b'=');
         // The calls in one sentence are all examples, or none is.
         let is_same_sentence = source.byte_before(start) == b' ' && prose.line <= prose.stretch;
-        let earlier = self.calls.last().filter(|_| is_in_sentence && is_same_sentence);
+        let earlier = self.calls[self.block.first_call..].last();
+        let earlier = earlier.filter(|_| is_in_sentence && is_same_sentence);
         let is_quoted = prose.is_quoted(source) || is_piece || earlier.is_some_and(Call::is_quoted);
         let is_adjacent =
             source.skip_back(start, |byte| byte.is_ascii_whitespace()) <= prose.stretch;

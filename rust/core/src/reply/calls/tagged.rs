@@ -78,6 +78,8 @@ struct OpenValue {
     closers: Option<Span>,
     /// The latest closer that words follow.
     early_closer: Option<Span>,
+    /// The first closer that was taken for content.
+    first_closer: Option<Span>,
     /// Where the value ends if it has no proper end.
     fallback: Option<usize>,
 }
@@ -211,6 +213,7 @@ impl Tagged {
             unclosed_opener: None,
             closers: None,
             early_closer: None,
+            first_closer: None,
             fallback: None,
         });
         Ok(())
@@ -247,6 +250,7 @@ impl Tagged {
                 Sighting::MisnamedCloser { end } => self.inner_closer = Some(at..end),
                 Sighting::ForeignCloser { end } if !value.has_example => {
                     value.early_closer = Some(at..end);
+                    value.first_closer.get_or_insert(at..end);
                     value.fallback.get_or_insert(end);
                 }
                 Sighting::ForeignCloser { .. } => {}
@@ -286,6 +290,7 @@ impl Tagged {
                     return Ok(None);
                 }
                 Sighting::Closer { end, follows, .. } => {
+                    value.first_closer.get_or_insert(at..end);
                     value.fallback.get_or_insert(end);
                     match (value.unclosed_opener.take(), follows) {
                         (None, WhatFollows::Closer) => {
@@ -506,9 +511,12 @@ fn end_without_closer<U: Unit>(
     next: usize,
 ) {
     let source = &Source::new(source.text, true);
-    if let Some(closer) = value.early_closer.clone().filter(|closer| closer.end <= next) {
-        let kind = if closer.end < next { Kind::StrayText } else { Kind::MissingCloser };
-        call.note_next(kind, closer.end..next);
+    if let Some(closer) = value.early_closer.clone().filter(|closer| closer.end < next) {
+        call.note_next(Kind::StrayText, closer.end..next);
+        return end_value(source, call, value, closer.start);
+    }
+    if let Some(closer) = value.first_closer.clone().filter(|closer| closer.end == next) {
+        call.note_next(Kind::MissingCloser, closer.clone());
         return end_value(source, call, value, closer.start);
     }
     let last = source.skip_back(next, |byte| byte.is_ascii_whitespace()).max(value.start);
