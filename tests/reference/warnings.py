@@ -63,5 +63,7 @@ def _about_node(source, node, decoded):
         if re.search("[\ud800-\udfff]", node.value):
             yield Fix("lone_surrogate", start, end, path)
         has_control = re.search("[\0-\x1f]", node.value) and (start, end) not in decoded
-        if has_control and (at := suspicious_escape(source[start:end])) is not None:
+        # Bare text keeps its backslashes, so no escape was taken in it.
+        may_have_escape = has_control and node.value != source[start:end]
+        if may_have_escape and (at := suspicious_escape(source[start:end])) is not None:
             yield Fix("suspicious_escape", start + at, start + at + 2, path)
