@@ -129,7 +129,8 @@ def test_the_demo_shows_what_it_says(folder):
         TWO.replace("\n", "\r\n").encode(),
         TWO.rstrip().encode(),
         (TWO + "\n \r\n").encode(),
-        gzip.compress(jsonl(GOOD).encode()) + gzip.compress(jsonl(BAD).encode("utf-8-sig")),
+        gzip.compress(jsonl(GOOD).encode(), mtime=0)
+        + gzip.compress(jsonl(BAD).encode("utf-8-sig"), mtime=0),
     ],
     ids=["BOM", "CRLF", "no final newline", "blank lines", "gzip"],
 )
@@ -211,7 +212,7 @@ def test_a_type_as_the_schema(folder):
         (TWO.replace("\n", "\r"), [], "end in CR alone"),
         (TWO.encode("utf-16"), [], "add --encoding utf-16"),
         (b"\xff", ["--encoding", "ascii"], "not in the encoding ascii"),
-        (gzip.compress(TWO.encode())[:-5], [], "damaged gzip"),
+        (gzip.compress(TWO.encode(), mtime=0)[:-5], [], "damaged gzip"),
         (b"\x28\xb5\x2f\xfd", [], "zstd"),
         (TWO, ["--field", "replay"], "fields are 'key', 'reply'. Did you mean 'reply'?"),
         (TWO, ["--field", "reply", "--id-field", "id"], "--id-field: no row has a field 'id'"),

@@ -32,7 +32,7 @@ def as_csv(rows, **dialect):
         ("a.csv", as_csv(ROWS, quoting=csv.QUOTE_ALL).encode("utf-8-sig"), []),
         ("a.csv", as_csv(ROWS) + "\r\n,\r\n", []),
         ("a.CSV", as_csv(ROWS, delimiter=";"), []),
-        ("a.tsv.gz", gzip.compress(as_csv(ROWS, delimiter="\t").encode()), []),
+        ("a.tsv.gz", gzip.compress(as_csv(ROWS, delimiter="\t").encode(), mtime=0), []),
         ("a.csv", as_csv(ROWS).encode("utf-16"), ["--encoding", "utf-16"]),
         ("a", as_csv(ROWS, delimiter="~"), ["--format", "csv", "--delimiter", "~"]),
     ],
