@@ -91,16 +91,25 @@ def test_coercion_agrees_with_the_reference(rng):
         assert result.ok == keywords.is_valid(twin, expected)
 
 
+def is_filled(value):
+    if isinstance(value, dict | list):
+        return any(map(is_filled, value.values() if isinstance(value, dict) else value))
+    return bool(value) or value is False
+
+
 @given(RANDOMS)
 def test_fit_agrees_with_the_reference(rng):
     """Seen from outside: a later candidate displaces a valid one only if it is a rival."""
     for source, schema, twin, answer in cases(rng):
         later = rng.choice([source, value_for(rng, source), any_value(rng), _loosely(rng, source)])
         is_container = all(isinstance(one, dict | list) and one for one in (answer, later))
+        # Among rivals, one that holds only blanks is taken for a form.
+        are_filled = is_filled(answer) and is_filled(later)
         # After an object, `[3]` is taken for a note on its source.
         is_citation = re.fullmatch(r"\[\d+\]", json.dumps(later))
         if (
             is_container
+            and are_filled
             and not is_citation
             and answer != later
             and fit.fit(twin, answer) == "rival"
