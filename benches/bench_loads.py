@@ -22,15 +22,16 @@ PARSERS = {
 }
 CONTENDERS = {name: f"{name}(text)" for name in PARSERS}
 SHOWN = [Target(name) for name in PARSERS if name != OURS]
+SSRJSON = Target("ssrjson", each=0.95)
 
 STR = Job(
     "`loads`, str",
-    [Target("orjson", mean=1.3, each=0.95), Target("ssrjson", mean=1), *SHOWN[2:]],
+    [Target("orjson", mean=1.3, each=0.95), Target("ssrjson", mean=1, each=0.95), *SHOWN[2:]],
     charted=True,
 )
-BYTES = Job("`loads`, bytes", [Target("orjson", mean=1.05), *SHOWN[1:]], charted=True)
-OTHER_STR = Job("`loads`, str, other shapes", SHOWN[:2])
-OTHER_BYTES = Job("`loads`, bytes, other shapes", SHOWN[:2])
+BYTES = Job("`loads`, bytes", [Target("orjson", mean=1.05), SSRJSON, *SHOWN[2:]], charted=True)
+OTHER_STR = Job("`loads`, str, other shapes", [SHOWN[0], SSRJSON])
+OTHER_BYTES = Job("`loads`, bytes, other shapes", [SHOWN[0], SSRJSON])
 
 
 @pytest.mark.parametrize("name", [*workloads.MAKERS, *shapes.MAKERS])
