@@ -1,6 +1,8 @@
 //! One text through the pipeline, with Python objects for what comes out.
 
-use jsonladder_core::internal::pipeline::{Pipeline, Stop, Task, Verdict, accept_in_place};
+use jsonladder_core::internal::pipeline::{
+    LARGE_BYTES, Pipeline, Stop, Task, Verdict, accept_in_place,
+};
 use jsonladder_core::internal::tape::Value;
 use pyo3::marker::Ungil;
 use pyo3::prelude::*;
@@ -11,10 +13,6 @@ use crate::objects;
 use crate::request::Request;
 use crate::schema::Answer;
 use crate::units::{Units, with_units};
-
-/// The size of text from which other threads may run while it is read. Below it, getting the
-/// interpreter back from a busy thread would take longer than the work.
-const DETACH_BYTES: usize = 256 << 10;
 
 kept! {
     fn with_pipeline() -> Pipeline
@@ -30,9 +28,10 @@ pub fn detached_if_large<R: Ungil>(
     if is_large(size) { py.detach(work) } else { work() }
 }
 
+/// For a smaller text, getting the interpreter back from a busy thread would take longer than the work.
 #[inline]
 pub fn is_large(size: usize) -> bool {
-    size >= DETACH_BYTES
+    size >= LARGE_BYTES
 }
 
 /// Lends `work` a pipeline for a text of `size` bytes.

@@ -137,6 +137,7 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 let end = if byte == b'"' {
                     string::<U, S, true>(text, start, sink, leniency)?
                 } else {
+                    seldom();
                     let Some(end) = leniency.key(text, start, sink) else {
                         break 'item Some(start);
                     };
@@ -168,14 +169,14 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 at = inside + 1;
             } else if let Some(read) = scalar(text, start, byte, sink) {
                 at = read?;
-            } else if let Some(end) = leniency.scalar(text, start, sink) {
-                at = end;
-            } else if let Some(read) = non_finite(text, start, sink) {
-                at = read?;
-            } else if in_object {
-                return syntax(start);
             } else {
-                break 'item Some(start);
+                seldom();
+                let other = leniency.scalar(text, start, sink).map(Ok);
+                match other.or_else(|| non_finite(text, start, sink)) {
+                    Some(read) => at = read?,
+                    None if in_object => return syntax(start),
+                    None => break 'item Some(start),
+                }
             }
             level.count += 1;
             None
@@ -196,6 +197,7 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 (b',', _) => break,
                 (b'}', Container::Object) | (b']', Container::Array) => {}
                 _ => {
+                    seldom();
                     at = leniency.comment(text, start).map_or(syntax(start), Ok)?;
                     continue;
                 }
@@ -206,6 +208,11 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
         }
     }
 }
+
+/// Tells the compiler that valid JSON does not come this way.
+#[cold]
+#[inline]
+fn seldom() {}
 
 /// Reads the number, boolean or null that starts with `byte`, if one does.
 #[inline(always)]

@@ -15,11 +15,15 @@ use crate::strict::{self, Leniency, Strict};
 use crate::text::{Run, Unit};
 use crate::tolerant::Habits;
 
+/// From this size on, a text is repaired only on a tape. That needs nothing of the caller's, so
+/// it pays for the caller to let other threads run meanwhile.
+pub const LARGE_BYTES: usize = 256 << 10;
+
 /// Writes the value to `sink`, if one pass shows that it is accepted. On `None`, what the sink
 /// holds is to be thrown away. The sink must stop at an integer that the caller cannot convert.
 #[inline(always)]
 pub fn accept_directly<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<Verdict> {
-    accept(text, task, sink, Habits::default()).map(|(verdict, _)| verdict)
+    accept(text, task, sink, Habits::in_text_below(LARGE_BYTES)).map(|(verdict, _)| verdict)
 }
 
 /// As [`accept_directly`], for a caller that also takes the value as JSON text: where that stands.

@@ -15,7 +15,7 @@ mod wary;
 
 #[cfg(feature = "batch")]
 pub(crate) use direct::accept_as_written;
-pub use direct::{accept_directly, accept_in_place};
+pub use direct::{LARGE_BYTES, accept_directly, accept_in_place};
 pub use messages::Rejection;
 pub use options::{Cause, Guard, Options, Task};
 pub use report::Report;

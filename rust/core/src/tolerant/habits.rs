@@ -19,16 +19,29 @@ use crate::text::{Run, Unit};
 const LONGEST_BARE_KEY: usize = 40;
 
 /// The habits that the value at the start of a text has shown.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub(crate) struct Habits {
     kinds: Kinds,
+    most_bytes: usize,
+}
+
+impl Default for Habits {
+    fn default() -> Self {
+        Self::in_text_below(usize::MAX)
+    }
 }
 
 impl Habits {
+    /// Takes none in a text of this size or more.
+    #[inline(always)]
+    pub(crate) fn in_text_below(most_bytes: usize) -> Self {
+        Self { kinds: Kinds::NONE, most_bytes }
+    }
+
     /// Records a habit, unless the value is one for the reader.
     #[inline(always)]
     fn admit<U: Unit>(&mut self, text: &[U], kind: Kind) -> Option<()> {
-        if self.kinds.is_empty() && needs_reader(text) {
+        if self.kinds.is_empty() && (size_of_val(text) >= self.most_bytes || needs_reader(text)) {
             return None;
         }
         self.kinds |= kind;
