@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 from hypothesis.internal.conjecture import providers
 
 # Hypothesis mixes in the constants of our modules that have been imported so far. With parallel
-# workers those differ from run to run, and so would the seeded examples. It has no setting for this.
+# workers those differ from run to run, and so would the seeded examples. No setting turns it off.
 providers._get_local_constants = lambda: providers._local_constants
 
 COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
