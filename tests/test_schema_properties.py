@@ -10,6 +10,7 @@ from hypothesis import given, note
 from hypothesis import strategies as st
 
 import jsonladder as jl
+from reference.extract.choice import TYPE_NAMES
 from reference.schema import coercion, fit, keywords, messages
 from reference.schema.nodes import Node
 from schema_samples import any_value, conversions, document, value_for
@@ -94,7 +95,7 @@ def test_coercion_agrees_with_the_reference(rng):
 def is_filled(value):
     if isinstance(value, dict | list):
         return any(map(is_filled, value.values() if isinstance(value, dict) else value))
-    return bool(value) or value is False
+    return value is False or (bool(value) and value not in TYPE_NAMES)
 
 
 @given(RANDOMS)
@@ -103,7 +104,7 @@ def test_fit_agrees_with_the_reference(rng):
     for source, schema, twin, answer in cases(rng):
         later = rng.choice([source, value_for(rng, source), any_value(rng), _loosely(rng, source)])
         is_container = all(isinstance(one, dict | list) and one for one in (answer, later))
-        # Among rivals, one that holds only blanks is taken for a form.
+        # Among rivals, one that holds only blanks and names of types is taken for a form.
         are_filled = is_filled(answer) and is_filled(later)
         # After an object, `[3]` is taken for a note on its source.
         is_citation = re.fullmatch(r"\[\d+\]", json.dumps(later))
