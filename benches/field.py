@@ -29,7 +29,7 @@ NOTHING = object()
 MANGLED = re.compile(
     "\b[a-z]|\f(rac|orall)|\t(imes|heta|ext[a-z]*{|riangle)|\r(ight|floor|ceil|angle)|\neq [-0-9]"
 )
-COLUMNS = ["Gives a value", "Wrong shape", "Mangled LaTeX", "Mangled LaTeX, no warning"]
+COLUMNS = ["Gives a value", "Wrong shape", "Mangled LaTeX"]
 
 
 def texts_of(file: Path) -> list[str]:
@@ -37,33 +37,30 @@ def texts_of(file: Path) -> list[str]:
         return [json.loads(line)["text"] for line in lines]
 
 
-def by_json(text: str) -> tuple[Any, bool]:
+def by_json(text: str) -> Any:
     try:
-        return json.loads(text), False
+        return json.loads(text)
     except ValueError:
-        return NOTHING, False
+        return NOTHING
 
 
-def by_json_repair(text: str) -> tuple[Any, bool]:
+def by_json_repair(text: str) -> Any:
     try:
         value = json_repair.loads(text)
     except (ValueError, RecursionError):
         value = ""
-    return (NOTHING if value == "" else value), False
+    return NOTHING if value == "" else value
 
 
-def by_jsonladder(text: str, latex: bool = False) -> tuple[Any, bool]:
-    result = jsonladder.parse(text, latex=latex)
-    is_flagged = any(warning.kind == "suspicious_escape" for warning in result.warnings)
-    return (result.value if result.ok else NOTHING), is_flagged
+def by_jsonladder(text: str) -> Any:
+    result = jsonladder.parse(text)
+    return result.value if result.ok else NOTHING
 
 
-# Each gives the value or NOTHING, and whether it warned of an escape.
-READERS: dict[str, Callable[[str], tuple[Any, bool]]] = {
+READERS: dict[str, Callable[[str], Any]] = {
     "json.loads": by_json,
     "json_repair": by_json_repair,
-    "jsonladder": by_jsonladder,
-    "jsonladder, `latex=True`": lambda text: by_jsonladder(text, latex=True),
+    "jsonladder's `parse`": by_jsonladder,
 }
 
 
@@ -75,13 +72,12 @@ def is_mangled(value: Any) -> bool:
     return isinstance(value, str) and bool(MANGLED.search(value))
 
 
-def tally(read: Callable[[str], tuple[Any, bool]], texts: list[str]) -> Counter[str]:
+def tally(read: Callable[[str], Any], texts: list[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
-    for value, is_flagged in map(read, texts):
+    for value in map(read, texts):
         if value is not NOTHING:
-            mangled = is_mangled(value)
             has_shape = isinstance(value, dict) and "answer" in value
-            facts = [True, not has_shape, mangled, mangled and not is_flagged]
+            facts = [True, not has_shape, is_mangled(value)]
             counts.update(column for column, holds in zip(COLUMNS, facts, strict=True) if holds)
     return counts
 

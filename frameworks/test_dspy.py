@@ -65,7 +65,7 @@ def test_cut_and_guessed_fields_are_refused(server, api, run):
     with using(server, Adapter(on_result=seen.append), api):
         for turn, feedback in [
             (Turn(CUT_PAYMENT, is_cut=True), "cut off"),
-            (Turn(CUT_PAYMENT), "cut off"),
+            (Turn(CUT_PAYMENT), "left open"),
             (Turn(PAYMENT, is_cut=True), "cut off"),
             (Turn('{"payee": "Acme" "amount": 1}'), "missing comma"),
             (Turn('{"payee": "Acme"}'), "'amount' is a required property"),

@@ -58,7 +58,8 @@ class Folder:
 
     def check(self, *arguments, stdin=b""):
         outputs = ["--out", "accepted.jsonl", "--rejects", "rejected.jsonl"]
-        return self.run("check", "--schema", "schema.json", *outputs, *arguments, stdin=stdin)
+        schema = [] if "--schema" in arguments else ["--schema", "schema.json"]
+        return self.run("check", *schema, *outputs, *arguments, stdin=stdin)
 
     def refusal(self, *arguments):
         """The one line of a check that cannot run, and so leaves nothing behind."""

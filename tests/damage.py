@@ -51,16 +51,22 @@ def respelled(draw, value):
     def gap():
         return choose("", "", " ", "\n  ", " /* note */ ", "  // note\n", " # note\n")
 
+    def escape(char):
+        return json.dumps(char, ensure_ascii=False)[1:-1]
+
     def string(text):
         escaped = json.dumps(text, ensure_ascii=False)
         single = "'" + escaped[1:-1].replace("'", "\\'") + "'"
-        raw = '"' + "".join(c if c in "\n\t" else json.dumps(c)[1:-1] for c in text) + '"'
+        raw = '"' + "".join(c if c in "\n\t" else escape(c) for c in text) + '"'
         curly = f"“{text}”" if text.replace(" ", "").isalnum() else escaped
-        return choose(escaped, single, raw, curly)
+        # Beside a raw line break, an escaped backslash may be the content's own.
+        return choose(escaped, single, escaped if "\\" in text else raw, curly)
 
     def join(opener, items, closer):
         comma = "," if items and choose(False, True) else ""
-        return opener + gap() + ("," + gap()).join(items) + comma + gap() + closer
+        # A comment where an item could stand is taken for items that were left out.
+        first, last = (gap(), choose("", " ", "\n") if comma else gap()) if items else ("", "")
+        return opener + first + ("," + gap()).join(items) + comma + last + closer
 
     def write(item, is_root=False):
         if isinstance(item, dict):

@@ -9,6 +9,7 @@ import pickle
 import signal
 import sys
 import threading
+from collections import Counter
 
 import pydantic
 import pytest
@@ -72,6 +73,7 @@ def test_a_row_agrees_with_parse_in_everything(pairs, schema, options):
     assert repr(batch.values(...)) == repr([result.value if result else ... for result in results])
     assert batch.to_arrow().drop_columns("json").to_pylist() == [
         {"ok": r.ok, "grade": r.grade, "cause": r.cause, "message": r.error and str(r.error)}
+        | {"warnings": reference.warning_kinds(r)}
         for r in results
     ]
     for text, result in zip(batch.to_arrow()["json"].to_pylist(), results, strict=True):
@@ -79,6 +81,8 @@ def test_a_row_agrees_with_parse_in_everything(pairs, schema, options):
     summary = batch.summary()
     faults = sorted((one.keyword, one.count, one.example) for one in summary.violations)
     assert (summary.grades, summary.causes, summary.fixes, faults) == reference.summary(results)
+    assert summary.warnings == Counter(kind for r in results for kind in reference.warning_kinds(r))
+    assert summary.warned == sum(bool(r.ok and r.warnings) for r in results)
 
 
 @pytest.mark.parametrize(("limit", "mask"), [(640, [True, False]), (0, [True, True])])

@@ -103,7 +103,7 @@ def test_the_json_column_is_what_repair_gives():
     texts = [' {"id": 1.0} ', "{id: 2, x: 1.50}", "{}"]
     table = jl.validate_batch(texts, SCHEMA).to_arrow()
     table.validate(full=True)
-    assert table.column_names == ["ok", "grade", "cause", "message", "json"]
+    assert table.column_names == ["ok", "grade", "cause", "message", "json", "warnings"]
     assert table["json"].to_pylist() == [jl.repair(texts[0]), jl.repair(texts[1]), None]
 
 

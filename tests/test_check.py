@@ -78,6 +78,8 @@ def test_the_stored_format(folder):
         "grades": {"exact": 1, "normalized": 1},
         "causes": {"schema": 1, "bad_line": 1},
         "fixes": {"fence": 1, "single_quotes": 1, "bare_key": 1},
+        "warnings": {},
+        "warned": 0,
         "violations": [
             {"path": "$", "keyword": "required", "message": required, "count": 1, "example": 2}
         ],

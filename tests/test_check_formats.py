@@ -176,9 +176,9 @@ def test_batch_results(folder, provider):
 def test_arguments_that_came_as_an_object_stay_as_written(folder):
     arguments = '{"id": 1, "x": 1.10, "x": 0.12345678901234567890}'
     line = jsonl(message("tool_use", USE | {"id": "t"})).replace(ONE, arguments).encode()
-    folder.check("--from", "anthropic", stdin=line)
+    folder.check("--from", "anthropic", "--allow", "duplicate_key", stdin=line)
     assert arguments in (folder.path / "accepted.jsonl").read_text()
-    run = folder.check("--from", "anthropic", "--deny", "duplicate_key", stdin=line)
+    run = folder.check("--from", "anthropic", stdin=line)
     assert (run.verdicts, run.rejected[0]["text"]) == ([(1, "repair_refused")], arguments)
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import jsonladder as jl
 from suites import json_lines
 
-CASES = json_lines("reply-cases.jsonl")
+CASES = json_lines("reply-cases.jsonl") + json_lines("answer-cases.jsonl")
 # Only the word "not" tells this reply from a correction, and words never decide acceptance.
 REFUSED_ON_PRINCIPLE = {"a065"}
 A, B = '{"amount": 100}', '{"amount": 10}'
@@ -44,7 +44,7 @@ def test_no_wrong_value_in_silence(case, spelled):
 
 
 def test_the_best_reading_is_mostly_right():
-    known = [case for case in CASES if "expect" in case]
+    known = [case for case in json_lines("reply-cases.jsonl") if "expect" in case]
     right = sum(is_right(case, jl.parse(case["text"], case.get("schema"))) for case in known)
     assert right >= 0.9 * len(known)
 
@@ -332,3 +332,33 @@ def test_amid_prose(text, is_amid):
     assert kinds(jl.parse(text).warnings) == ({"amid_prose"} if is_amid else set())
     assert jl.parse(text).ok
     assert jl.parse(text, deny={"amid_prose"}).ok != is_amid
+
+
+@pytest.mark.parametrize(
+    ("text", "schema", "value"),
+    [
+        ("positive", {"enum": ["positive", "negative"]}, "positive"),
+        ("<think>A?</think>\n<answer>B</answer>", {"enum": ["A", "B"]}, "B"),
+        ("**42**", {"type": "integer"}, 42),
+    ],
+)
+def test_a_bare_label_that_is_the_whole_answer_is_accepted(text, schema, value):
+    result = jl.parse(text, schema)
+    assert (result.value, result.grade) == (value, "normalized")
+    assert not jl.parse(f"Not sure, but {value} or so", schema)
+
+
+def test_feedback_for_a_missing_label_lists_the_labels():
+    assert "'negative'" in jl.parse(
+        "Hard to say.", {"enum": ["positive", "negative"]}
+    ).feedback().replace('"', "'")
+
+
+def test_a_complete_reply_is_not_told_that_it_was_cut_off():
+    assert "cut off" in jl.parse('{"a": [1').feedback()
+    assert "cut off" not in jl.parse('{"a": [1', stop="complete").feedback()
+
+
+def test_a_short_cut_does_not_pass_over_a_guess():
+    result = jl.parse('id: 5,\nchild:\n{"a": 1}')
+    assert (result.ok, result.grade) == (False, "guessed")

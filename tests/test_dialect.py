@@ -57,7 +57,7 @@ def test_a_batch_gives_its_values_in_the_callers_shape():
 
 def test_a_null_does_not_uncover_an_earlier_member():
     text = '{"limit": 5, "query": "tea", "limit": null}'
-    assert jl.parse(text, SEARCH, dialect=openai_chat).value == {"query": "tea"}
+    assert jl.parse(text, SEARCH, dialect=openai_chat).data == {"query": "tea"}
 
 
 def test_a_conversion_is_placed_in_the_text():
@@ -95,7 +95,9 @@ def test_undoing_agrees_with_its_twin(schema, rng, is_certain):
     value = value_for(rng, plan.root)
     dialect = Restorer(openai_chat.dialect, is_certain)
     result = jl.parse(json.dumps(value), schema, dialect=dialect)
-    assert result.data == undo(plan, value, is_certain)
+    # A guard makes no conversion, which would drop more nulls.
+    guarded = jl.guard(json.dumps(value), schema, stop="complete", dialect=dialect)
+    assert guarded.data == undo(plan, value, is_certain)
     stream = jl.Stream(schema, dialect=dialect)
     stream.feed(json.dumps(value))
     assert not (result.ok and stream.violations)

@@ -30,8 +30,8 @@ def test_example(row):
         chosen = {kind} if kind.startswith("coerced_") else False
         result = jsonladder.parse(text, json.loads(argument or "null"), coerce=chosen)
     assert json.dumps(result.data) == json.dumps(json.loads(expected))
-    if grade == "warning":
-        assert result.ok
+    if grade in ("warning", "damage"):
+        assert result.ok == (grade == "warning")
         assert kind in [warning.kind for warning in result.warnings]
     else:
         assert result.grade == grade
@@ -42,4 +42,4 @@ def test_every_kind_has_one_row():
     with pytest.raises(ValueError, match="deny takes") as refusal:
         jsonladder.parse("1", deny="no such kind")
     kinds = re.search(r"\((.*)\)", str(refusal.value))[1].split(", ")
-    assert [row[0] for row in ROWS] == kinds
+    assert sorted(row[0] for row in ROWS) == sorted(kinds)

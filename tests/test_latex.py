@@ -131,11 +131,14 @@ def test_pythons_own_source_comes_back_from_a_fence():
 
 @pytest.mark.parametrize("written", [r"$\frac{1}{6}$", r"$b\neq 0$", r"x\neq0", r"\tau"])
 @pytest.mark.parametrize("start", ["", " \n", "\ufeff"])
-def test_what_json_takes_keeps_its_value_and_is_flagged(written, start):
+def test_valid_json_is_read_as_latex_or_refused_but_loads_gives_what_json_does(written, start):
     text = f'{{"a": "{written}"}}'
     result = jl.parse(start + text)
-    assert (result.value, kinds(result.warnings)) == (json.loads(text), {"suspicious_escape"})
-    assert not jl.parse(text, deny={"suspicious_escape"})
+    assert result.ok == written.startswith("$")
+    assert not result.ok or (result.value, result.grade) == ({"a": written}, "normalized")
+    assert jl.loads(start.strip("\ufeff") + text) == json.loads(text)
+    plain = jl.parse(start + text, deny={"latex"}, allow={"suspicious_escape"})
+    assert (plain.value, kinds(plain.warnings)) == (json.loads(text), {"suspicious_escape"})
 
 
 def streamed(text, **options):
@@ -172,9 +175,9 @@ def test_a_stream_shows_clear_latex_as_it_comes():
         assert "reset" not in events
 
 
-def test_a_stream_of_valid_json_is_never_shown_as_latex():
+def test_a_stream_of_valid_json_takes_back_what_proves_to_be_latex():
     result, events = streamed(r'["$\frac{1}{6}$", 2]')
-    assert (result.value, "reset" in events) == (["$\frac{1}{6}$", 2], False)
+    assert (result.value, "reset" in events) == ([r"$\frac{1}{6}$", 2], True)
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,8 @@ def test_a_struct_gives_its_instance():
 )
 def test_errors_read_like_those_of_a_json_schema(members, message):
     text = f'{{"lines": [{{"type": "Line", "unitPrice": "1", {members}}}]}}'
-    assert [str(one) for one in jl.parse(text, Bill).violations] == [message]
+    result = jl.parse(text, Bill, allow={"duplicate_key"})
+    assert [str(one) for one in result.violations] == [message]
 
 
 def test_what_msgspec_accepts_is_not_listed_with_a_fault():
@@ -78,7 +79,7 @@ def test_msgspec_has_the_last_word(rng):
 
 def test_a_stream_gives_instances_and_early_violations():
     stream = jl.Stream(Bill)
-    stream.feed('{"lines": [{"unitPrice": 2, "labels": [1, 1]}, {"count": 0, ')
+    stream.feed('{"lines": [{"unitPrice": 2, "labels": [1]}, {"count": 0, ')
     assert [item.value for _, item in stream.items("lines")] == [Line(Decimal(2), labels={1})]
     assert [one.path for one in stream.violations] == [("lines", 1, "count")]
 

@@ -66,7 +66,8 @@ def test_a_key_is_not_taken_for_one_like_it(key, wide):
 @pytest.mark.parametrize(
     ("text", "is_valid"),
     [
-        ('{"a": "x", "a": 1}', True),
+        ('{"a": "x", "a": 1}', False),
+        ('{"a": 1, "a": 1}', True),
         ('{"a": 1, "a": "x"}', False),
         ('{"a": 1.0}', True),
         ('{"a": NaN}', False),

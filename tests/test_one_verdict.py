@@ -18,6 +18,7 @@ from command import Folder, jsonl
 from faults import cut, edited
 from jsonladder.providers import openai_chat
 from reference.fix import GRADES, WARNINGS
+from reference.schema.coercion import LOSSLESS
 from schema_samples import value_for
 
 VALIDATED = []
@@ -154,7 +155,7 @@ def test_a_guard_approves_only_what_parse_does(case, allow, dialect):
 @given(cases())
 def test_is_valid_json_agrees_with_parse(case):
     text, schema = case
-    result = jl.parse(text, schema, allow="exact")
+    result = jl.parse(text, schema, allow={"exact", *WARNINGS, *LOSSLESS})
     is_valid, error = raised(jl.Schema(schema).is_valid_json, text)
     assert bool(is_valid) == result.ok
     assert error is None or result.cause == "limit"

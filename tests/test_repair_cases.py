@@ -29,7 +29,8 @@ def test_case(case):
     else:
         assert same(result.data, case["expect"])
         assert result.grade == case["grade"]
-        assert result.ok == (case["grade"] in SAFE_GRADES)
+        assert result.ok == (case["grade"] in SAFE_GRADES and "damage" not in case)
+        assert "damage" not in case or case["damage"] in [one.kind for one in result.warnings]
 
 
 def values_standing_in(text):
@@ -96,4 +97,4 @@ def test_json_lines_may_hold_scalars(start, ending):
     ],
 )
 def test_suspicious_escapes(string, is_suspect):
-    assert bool(jsonladder.parse(json.dumps(string)).warnings) == is_suspect
+    assert bool(jsonladder.parse(json.dumps(string), allow="exact").warnings) == is_suspect

@@ -58,7 +58,7 @@ def test_without_acceptable_json_nothing_is_written(folder, data, arguments, sta
 
 def test_explain_points_at_each_fix(folder):
     text = '{"中": True,\n\t"b": "\x1b[2J", "long": "' + "x" * 100 + '",}'
-    run = folder.run("repair", folder.write("r", text), "--explain")
+    run = folder.run("repair", folder.write("r", text), "--explain", "--allow", "guessed")
     lines = run.stderr.splitlines()
     assert lines[:3] == [
         "r:1:7: normalized: true, false or null in another spelling [python_literal]",
@@ -66,7 +66,7 @@ def test_explain_points_at_each_fix(folder):
         "   |        ^^^^",
     ]
     assert lines[4].startswith(' 2 |     "b": "\\u001b[2J"')
-    assert lines[7:] == [
+    assert lines[10:] == [
         f' 2 | ...{"x" * 49}",}}',
         f"   | {' ' * 53}^",
         "grade: normalized, with 3 fixes",

@@ -55,7 +55,7 @@ def test_a_set_can_name_one_guess():
 
 @pytest.mark.parametrize(
     ("text", "kind"),
-    [("[1,]", "trailing_comma"), ('{"a": 1, "a": 2}', "duplicate_key"), ("Yes:\n[1]", "prose")],
+    [("[1,]", "trailing_comma"), ('{"a": 1, "a": 1}', "duplicate_key"), ("Yes:\n[1]", "prose")],
 )
 def test_deny_overrules_allow(text, kind):
     assert jl.parse(text)
@@ -232,3 +232,11 @@ def test_a_result_as_a_dict_is_json_and_can_leave_the_text_out(text):
         assert (record["ok"], record["cause"]) == (result.ok, result.cause)
         assert [fix["kind"] for fix in record["fixes"]] == [fix.kind for fix in result.fixes]
         assert len(record["violations"]) == len(result.violations)
+
+
+def test_one_bad_item_does_not_lose_the_others():
+    schema = {"properties": {"rows": {"items": {"properties": {"n": {"type": "integer"}}}}}}
+    text = 'Here:\n{"rows": [{"n": 1}, {"n": "x"}, {"n": 3 "m": 1}, {\'n\': 4}, {"n": 5'
+    items = jl.parse(text, schema).items("rows")
+    assert [item.cause for item in items[:4]] == [None, "schema", "repair_refused", None]
+    assert [item.value for item in items if item] == [{"n": 1}, {"n": 4}]

@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel
 
 import jsonladder as jl
-from reference.schema.coercion import EVERY
+from reference.schema.coercion import EVERY, LOSSLESS
 
 NUMBER, STRING = {"type": "number"}, {"type": "string"}
 STRINGS = {"type": "array", "items": STRING}
@@ -37,7 +37,8 @@ def test_converted(schema, given, expected, kinds):
     text, whole = json.dumps({"x": given}), {"properties": {"x": schema}}
     result = jl.parse(text, whole, coerce=True)
     assert json.dumps(result.value) == json.dumps({"x": expected})
-    assert result.grade == "guessed"
+    is_lossless = {f"coerced_{kind}" for kind in kinds} <= LOSSLESS
+    assert result.grade == ("normalized" if is_lossless else "guessed")
     assert sorted(fix.kind for fix in result.fixes) == [f"coerced_{kind}" for kind in kinds]
     assert {text[fix.start : fix.end] for fix in result.fixes} == {json.dumps(given)}
     assert not jl.parse(text, whole, allow="guessed").ok
@@ -49,6 +50,8 @@ def test_converted(schema, given, expected, kinds):
         *[(NUMBER, text) for text in ["2,400", "2.400", "$5", "5%", "007", "", "NaN", "1e999"]],
         (NUMBER, True),
         (NUMBER, None),
+        (NUMBER, {"error": 404}),
+        (NUMBER, "0.12345678901234567890123"),
         ({"type": "integer"}, "1.5"),
         ({"type": "boolean"}, "yes"),
         ({"type": "boolean"}, 1),
@@ -64,7 +67,8 @@ def test_converted(schema, given, expected, kinds):
     ],
 )
 def test_left_as_a_violation(schema, given):
-    result = jl.parse(json.dumps({"x": given}), {"properties": {"x": schema}}, coerce=True)
+    whole = {"properties": {"x": schema}, "required": ["x"]}
+    result = jl.parse(json.dumps({"x": given}), whole, coerce=True)
     assert result.violations
     assert (result.ok, result.data, result.fixes) == (False, {"x": given}, [])
 
@@ -120,13 +124,16 @@ A = {"filePath": "a"}
         ("bare_array", LIST, [], {"items": []}, {(): "[]"}),
     ],
 )
-def test_converted_only_when_named(kind, schema, given, expected, fixes):
+def test_converted_only_when_chosen(kind, schema, given, expected, fixes):
     text, kind = json.dumps(given), f"coerced_{kind}"
     result = jl.parse(text, schema, coerce={kind})
-    assert (result.value, result.grade) == (expected, "guessed")
+    assert (result.value, result.grade) == (
+        expected,
+        "normalized" if kind in LOSSLESS else "guessed",
+    )
     assert {fix.kind for fix in result.fixes} == {kind}
     assert {fix.path: text[fix.start : fix.end] for fix in result.fixes} == fixes
-    assert not jl.parse(text, schema, coerce=True).ok
+    assert jl.parse(text, schema, coerce=True).value == expected
     assert not jl.parse(text, schema, coerce=EVERY - {kind}, allow="guessed").ok
 
 
@@ -145,10 +152,10 @@ def test_converted_only_when_named(kind, schema, given, expected, fixes):
     ],
 )
 def test_the_arguments_are_taken_out_of_a_call(call):
-    for chosen in ({"coerced_envelope"}, EVERY):
+    for chosen in ({"coerced_envelope"}, True):
         result = jl.parse(json.dumps(call), FILE, coerce=chosen)
         assert (result.value, [fix.kind for fix in result.fixes]) == (A, ["coerced_envelope"])
-    assert not jl.parse(json.dumps(call), FILE, coerce=True).ok
+    assert not jl.parse(json.dumps(call), FILE, coerce=LOSSLESS).ok
 
 
 @pytest.mark.parametrize(
@@ -209,7 +216,7 @@ def test_conversions_build_on_one_another():
 
 def test_a_duplicate_does_not_come_back_when_its_key_is_converted():
     text = '{"file_path": "b", "max_lines": 1, "file_path": "a", "max_lines": null}'
-    assert jl.parse(text, FILE, coerce=EVERY).value == A
+    assert jl.parse(text, FILE, coerce=EVERY, allow={"duplicate_key"}).value == A
 
 
 class Options(BaseModel):

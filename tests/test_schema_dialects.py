@@ -1,7 +1,6 @@
 """Schemas as they are found in the wild: drafts, identifiers and patterns."""
 
 import re
-import warnings
 
 import pytest
 from hypothesis import given
@@ -64,11 +63,10 @@ def test_common_liberties_keep_their_meaning(source, valid, invalid):
 
 
 @pytest.mark.parametrize("key", ["schema", "parameters", "input_schema", "inputSchema"])
-def test_a_definition_in_the_place_of_its_schema_gets_a_warning(key):
-    with pytest.warns(UserWarning, match=f"accepts every value.*'{key}'"):
+def test_a_definition_in_the_place_of_its_schema_is_an_error(key):
+    with pytest.raises(jl.SchemaError, match=f"accept every value.*'{key}'"):
         jl.Schema({"name": "pay", key: {"type": "object"}})
-    with warnings.catch_warnings(action="error"):
-        jl.Schema({"type": "object", key: {"type": "object"}})
+    assert jl.Schema({"type": "object", key: {"type": "object"}}).is_valid({})
 
 
 @pytest.mark.parametrize(
@@ -153,3 +151,16 @@ def test_lookaround_and_backreferences_agree_with_re(rng):
         for _ in range(20):
             text = "".join(rng.choices("aabé ", k=rng.randrange(7)))
             assert schema.is_valid(text) == bool(expected.search(text)), (prefix, pattern, text)
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        {"claim": {"type": "object"}, "judge": {"type": "object"}},
+        {"vendor": "Acme", "total": 12},
+        {"tools": [{"name": "f", "inputSchema": {"type": "object"}}]},
+    ],
+)
+def test_a_dict_without_a_keyword_is_no_schema(source):
+    with pytest.raises(jl.SchemaError, match=r"would accept every value; .+"):
+        jl.parse("{}", source)

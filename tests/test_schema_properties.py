@@ -82,13 +82,14 @@ def test_coercion_agrees_with_the_reference(rng):
         note(repr(chosen))
         result = jl.parse(json.dumps(value), schema, coerce=chosen)
         expected, changes = coercion.coerce(
-            twin, value, coercion.BASIC if chosen is True else chosen
+            twin, value, coercion.EVERY if chosen is True else chosen
         )
         assert json.dumps(result.data) == json.dumps(expected)
         assert sorted(repr((fix.kind, fix.path)) for fix in result.fixes) == sorted(
             map(repr, changes)
         )
-        assert result.grade == ("guessed" if changes else "exact")
+        is_guess = any(kind not in coercion.LOSSLESS for kind, _ in changes)
+        assert result.grade == ("guessed" if is_guess else "normalized" if changes else "exact")
         assert result.ok == keywords.is_valid(twin, expected)
 
 

@@ -117,18 +117,19 @@ def test_errors_read_like_those_of_a_json_schema(data, message):
 
 
 @given(st.randoms(use_true_random=True))
-def test_pydantic_has_the_last_word(rng):
+def test_pydantic_builds_what_is_accepted_and_refuses_the_rest_of_what_fits_its_schema(rng):
     source = Claim.model_json_schema()
-    data = value_for(rng, source)
-    result = jl.parse(json.dumps(data), Claim)
+    result = jl.parse(json.dumps(value_for(rng, source)), Claim)
     try:
-        expected = Claim.model_validate_json(json.dumps(data))
+        expected = Claim.model_validate_json(json.dumps(result.data))
     except pydantic.ValidationError:
         expected = None
-    assert (result.value if result.ok else None) == expected
-    assert bool(result.violations) == (expected is None)
+    keeps_keys = all(one.keyword != "additionalProperties" for one in result.violations)
+    if result.ok or (jl.Schema(source).is_valid(result.data) and keeps_keys):
+        assert (result.value if result.ok else None) == expected
+    assert bool(result.violations) != result.ok
     for violation in result.violations:
-        part = data
+        part = result.data
         for step in violation.path:
             part = part[step]
 

@@ -1,6 +1,6 @@
 """What a release pickled opens whole in every later one.
 
-`data/pickles-1.json` holds each pickle, and what its object said of itself in that release. To
+`data/pickles-*.json` hold each pickle, and what its object said of itself in that release. To
 store those of a release, run `python tests/test_stored_pickles.py` with it installed.
 """
 
@@ -25,6 +25,31 @@ NOTE = {
 }
 NULL_NOTE = '{"path": "a", "note": null}'
 PROBES = [{"path": "a"}, {"path": 1}, "2026-13-45", "2026-01-01"]
+LINES = {"properties": {"path": {"type": "string"}, "lines": {"type": "integer"}}}
+# Texts and calls that releases judge differently.
+CHANGED = [
+    '{"path": "a", "path": "b"}',
+    r'{"path": "$\frac{1}{2}$"}',
+    r'{"path": "C:\temp"}',
+    '{"path": "a", // ...and more\n}',
+    '{"path": "a\nb\\n"}',
+    "{'path': 'it's'}",
+    r"{\"path\": \"a\"}",
+    '{"path": "a", "lines": "5"}',
+    '{"path": "a", "lines": true}',
+    '{"path": "a", "Lines": 5}',
+    '{"path": "a", "lines": null}',
+]
+CALL = '<tool_call>{"name": "note", "arguments": {"path": "a"}}</tool_call>'
+WRITTEN = {
+    "a plain call": f"<think>So.</think>One moment.\n{CALL}",
+    "raw values": "<tool_call>\n<function=note>\n<parameter=path>\n7\n</parameter>\n</function>\n"
+    "</tool_call>",
+    "a missing closer": CALL.removesuffix("</tool_call>"),
+    "a call in a fence": f"```\n{CALL}\n```",
+    "prose on both sides": f"Let me check.\n{CALL}\nOne moment.",
+    "a broken call first": f"<tool_call>Run it.</tool_call>{CALL}",
+}
 ATTRIBUTES = {
     "Answer": "value attempts replies",
     "CheckedCall": "call result ok message",
@@ -37,7 +62,9 @@ ATTRIBUTES = {
     "Schema": "json_schema formats registry",
     "Summary": "rows accepted rejected grades causes fixes violations",
     "ToolCall": "id name arguments namespace kind",
+    "ToolOutput": "call ok output",
     "Toolbox": "schemas descriptions",
+    "Usage": "input_tokens output_tokens",
     "Violation": "path keyword schema_path message",
 }
 
@@ -91,6 +118,16 @@ def samples():
     yield "fragment", providers.Fragment("a", 0, "f")
     yield "grammar", constrain.Grammar(NOTE | {"not": {"required": ["x"]}})
     yield "unenforced", constrain.Unenforced("not", "#/items")
+    for options in [{}, {"coerce": True}, {"allow": "exact"}, {"deny": {"duplicate_key"}}]:
+        yield f"batch of changed texts, {options}", jl.validate_batch(CHANGED, LINES, **options)
+    yield "batch of changed texts for a type", jl.validate_batch(CHANGED, Read)
+    yield "batch of labels", jl.validate_batch(["yes", '"yes"'], {"enum": ["yes"]})
+    yield "results of changed texts", [jl.parse(text, LINES, coerce=True) for text in CHANGED]
+    yield "usage", jl.Usage(input_tokens=1, output_tokens=2)
+    for name, text in WRITTEN.items():
+        reply = jl.read_reply(text, toolbox, stop="complete")
+        yield f"reply with {name}", reply
+        yield f"checked calls with {name}", toolbox.check(reply)
     for api in APIS:
         reply = api.adapter.read(api.response(turn))
         yield f"reply of {api.adapter}", reply

@@ -284,6 +284,8 @@ class Result(Generic[_T_co]):
         """Why the model stopped, in our word."""
     def feedback(self) -> str:
         """What to tell the model: the cause, then the violations. Empty when `ok`."""
+    def items(self, *path: str | int) -> list[Result[Any]]:
+        """A Result for each finished element of the array at `path`, judged by itself."""
     def reject(self, message: str | Exception, cause: str = "rule") -> Result[_T_co]:
         """The same reading, refused by a rule of yours, with `message` as its feedback."""
     def to_dict(self, values: bool = True) -> dict[str, Any]:
@@ -464,7 +466,7 @@ class _Lowering:
 class _Settings:
     """A schema and the options of `parse`, checked once for many texts."""
 
-    def __new__(cls, schema: object, **options: Any) -> _Settings:
+    def __new__(cls, schema: object, is_of_old_batch: bool = False, /, **options: Any) -> _Settings:
         """The options are those of `parse`."""
     @property
     def has_model(self) -> bool:
@@ -475,7 +477,7 @@ _Counted: TypeAlias = tuple[str, int, bool, int, int]
 # A path, a keyword, its count, and the commonest offending values with theirs.
 _Fault: TypeAlias = tuple[str, str, _Counted, list[tuple[str, _Counted]]]
 _ByName: TypeAlias = list[tuple[str, int]]
-_Counts: TypeAlias = tuple[_ByName, _ByName, _ByName, list[_Fault]]
+_Counts: TypeAlias = tuple[_ByName, _ByName, _ByName, _ByName, int, list[_Fault]]
 
 @final
 class _Tally:
@@ -490,6 +492,8 @@ class _Tally:
     @property
     def group_count(self) -> int:
         """The number of groups."""
+    def rescues(self) -> list[tuple[str, int]]:
+        """The flags that would get rejected rows accepted, each with the number of those."""
     def take(self, later: _Tally) -> None:
         """Move the counts of later rows into this one."""
     def counts(self) -> _Counts:
@@ -536,7 +540,7 @@ class _Verdicts:
         """The number of rows."""
     def mask(self) -> list[bool]:
         """Whether each row was accepted."""
-    def row(self, row: int) -> tuple[str | bytes | None, Stop]:
+    def row(self, row: int) -> tuple[str | bytes | None, Stop | None]:
         """A row as it was given, and its stop."""
     def result(self, row: int) -> Result[Any] | None:
         """What `parse` gives for a row; None for a null."""
@@ -570,6 +574,7 @@ class _Checker:
         carried: Sequence[tuple[str | None, str | None]],
         row_bytes: int,
         writes: tuple[bool, bool],
+        counts_rescues: bool,
     ) -> _Checker:
         """With `typing`, accepted rows become columns."""
     def stop(self) -> None:
@@ -582,6 +587,9 @@ class _Checker:
         """The same, with `unwrap` to make an entry of each line that is JSON."""
     def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted:
         """Sort entries, each with its line."""
+
+def _parse_any_bracket(text: str | bytes) -> Result[Any]:
+    """The best reading of a text in which every bracket starts a value."""
 
 def _stop_of(word: str) -> Stop | None:
     """Our name for a provider's word for a stop, in any letter case; None for an unknown one."""

@@ -32,6 +32,7 @@ _OtherKind = Literal[
     "call_in_reasoning", "guessed_name", "positional_argument", "unreadable_call", "embedded",
     "template", "citation", "truncated", "duplicate_key", "non_finite_number", "lone_surrogate",
     "suspicious_escape", "elision", "swallowed_markup", "amid_prose", "schema_echo",
+    "apostrophe", "escaped_quotes", "bare_label", "half_escaped", "split_number", "terminal_code",
 ]  # fmt: skip
 Kind = Conversion | _OtherKind
 """Of a fix or a warning."""

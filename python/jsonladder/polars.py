@@ -22,7 +22,7 @@ def validate(
     workers: int | None = None,
     **options: Any,
 ) -> pl.Expr:
-    """A struct with the fields of `Batch.to_arrow`: ok, grade, cause, message, json and value.
+    """A struct with the fields of `Batch.to_arrow`.
 
     `column` holds the replies, and `stops` why the model stopped; each is a name or an expression.
     The result has the name of `column`. The options are those of `parse`.

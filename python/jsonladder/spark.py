@@ -56,7 +56,7 @@ def validate(
     typed: bool = False,
     **options: Any,
 ) -> Any:
-    """A Spark DataFrame with the columns of `frame`, and ok, grade, cause, message and json.
+    """A Spark DataFrame with the columns of `frame`, and those of `Batch.to_arrow`.
 
     With `typed`, it has the column value too, whose type comes from the schema.
     """

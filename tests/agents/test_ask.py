@@ -97,13 +97,14 @@ def test_the_models_exception_passes_through(ask):
     "text",
     [
         '{"n": 1, "n": 2}',
-        r'{"n": 2, "s": "\frac{1}{2}"}',
+        r'{"n": 2, "s": "C:\temp"}',
         '{"n": 2, "more": [1, /* ...and more */]}',
     ],
 )
-def test_warnings_are_denied_unless_the_caller_says_otherwise(ask, text):
+def test_damage_is_refused_unless_the_caller_allows_it(ask, text):
     assert ask(Script(text, '{"n": 3}'), "Count.", SCHEMA).value == {"n": 3}
-    assert ask(Script(text), "Count.", SCHEMA, deny=()).value["n"] == 2
+    assert ask(Script(text, '{"n": 3}'), "Count.", SCHEMA, deny=["prose"]).value == {"n": 3}
+    assert ask(Script(text), "Count.", SCHEMA, allow="guessed").value["n"] == 2
 
 
 class Count(BaseModel):

@@ -188,7 +188,7 @@ def test_every_key_that_the_type_takes_is_approved(arguments):
 def test_a_misspelled_key_or_a_conversion_is_refused(arguments, message):
     [violation] = jl.guard({"host": "a"} | arguments, Deploy, stop="complete").violations
     assert str(violation).startswith(message)
-    assert jl.parse(json.dumps({"host": "a"} | arguments), Deploy).ok
+    assert jl.parse(json.dumps({"host": "a"} | arguments), Deploy).ok == message.endswith(": ")
 
 
 def test_a_name_that_the_type_takes_only_by_its_alias_is_refused():

@@ -112,7 +112,7 @@ def test_a_null_that_means_absent_gives_the_default_and_a_real_null_stays():
     reply = openai_chat.read(CHAT.response(Turn(text)))
     assert jl.parse(reply, Owner).value == expected
     assert jl.ask(lambda _: reply, "Go.", Owner).value == expected
-    assert not jl.parse(text, Owner).ok
+    assert not jl.parse(text, Owner, deny={"coerced_null"}).ok
     assert not jl.guard(text, Owner, stop="complete").ok
 
 

@@ -14,6 +14,18 @@ ABOUT_A_PROPERTY = {
     "unevaluatedProperties",
 }
 MISSING = object()
+WARNINGS = [
+    "duplicate_key",
+    "suspicious_escape",
+    "elision",
+    "swallowed_markup",
+    "split_number",
+    "terminal_code",
+    "schema_echo",
+    "non_finite_number",
+    "lone_surrogate",
+    "amid_prose",
+]
 
 
 def summary(results):
@@ -63,9 +75,14 @@ def record(line, schema, field):
         if not isinstance(reply, str):
             reply = json.dumps(reply, ensure_ascii=False)
     result = jl.parse(reply, schema)
+    warnings = {"warnings": warning_kinds(result)} if result.warnings else {}
     if result.ok:
-        return {"grade": result.grade, "value": result.data}
-    return {"cause": result.cause, "text": reply}
+        return {"grade": result.grade, "value": result.data} | warnings
+    return {"cause": result.cause, "text": reply} | warnings
+
+
+def warning_kinds(result):
+    return sorted({warning.kind for warning in result.warnings}, key=WARNINGS.index)
 
 
 def check(data, schema, field=None):

@@ -235,7 +235,7 @@ def test_what_pydantic_accepts_is_no_violation(text):
         ('{"mode": "r', '"}', "$.mode: a string that starts with 'r'"),
         ('{"size": "x', '"}', "$.size: a string that starts with 'x'"),
         ('{"lines": [{"SKU": "1", "colour"', ": 1}]}", "$.lines[0]: 'colour' is not an allowed"),
-        ('{"lines": [{"SKU": "12345', '"}]}', "$.lines[0].SKU: the string has more than 4"),
+        ('{"lines": [{"SKU": "12345"', "}]}", "$.lines[0].SKU: '12345' has 5 characters"),
         ('{"lines": [{"SKU": "x"', "}]}", "$.lines[0].SKU: 'x' does not match"),
         ('{"lines": [{"count": 0,', '"SKU": "1"}]}', "$.lines[0].count: 0 must be at least 1"),
         ('{"trimmed": {}', "}", "$.trimmed: 'code' is a required property"),
@@ -250,7 +250,7 @@ def test_what_pydantic_will_refuse_is_reported(text, ending, start):
 
 def test_what_a_conversion_cannot_mend_is_reported():
     assert first_report('{"amount": "12", "kind": "AUx', CLAIM, coerce=True)
-    assert first_report('{"kind": "Auto", "amount": "lots"', CLAIM, coerce=True)
+    assert first_report('{"kind": "Auto", "amount": "l', CLAIM, coerce=True)
 
 
 def test_a_conversion_for_one_subschema_may_satisfy_another():

@@ -47,6 +47,7 @@ def test_parquet_has_typed_values_and_loses_nothing(folder):
         "grade": ["exact", "normalized"],
         "value": [{"id": 1, "items": ["x"]}, {"id": 2, "items": None}],
         "full_json": [None, '{"id": 2, "note": "hi"}'],
+        "warnings": [[], []],
     }
     kept = [(one["cause"], one["model"], one["usd"]) for one in run.rejected]
     assert kept == [("schema", "b", 9), ("does_not_fit", "a", None)]
@@ -117,7 +118,8 @@ def test_a_type_s_instances_are_what_parquet_holds(folder):
         "m.py", "import pydantic\nclass Row(pydantic.BaseModel):\n    n: int\n    m: int = 5"
     )
     _, table = to_parquet(folder, folder.write("in", '{"n": "2"}\n{}'), "--schema", "m.py:Row")
-    assert table.to_pylist() == [{"line": 1, "grade": "exact", "value": {"n": 2, "m": 5}}]
+    row = {"line": 1, "grade": "normalized", "value": {"n": 2, "m": 5}, "warnings": []}
+    assert table.to_pylist() == [row]
 
 
 def test_replies_to_a_lowered_schema_are_stored_in_the_schema_s_own_shape(folder):

@@ -33,12 +33,12 @@ def test_expressions_options_and_types():
     class Row(pydantic.BaseModel):
         n: int
 
-    frame = pl.DataFrame({"log": [{"text": '{"n": "2"}'}, {"text": "{n: 3}"}]})
+    frame = pl.DataFrame({"log": [{"text": '{"n": 2}'}, {"text": "{n: 3}"}]})
     text = pl.col("log").struct.field("text")
     checked = frame.select(validate(text, Row, allow="exact")).unnest("text")
     assert checked["value"].to_list() == [{"n": 2}, None]
     cut = frame.select(validate(text, Row, stops=pl.lit("length"), typed=False)).unnest("text")
-    assert (cut["cause"].to_list(), cut.columns[-1]) == (["truncated"] * 2, "json")
+    assert (cut["cause"].to_list(), cut.columns[-1]) == (["truncated"] * 2, "warnings")
     assert frame.clear().select(validate(text, Row)).unnest("text").schema == checked.schema
 
 

@@ -208,7 +208,7 @@ def test_a_property_without_a_field_is_said_aloud():
 
 def test_a_duplicate_key_hides_what_it_replaces():
     texts = ['{"a": %s, "a": 1}' % ("9" * 30), '{"a": [{"a": 2}], "a": 3}']
-    assert typed(texts, record(a=INT))["value"].to_pylist() == [{"a": 1}, {"a": 3}]
+    assert typed(texts, record(a=INT), allow="guessed")["value"].to_pylist() == [{"a": 1}, {"a": 3}]
 
 
 def test_rows_of_bytes_in_other_encodings():
@@ -256,15 +256,15 @@ class Order(pydantic.BaseModel):
 
 
 def test_a_pydantic_type_gives_what_its_instances_hold():
-    text = """{"N": "2", "sku": "a", "ratio": "inf", "price": 1.10, "at": "2024-01-02 03:04",
-        "stock": {"7": "yes"}, "extra": [1], "parts": [{"N": 1}], "unknown": 0}"""
+    text = """{"N": "2", "sku": "a", "ratio": "0.5", "price": 1.10, "at": "2024-01-02 03:04",
+        "stock": {"7": "true"}, "extra": [1], "parts": [{"N": 1}], "unknown": 0}"""
     table = typed([text, '{"N": "x"}', '{"N": %s}' % ("9" * 30)], Order)
     (order, *_), row = jl.validate_batch([text], Order).values(), table["value"][0].as_py()
     assert [json.loads(part)["twice"] for part in row.pop("parts")] == [2]
     assert row == {
         "n": 2,
         "sku": "A",
-        "ratio": math.inf,
+        "ratio": 0.5,
         "price": str(order.price),
         "at": order.at.replace(tzinfo=dt.UTC),
         "colour": "red",

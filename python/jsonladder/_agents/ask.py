@@ -23,7 +23,6 @@ Model = Callable[[list[Message]], str | Reply]
 AsyncModel = Callable[[list[Message]], str | Reply | Awaitable[str | Reply]]
 OnAttempt = Callable[..., object]  # Of a Result, or of a Result and a Reply.
 
-_DENIED_BY_DEFAULT = ("duplicate_key", "suspicious_escape", "schema_echo", "elision")
 # The reasons of a reply that ran out of room, and was not merely dropped on the way.
 _OUT_OF_TOKENS = re.compile("length|token|context|budget|^incomplete$", re.IGNORECASE)
 _OUT_OF_CONTEXT = re.compile("context|model_length", re.IGNORECASE)
@@ -172,7 +171,7 @@ class _Conversation:
         if not all(map(callable, self.rules)):
             raise TypeError("each rule must be a function of the value")
         self._on_attempt = _observer(on_attempt)
-        self._options: dict[str, Any] = {"deny": _DENIED_BY_DEFAULT} | options
+        self._options = options
         parse("null", None, stop="complete", **self._options)
         self._schema = Schema(schema)
         self._messages = _messages(prompt)

@@ -18,6 +18,12 @@ from jsonladder.literals import Options
 T = TypeVar("T")
 D = TypeVar("D")
 
+# The defaults by which a pickled batch is read again. 2 stands for those of 0.1 and 0.2.
+_VERSION = 3
+_COERCIONS_OF_2 = {
+    f"coerced_{it}" for it in ("number", "boolean", "case", "json", "array", "wrapper")
+}
+
 
 class _ArrowArray(Protocol):
     def __arrow_c_array__(self) -> object: ...
@@ -64,10 +70,11 @@ class Batch(Generic[T]):
         verdicts: _Verdicts,
         schema: Any,
         options: dict[str, Any],
-        typing: _Typing | None = None,
+        typing: _Typing | None,
+        version: int,
     ) -> None:
         self._verdicts, self._schema, self._options = verdicts, schema, options
-        self._typing = typing
+        self._typing, self._version = typing, version
 
     @cached_property
     def mask(self) -> list[bool]:
@@ -83,7 +90,7 @@ class Batch(Generic[T]):
         return self._verdicts.values(default)
 
     def summary(self, by: Iterable[Hashable] | _ArrowArray | _ArrowStream | None = None) -> Summary:
-        """Counts by grade, cause and fix, and the commonest violations.
+        """Counts by grade, cause, fix and warning, and the commonest violations.
 
         `by` has a label for each row, such as its model or prompt. The summary then has `groups`,
         and shows them side by side.
@@ -107,7 +114,7 @@ class Batch(Generic[T]):
         return pa.Table.from_batches(map(pa.record_batch, self._verdicts.violations()))
 
     def to_arrow(self, *, typed: bool = False) -> Any:
-        """A `pyarrow.Table` with the columns ok, grade, cause, message and json.
+        """A `pyarrow.Table` with the columns ok, grade, cause, message, json and warnings.
 
         `typed` adds the column value, whose type comes from the schema. A valid value that this
         cannot hold, such as a 30-digit integer, is a reject there, with the cause "does_not_fit".
@@ -163,12 +170,18 @@ class Batch(Generic[T]):
     def __reduce__(self) -> tuple[Any, ...]:
         rows = [self._verdicts.row(row) for row in range(len(self))]
         texts, stops = [text for text, _ in rows], [stop for _, stop in rows]
-        return type(self)._unpickle, (texts, stops, self._schema, self._options)
+        return type(self)._unpickle, (texts, stops, self._schema, self._options, self._version)
 
     @classmethod
-    def _unpickle(cls, texts: Any, stops: Any, schema: Any, options: dict[str, Any]) -> Batch[Any]:
+    def _unpickle(
+        cls, texts: Any, stops: Any, schema: Any, options: dict[str, Any], version: int = 2
+    ) -> Batch[Any]:
         """Stored pickles name this method."""
-        return validate_batch(texts, schema, stops=stops, **options)
+        if version > _VERSION:
+            raise ValueError("this Batch was stored by a newer jsonladder")
+        if version == 2 and options.get("coerce") is True:
+            options = options | {"coerce": _COERCIONS_OF_2}
+        return _judged(texts, schema, None, stops, None, options, version)
 
 
 @overload
@@ -217,10 +230,11 @@ def _judged(
     stops: _Column | None,
     workers: int | None,
     options: dict[str, Any],
+    version: int = _VERSION,
 ) -> Batch[Any]:
-    settings = _Settings(schema, **options)
+    settings = _Settings(schema, version < _VERSION, **options)
     verdicts = _Verdicts(texts, stops, settings, worker_count(workers), typing)
-    return Batch(verdicts, schema, options, typing)
+    return Batch(verdicts, schema, options, typing, version)
 
 
 def record_batches(

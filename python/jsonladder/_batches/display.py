@@ -56,13 +56,14 @@ def headline(summary: Summary) -> str:
         f"{rows:,} {'row' if rows == 1 else 'rows'}: "
         f"{accepted:,} accepted ({share(accepted, rows)}), "
         f"{rejected:,} rejected ({share(rejected, rows)})"
-    )
+    ) + f"; {summary.warned:,} accepted with a warning" * bool(summary.warned)
 
 
 def sections(summary: Summary, most_fixes: int | None = SHOWN_FIXES) -> dict[str, dict[str, int]]:
     return {
         "Accepted, by grade": summary.grades,
         "Rejected, by cause": summary.causes,
+        "Warnings": summary.warnings,
         "Commonest fixes": dict(list(summary.fixes.items())[:most_fixes]),
     }
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from jsonladder._batches import display
@@ -46,6 +46,7 @@ class CommonViolation:
 class Summary:
     """Counts of rows: the accepted by grade, the rejected by cause, and all by the fixes they took.
 
+    `warnings` counts the rows that have each, and `warned` the accepted rows that have any.
     `violations` are those of the rows that were rejected for their schema, the commonest first.
     `groups` has a Summary for each label, if the rows were grouped.
     """
@@ -55,6 +56,12 @@ class Summary:
     fixes: dict[str, int]
     violations: list[CommonViolation]
     groups: dict[Any, Summary] | None = None
+    warnings: dict[str, int] = field(default_factory=dict)
+    warned: int = 0
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """A pickle of an earlier release has no warnings."""
+        vars(self).update({"warnings": {}} | state)
 
     @classmethod
     def _of(
@@ -74,13 +81,13 @@ class Summary:
             file = files[source] if files else None
             return {"message": message, "count": count, "example": row, "file": file}
 
-        grades, *ranked, faults = counts
+        grades, *ranked, warned, faults = counts
         violations = []
         for path, keyword, counted, values in faults:
             common = tuple(CommonValue(value, exact=one[2], **fields(one)) for value, one in values)
             violations.append(CommonViolation(path, keyword, values=common, **fields(counted)))
-        causes, fixes = (dict(sorted(some, key=lambda count: -count[1])) for some in ranked)
-        return cls(dict(grades), causes, fixes, violations)
+        causes, fixes, warnings = (dict(sorted(some, key=lambda it: -it[1])) for some in ranked)
+        return cls(dict(grades), causes, fixes, violations, None, warnings, warned)
 
     @property
     def accepted(self) -> int:
@@ -104,6 +111,8 @@ class Summary:
             "grades": dict(self.grades),
             "causes": dict(self.causes),
             "fixes": dict(self.fixes),
+            "warnings": dict(self.warnings),
+            "warned": self.warned,
             "violations": [_as_data(one) for one in self.violations[:STORED_VIOLATIONS]],
         }
         if self.groups is not None:

@@ -35,19 +35,20 @@ OTHER_DIALECT = re.compile(r"\[\^?\]|\[:|\[\[|&&|--|~~|\(\?[a-zA-Z-]|\{,|\\[AZz<
 
 
 def lenient_schema(adapter: Any) -> Json:
-    core = _Translator()
     # An adapter's own configuration is not in its core schema.
-    config = ANY_CONFIG if getattr(adapter, "_config", None) else {}
-    root = core.translate(dict(adapter.core_schema), config)
-    return {"allOf": [root], "$defs": core.definitions}
+    return Lenient().document(adapter, ANY_CONFIG if getattr(adapter, "_config", None) else {})
 
 
-class _Translator:
+class Lenient:
     """From Pydantic's core schemas, each of which names its kind as "type"."""
 
     def __init__(self) -> None:
         self.definitions: Json = {}
         self._names: dict[str, str] = {}
+
+    def document(self, adapter: Any, config: Json) -> Json:
+        root = self.translate(dict(adapter.core_schema), config)
+        return {"allOf": [root], "$defs": self.definitions}
 
     def translate(self, core: Json, config: Json) -> Json:
         match core["type"]:
@@ -111,13 +112,13 @@ class _Translator:
             properties[key] = self.translate(field["schema"], config)
             if key != name and takes_names:
                 properties.setdefault(name, {})
-            elif _is_required(field, core):
+            elif is_required(field, core):
                 required.append(key)
         made = {"type": "object", "properties": properties, "required": sorted(set(required))}
         return made | ({"additionalProperties": False} if is_closed else {})
 
 
-def _is_required(field: Json, core: Json) -> bool:
+def is_required(field: Json, core: Json) -> bool:
     has_default = field["schema"]["type"] == "default"
     return bool(field.get("required", core.get("total", True))) and not has_default
 

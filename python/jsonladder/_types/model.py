@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from jsonladder._lowering.document import Node, every_node
+from jsonladder._lowering.document import Node
 from jsonladder._native import Schema, Violation
 
 Path = tuple[str | int, ...]
@@ -51,25 +50,13 @@ class Model(ABC):
         """Judges a value before it has ended."""
         return Schema(self._lenient_schema(), formats=False)
 
+    @abstractmethod
     def _schema_as_written(self) -> Node:
-        """A JSON Schema that takes every key which the type does, and no value to be converted."""
-        return copy.deepcopy(self.json_schema())
+        """A JSON Schema that names every key which the type takes, and no value to be converted."""
 
-    def guard_schemas(self) -> tuple[Schema[Any], Schema[Any]]:
-        """The schema as written, and the same closed to the keys that the type would drop.
-
-        Formats stay the type's to judge: Pydantic takes a time with no zone.
-        """
-        root = self._schema_as_written()
-        for node in every_node(root):
-            # Pydantic would read "1700006400" as a date.
-            if node.get("type") == "string" and node.get("format") in ("date", "date-time"):
-                node.setdefault("pattern", r"^\d{4}-\d{2}-\d{2}")
-        as_written = Schema(root, formats=False)
-        for node in every_node(root):
-            if node.get("type") == "object" and "properties" in node:
-                node.setdefault("additionalProperties", False)
-        return as_written, Schema(root, formats=False)
+    @property
+    def as_written(self) -> Schema[Any]:
+        return Schema(self._schema_as_written(), formats=False)
 
 
 def shortened(message: str) -> str:

@@ -12,11 +12,16 @@ import msgspec
 from jsonladder._errors import SchemaError
 from jsonladder._lowering.document import Node, every_node
 from jsonladder._native import Schema, Violation
+from jsonladder._types.as_written import DATE, DATE_TIME
 from jsonladder._types.model import Model, Path, shortened
 from jsonladder._types.parts import part_of
 
 _PLACE = re.compile(r" - at (?:`key` in )?`\$(.*)`$", re.DOTALL)
 _BYTE_OFFSET = re.compile(r" \(byte \d+\)$")
+_ENFORCED = (
+    "required", "pattern", "minLength", "maxLength", "minItems", "maxItems", "multipleOf",
+    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "propertyNames",
+)  # fmt: skip
 # How a message of msgspec's begins when the JSON Schema has a keyword for the same fault.
 _SCHEMA_FAULTS = ("Expected `", "Object missing", "Object contains", "Invalid ")
 
@@ -95,6 +100,21 @@ class StructModel(Model):
             for name, field in node.get("properties", {}).items():
                 if len(field.get("enum", ())) == 1 and name in node.get("required", ()):
                     node["required"].remove(name)
+        return root
+
+    def _schema_as_written(self) -> Node:
+        root = copy.deepcopy(self._json_schema)
+        for node in every_node(root):
+            for keyword in _ENFORCED:
+                node.pop(keyword, None)
+            is_null, is_tag = node.get("type") == "null", len(node.get("enum", ())) == 1
+            # A strict decoder refuses every conversion by itself.
+            if (self._decoder.strict and not is_null) or node.get("format") == "decimal":
+                node.pop("type", None)
+                if not is_tag:
+                    node.pop("enum", None)
+            else:
+                node.update({"date": DATE, "date-time": DATE_TIME}.get(node.get("format", ""), {}))
         return root
 
 

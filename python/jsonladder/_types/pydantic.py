@@ -10,8 +10,10 @@ from typing import TYPE_CHECKING, Any
 
 from jsonladder._errors import SchemaError
 from jsonladder._lowering.document import Node
-from jsonladder._native import Violation
+from jsonladder._native import Schema, Violation
 from jsonladder._types import pydantic_errors
+from jsonladder._types.as_written import SCALARS, STRING, AsWritten
+from jsonladder._types.decimals import keeping_digits
 from jsonladder._types.lenient import lenient_schema
 from jsonladder._types.model import Model, Path
 from jsonladder._types.parts import part_of
@@ -43,6 +45,11 @@ class PydanticModel(Model):
         except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
             raise SchemaError(f"Pydantic cannot validate {self.name}: {error.message}") from error
         self.validate = _validator(self._adapter)
+        config, written = getattr(self._adapter, "_config", None) or {}, AsWritten()
+        self._as_written = written.document(self._adapter, _core_config(config))
+        if written.has_decimal:
+            as_strings = AsWritten(SCALARS | {"decimal": STRING}).document(self._adapter, {})
+            self.validate = keeping_digits(self.validate, Schema(as_strings))
 
     def validate_in(self, context: Any, text: str | bytes) -> Any:
         return self.validate(text, context=context)
@@ -61,9 +68,12 @@ class PydanticModel(Model):
         return lenient_schema(self._adapter)
 
     def _schema_as_written(self) -> Node:
-        from jsonladder._types.pydantic_schemas import with_every_key
+        return self._as_written
 
-        return with_every_key(self._adapter)
+
+def _core_config(config: Any) -> Node:
+    """An adapter's configuration, by the names that a core schema has for it."""
+    return {**config, "extra_fields_behavior": config.get("extra") or "ignore"}
 
 
 def _validator(adapter: TypeAdapter[Any]) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jsonladder.cli._messages import CannotRun
 
-OWN_KEYS = {"file", "line", "grade", "value", "full_json"}
+OWN_KEYS = {"file", "line", "grade", "value", "full_json", "warnings"}
 OWN_KEYS |= {"cause", "message", "text", "feedback", "response"}
 
 

@@ -113,7 +113,8 @@ def run(arguments: argparse.Namespace) -> int:
         if "--report" in opened:
             about = [", ".join(map(_inputs.shown, arguments.files)), f"Schema: {arguments.schema}"]
             about += [f"Groups: {arguments.by}"] * (arguments.by is not None)
-            page = _report.page(summary, samples, about, sorting.schema, sorting.options)
+            reading = sorting.schema, sorting.options
+            page = _report.page(summary, tally.rescues(), samples, about, *reading)
             opened["--report"].write(page)
     if not arguments.quiet:
         stream = sys.stderr if any(output.is_stdout for output in opened.values()) else sys.stdout

@@ -18,18 +18,31 @@ from typing import Any
 from jsonladder import Schema, SchemaError, parse
 from jsonladder.cli._messages import CannotRun
 
+ABOUT_A_FILE = {"$schema", "$id", "$comment", "title", "description"}
 GRADES = ("exact", "extracted", "normalized", "guessed", "truncated")
+
+
+class _Once(argparse.Action):
+    def __call__(self, parser: Any, namespace: Any, value: Any, flag: str | None = None) -> None:
+        if getattr(namespace, self.dest) is not None:
+            parser.error(f"{flag} is given twice, and only one would count")
+        setattr(namespace, self.dest, value)
 
 
 def add_arguments(parser: argparse.ArgumentParser, *, needs_schema: bool) -> None:
     add = parser.add_argument_group("what is accepted").add_argument
-    add("--schema", required=needs_schema, help="a JSON Schema file, or a type as module:Class")
+    add(
+        "--schema",
+        action=_Once,
+        required=needs_schema,
+        help="a JSON Schema file, or a type as module:Class",
+    )
     add(
         "--allow",
         action="append",
         metavar="GRADE",
         help=f"the worst grade that is accepted: {', '.join(GRADES)} (default: normalized); "
-        "or grades and fix kinds with commas between, to accept just those",
+        "or grades and fix kinds with commas between, to accept just those; or warnings",
     )
     add("--deny", action="append", metavar="KINDS", help="fix and warning kinds that are refused")
     add(
@@ -42,7 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser, *, needs_schema: bool) -> Non
     add("--coerce-kinds", action="append", metavar="KINDS", help="conversions to make, by name")
     add("--dialect", metavar="NAME", help="the texts answer this API's lowering of the schema")
     add("--thinking", action="store_true", help="each text starts inside a reasoning block")
-    add("--latex", action="store_true", help=r"read \frac as LaTeX, even in valid JSON")
+    add("--latex", action="store_true", help=r"the texts hold LaTeX, so \tau is no tab")
 
 
 def positive(text: str) -> int:
@@ -77,13 +90,26 @@ def schema(name: str | None) -> Schema[Any] | None:
     if name is None:
         return None
     try:
-        return Schema(_imported(name) if _is_type(name) else json.loads(Path(name).read_bytes()))
+        return Schema(_imported(name) if _is_type(name) else _document(name))
     except SchemaError as error:
         raise CannotRun(f"--schema {name}: {error._command_message or error}") from None
     except ImportError as error:
         raise CannotRun(f"--schema {name}: {error}") from None
     except (ValueError, RecursionError) as error:
         raise CannotRun(f"--schema {name} is not JSON: {error}") from None
+
+
+def _document(name: str) -> Any:
+    document = json.loads(Path(name).read_bytes())
+    keys = document.keys() - ABOUT_A_FILE if isinstance(document, dict) else set()
+    if keys and keys <= {"$defs", "definitions"}:
+        holder = min(keys)
+        first = next(iter(document[holder] if isinstance(document[holder], dict) else ()), "Name")
+        raise CannotRun(
+            f"--schema {name} has only definitions, so it would accept every value; "
+            f'say which is meant, as in "$ref": {json.dumps(f"#/{holder}/{first}")}'
+        )
+    return document
 
 
 def schema_file(name: str) -> str:

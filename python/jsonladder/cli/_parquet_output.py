@@ -69,6 +69,7 @@ class ParquetOutput:
         if self._is_open:
             table["full_json"] = own["full_json"]
             self.with_unnamed += len(own) - own["full_json"].null_count
+        table["warnings"] = own["warnings"]
         self._pending.append(pa.record_batch(table))
         self._pending_bytes += self._pending[-1].get_total_buffer_size()
         if self._pending_bytes >= ROW_GROUP_BYTES:

@@ -87,6 +87,7 @@ class Samples:
 
 def page(
     summary: Summary,
+    rescues: Sequence[tuple[str, int]],
     samples: Samples,
     about: Sequence[str],
     schema: Schema[Any] | None,
@@ -104,6 +105,8 @@ def page(
     if summary.rows:
         faults = display.faults_as_html(summary, "line", SHOWN_FAULTS, SHOWN_VALUES)
         parts.append(f"<h2>All rows</h2><section>{display.bars_as_html(summary)}{faults}</section>")
+    if rescues:
+        parts.append(_rescues(rescues, summary.rejected))
     if summary.causes:
         parts.append(
             "<h2>Some rejected replies</h2><p><small>Marked are the <mark>fixes that need no guess"
@@ -127,6 +130,20 @@ def page(
         f"<style>{STYLE}</style>\n</head>\n<body>\n" + "\n".join(parts) + "\n"
         f"<footer>Written by jsonladder {__version__}</footer>\n</body>\n</html>\n"
     ).encode()
+
+
+def _rescues(rescues: Sequence[tuple[str, int]], rejected: int) -> str:
+    rows = (
+        f"<tr><td {display.RIGHT}>{count:,}</td>"
+        f"<td {display.RIGHT}>{escape(display.share(count, rejected))}</td>"
+        f"<td><code>{escape(option)}</code></td></tr>"
+        for option, count in sorted(rescues, key=lambda rescue: -rescue[1])
+    )
+    return (
+        "<h2>Rejects that an option would rescue</h2><p><small>Each option by itself. A rescued "
+        "value may be a wrong one, so look at some replies first.</small></p>"
+        f"<section><table>{''.join(rows)}</table></section>"
+    )
 
 
 def _shown(text: str) -> str:

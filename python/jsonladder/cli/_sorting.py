@@ -74,6 +74,7 @@ class Sorting:
                 arguments.out is not None and self.typing is None,
                 arguments.rejects is not None or arguments.report is not None,
             ),
+            counts_rescues=arguments.report is not None,
         )
         self.sample: dict[str, object] = {}
 

@@ -9,7 +9,8 @@ import os
 import re
 from typing import Any, Literal, TextIO, TypeAlias, overload
 
-from jsonladder._native import Fix, Result, Schema, parse, parse_all
+from jsonladder._native import Fix, Result, Schema, _parse_any_bracket, parse, parse_all
+from jsonladder.literals import Kind, Options
 
 __all__ = ["JSONReturnType", "from_file", "load", "loads", "repair_json"]
 
@@ -18,6 +19,7 @@ _Log: TypeAlias = list[dict[str, str]]
 _Mode: TypeAlias = Literal["standard", "salvage"]
 
 _ANY_ARRAY = Schema({"type": "array"})
+_DAMAGE: list[Kind] = ["duplicate_key", "suspicious_escape", "swallowed_markup", "split_number"]
 _CONTEXT_CHARACTERS = 10
 _STRING = r'"((?:[^"\\\n]|\\.)*)"'
 # Two strings and a colon, where one value should be: `"b":"c"` in `{"a":"b":"c"}`.
@@ -164,16 +166,34 @@ def _check_options(strict: bool, schema: Any, mode: str) -> None:
 
 
 def _read(text: str | bytes, strict: bool, schema: Any) -> Result[Any]:
-    allow: Literal["normalized", "truncated"] = "normalized" if strict else "truncated"
-    if schema is not None:
-        if isinstance(schema, dict):
-            schema = Schema(schema, formats=False)  # json_repair does not assert formats.
-        return parse(text, schema, allow=allow, partial="all", coerce=True)
-    result = parse(text, allow=allow, partial="all")
-    if result.cause == "no_json":
+    options: Options = {"allow": "normalized" if strict else "truncated", "partial": "all"}
+    if isinstance(schema, dict):
+        schema = Schema(schema, formats=False)  # json_repair does not assert formats.
+    options["coerce"] = schema is not None
+    result = parse(text, schema, **options)
+    if any(one.kind == "latex" or one.grade is None for one in result.fixes + result.warnings):
+        # As there, a text that is JSON gives json's value.
+        exact = parse(text, schema, **options | {"allow": {"exact", *_DAMAGE}})
+        result = exact if exact.ok else result
+    if result.cause == "no_json" and schema is None:
         # `[1, 2]` in mid-sentence is prose unless an array is asked for; here it beats nothing.
-        return parse(text, _ANY_ARRAY, allow=allow, partial="all")
+        result = parse(text, _ANY_ARRAY, **options)
+    is_piece = any(fix.kind == "leftover" for fix in result.fixes)
+    if schema is None and not strict and (is_piece or result.cause == "no_json"):
+        whole = _parse_any_bracket(text)
+        if whole.ok and (_holds(whole.data, result.data) if is_piece else whole.data):
+            return whole
     return result
+
+
+def _holds(whole: Any, piece: Any) -> bool:
+    pending = [whole]
+    while pending:
+        if (value := pending.pop()) == piece:
+            return value is not whole
+        if isinstance(value, dict | list):
+            pending += value.values() if isinstance(value, dict) else value
+    return False
 
 
 def _with_every_key(text: str | bytes) -> str | bytes:

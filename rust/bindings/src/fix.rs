@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::internal::fix::{Fix, Grade, Kind};
+use jsonladder_core::internal::fix::{Fix, Grade, Kind, Kinds};
 use jsonladder_core::internal::pipeline::Report;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -21,6 +21,8 @@ enum LazyPath {
 #[pyclass(name = "Fix", module = "jsonladder", frozen)]
 pub struct PyFix {
     kind: Kind,
+    /// A stored fix keeps the grade that it had.
+    grade: Option<Grade>,
     #[pyo3(get)]
     start: usize,
     #[pyo3(get)]
@@ -32,7 +34,13 @@ impl PyFix {
     /// `skipped` units came before the text that `report` is about.
     pub fn new(report: &Arc<Report>, fix: Fix, skipped: usize) -> Self {
         let (start, end) = (skipped + fix.span().start, skipped + fix.span().end);
-        Self { kind: fix.kind, start, end, path: LazyPath::In(report.clone(), fix) }
+        Self {
+            kind: fix.kind,
+            grade: fix.kind.grade(),
+            start,
+            end,
+            path: LazyPath::In(report.clone(), fix),
+        }
     }
 
     fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
@@ -51,7 +59,7 @@ impl PyFix {
     /// The grade that it gives; None for a warning.
     #[getter]
     fn grade(&self) -> Option<&'static str> {
-        self.kind.grade().map(Grade::name)
+        self.grade.map(Grade::name)
     }
 
     /// What was found, in words.
@@ -87,24 +95,26 @@ impl PyFix {
         &self,
         py: Python<'py>,
     ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyTuple>)> {
-        Ok((py.get_type::<Self>().getattr("_restore")?, self.fields(py)?))
+        let state = (self.kind.name(), self.start, self.end, self.path(py)?, self.grade());
+        Ok((py.get_type::<Self>().getattr("_restore")?, state.into_pyobject(py)?))
     }
 
+    /// Stored pickles name this method. Those from before 0.3 have no grade.
     #[classmethod]
+    #[pyo3(signature = (kind, start, end, path, grade=None))]
     fn _restore(
         _class: &Bound<'_, PyType>,
         kind: &str,
         start: usize,
         end: usize,
         path: Py<PyTuple>,
+        grade: Option<&str>,
     ) -> PyResult<Self> {
         let newer =
             || PyValueError::new_err(format!("the fix kind {kind:?} is from a newer jsonladder"));
-        Ok(Self {
-            kind: Kind::from_name(kind).ok_or_else(newer)?,
-            start,
-            end,
-            path: LazyPath::Known(path),
-        })
+        let kind = Kind::from_name(kind).ok_or_else(newer)?;
+        let former = Kinds::COERCIONS.contains(kind).then_some(Grade::Guessed).or(kind.grade());
+        let grade = grade.map_or(former, Grade::from_name);
+        Ok(Self { kind, grade, start, end, path: LazyPath::Known(path) })
     }
 }

@@ -108,30 +108,35 @@ pub fn judge(input: &Input<'_>, request: &mut Request, stop: Stop) -> PyResult<J
 pub fn judge_on_tape(input: &Input<'_>, request: &mut Request, stop: Stop) -> PyResult<Judged> {
     let py = input.py();
     request.limit_digits(py, input.units()?.size_in_bytes())?;
-    on_tape(input, &request.task(stop), |verdict, pipeline| match request.model() {
+    on_tape(input, &request.task(stop), true, |verdict, pipeline| match request.model() {
         None => Ok(Judged { verdict, data: Some(data_of(py, pipeline.value())?), answer: None }),
         Some(_) => Judged::concluded(verdict, request, || Ok(json_of(py, pipeline.value()))),
     })
 }
 
 /// Lends `then` the verdict, short of a type's, and the pipeline with its best reading.
+/// `again` says that the short cut has been tried.
 #[inline]
 pub fn on_tape<R>(
     input: &Input<'_>,
     task: &Task,
+    again: bool,
     then: impl FnOnce(Verdict, &Pipeline) -> PyResult<R>,
 ) -> PyResult<R> {
     let (py, units) = (input.py(), input.units()?);
     let size = units.size_in_bytes();
     with_pipeline_for(py, size, |pipeline| {
-        let verdict = detached_if_large(py, size, || judge_units(pipeline, units, task));
+        let verdict = detached_if_large(py, size, || judge_units(pipeline, units, task, again));
         then(verdict, pipeline)
     })
 }
 
 #[inline(never)]
-fn judge_units(pipeline: &mut Pipeline, units: Units<'_>, task: &Task) -> Verdict {
-    with_units!(units, |text| pipeline.judge(text, task))
+fn judge_units(pipeline: &mut Pipeline, units: Units<'_>, task: &Task, again: bool) -> Verdict {
+    with_units!(units, |text| match again {
+        true => pipeline.judge_again(text, task),
+        false => pipeline.judge(text, task),
+    })
 }
 
 /// The plain data of a reading, or None.

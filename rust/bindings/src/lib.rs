@@ -6,6 +6,7 @@ mod errors;
 mod fix;
 mod guard;
 mod input;
+mod items;
 mod judge;
 mod kept;
 mod loads;
@@ -30,6 +31,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read::repair, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;
+    module.add_function(wrap_pyfunction!(parse::_parse_any_bracket, module)?)?;
     module.add_function(wrap_pyfunction!(guard::guard, module)?)?;
     module.add_function(wrap_pyfunction!(options::_stop_of, module)?)?;
     module.add_class::<result::ParseResult>()?;

@@ -25,10 +25,12 @@ const DOC: &str = concat!(
     "
 Return the value in `s`, a str, bytes or bytearray that holds JSON or a model's reply.
 
-`allow` is the worst grade accepted, or a set of grades and fix kinds; `deny` names fix and
-warning kinds to refuse. `partial` says what to keep of a cut text. With `schema`, the value
+Without a schema, a text that `json.loads` takes gives its value.
+
+`allow` is the worst grade accepted, or a set of grades, fix kinds and warnings; `deny` names
+further kinds to refuse. `partial` says what to keep of a cut text. With `schema`, the value
 is validated, and `coerce` permits conversions that the schema suggests. `thinking` says that
-the text starts inside a reasoning block, and `latex` that `\\frac` is LaTeX. `dialect` is
+the text starts inside a reasoning block, and `latex` that it holds LaTeX. `dialect` is
 the adapter whose lowering of the schema the text answers, and `context` goes to Pydantic's
 validators. Other keywords are those of `json.loads`.
 
@@ -94,7 +96,7 @@ fn common_call<'py>(
         return call_with_keywords(text, names, values);
     }
     let value = objects::from_text(text.py(), Units::in_place(text)?);
-    Some(value.map_or_else(|| harder_text(text, None, &Task::DEFAULT), Bound::into_ptr))
+    Some(value.map_or_else(|| harder_text(text, None, &Task::DROP_IN), Bound::into_ptr))
 }
 
 #[inline(never)]
@@ -103,7 +105,7 @@ fn call_with_keywords<'py>(
     names: &[Bound<'py, PyAny>],
     values: &[Bound<'py, PyAny>],
 ) -> Option<*mut PyObject> {
-    let (mut task, mut schema) = (Task::DEFAULT, None);
+    let (mut task, mut schema) = (Task::DROP_IN, None);
     for (name, value) in names.iter().zip(values) {
         match ascii(name)? {
             b"schema" => schema = Some(value).filter(|schema| !schema.is_none()),
@@ -120,7 +122,7 @@ fn call_with_keywords<'py>(
         let Some(compiled) = compiled.filter(|compiled| !compiled.has_model()) else {
             return Some(attached_call(text, Some(schema), &task, judge));
         };
-        task.schema = Some(&compiled.core);
+        (task.schema, task.drop_in) = (Some(&*compiled.core), None);
     }
     Some(match objects::accepted(text.py(), Units::in_place(text)?, &task) {
         Some((value, _)) => value.into_ptr(),
@@ -146,7 +148,7 @@ fn attached_call(
 ) -> *mut PyObject {
     let call = || {
         let mut request = Request::with_schema(schema)?;
-        request.options = task.options;
+        (request.options, request.drop_in) = (task.options, task.drop_in);
         read::value_or_error(text, judge(&Input::new(text)?, &mut request, task.stop)?, request)
     };
     // PyO3 puts off releasing references unless it knows that the thread is attached.

@@ -1,5 +1,7 @@
 //! The keyword options of the entry points, checked and turned into the core's.
 
+use std::cell::Cell;
+
 use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
 use jsonladder_core::internal::pipeline::{Options, Stop};
 use jsonladder_core::internal::tolerant::Partial;
@@ -21,12 +23,8 @@ macro_rules! signature {
 }
 pub(crate) use signature;
 
-/// `stop=`, where `None` is "complete".
+/// A word for a stop, where `None` is "complete".
 pub struct StopName(pub Stop);
-
-impl StopName {
-    pub const DEFAULT: Self = Self(Stop::Complete);
-}
 
 fn unknown(option: &str, wanted: &str, names: &[&str], given: &Bound<'_, PyString>) -> PyErr {
     let given = given.repr().map_or_else(|_| "that".into(), |shown| shown.to_string());
@@ -64,7 +62,7 @@ fn kinds_among(
 ) -> PyResult<Kinds> {
     let meaning = |name: &Bound<'_, PyString>| {
         let kind = Kind::from_name(&name.to_string_lossy()).filter(|&kind| known.contains(kind));
-        let wrong = || unknown(option, wanted, &Vec::from_iter(known.iter().map(Kind::name)), name);
+        let wrong = || unknown(option, wanted, &Vec::from_iter(known.names()), name);
         kind.map(Kinds::from).ok_or_else(wrong)
     };
     match given.cast::<PyString>() {
@@ -73,28 +71,33 @@ fn kinds_among(
     }
 }
 
-fn allow(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
-    let grades = Grade::ALL.map(Grade::name);
-    if let Ok(name) = given.cast::<PyString>() {
-        let grade = Grade::from_name(&name.to_string_lossy());
-        let wrong =
-            || unknown("allow", "a set of grades and fix kinds, or one grade", &grades, name);
-        return grade.map(Kinds::up_to).ok_or_else(wrong);
-    }
-    union_of("allow", given, |name| {
-        let (text, fixes) = (name.to_string_lossy(), Kinds::up_to(Grade::Truncated));
-        let fix = || Kind::from_name(&text).filter(|&kind| fixes.contains(kind)).map(Kinds::from);
-        Grade::from_name(&text).map(Kinds::of_grade).or_else(fix).ok_or_else(|| {
-            let known: Vec<_> = grades.into_iter().chain(fixes.iter().map(Kind::name)).collect();
+fn allow(given: &Bound<'_, PyAny>, default: Kinds) -> PyResult<Kinds> {
+    let (grades, says_grade) = (Grade::ALL.map(Grade::name), Cell::new(false));
+    let meaning = |name: &Bound<'_, PyString>| {
+        let text = name.to_string_lossy();
+        let kind = Kind::from_name(&text);
+        says_grade.set(says_grade.get() || kind.is_none_or(|kind| kind.grade().is_some()));
+        Grade::from_name(&text).map(Kinds::of_grade).or(kind.map(Kinds::from)).ok_or_else(|| {
+            let known: Vec<_> = grades.into_iter().chain(Kinds::ALL.names()).collect();
             unknown("allow", "grades and fix kinds", &known, name)
         })
-    })
-    .map(Kinds::with_split_kinds)
+    };
+    let named = match given.cast::<PyString>() {
+        Ok(name) => match Grade::from_name(&name.to_string_lossy()) {
+            Some(grade) => return Ok(Kinds::up_to(grade)),
+            None => meaning(name).ok().filter(|_| !says_grade.get()).ok_or_else(|| {
+                unknown("allow", "a set of grades and fix kinds, or one grade", &grades, name)
+            })?,
+        },
+        Err(_) => union_of("allow", given, meaning)?,
+    };
+    // Warnings alone say nothing of the grade.
+    let has_only_warnings = !named.is_empty() && !says_grade.get();
+    Ok(named.with_narrower_kinds() | if has_only_warnings { default } else { Kinds::NONE })
 }
 
 fn deny(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
-    let every_kind = Kinds::up_to(Grade::Truncated) | Kinds::WARNINGS;
-    kinds_among("deny", "fix and warning kinds", every_kind, given).map(Kinds::with_split_kinds)
+    kinds_among("deny", "fix and warning kinds", Kinds::ALL, given).map(Kinds::with_narrower_kinds)
 }
 
 fn partial(given: &Bound<'_, PyAny>) -> PyResult<Partial> {
@@ -109,7 +112,7 @@ fn partial(given: &Bound<'_, PyAny>) -> PyResult<Partial> {
 
 fn coerce(given: &Bound<'_, PyAny>) -> PyResult<Kinds> {
     match given.extract() {
-        Ok(true) => Ok(Kinds::BASIC_COERCIONS),
+        Ok(true) => Ok(Kinds::COERCIONS),
         Ok(false) => Ok(Kinds::NONE),
         Err(_) => kinds_among("coerce", "True, or kinds of conversion", Kinds::COERCIONS, given),
     }
@@ -127,7 +130,7 @@ impl FromPyObject<'_, '_> for StopName {
 
     fn extract(given: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
         if given.is_none() {
-            return Ok(Self::DEFAULT);
+            return Ok(Self(Stop::Complete));
         }
         let name = name("stop", &given)?;
         let wrong = || {
@@ -149,7 +152,7 @@ pub fn _stop_of(word: &Bound<'_, PyString>) -> Option<&'static str> {
 #[inline]
 pub fn set(options: &mut Options, name: &[u8], value: &Bound<'_, PyAny>) -> PyResult<bool> {
     match name {
-        b"allow" => options.allow = allow(value)?,
+        b"allow" => options.allow = allow(value, options.allow)?,
         b"deny" => options.deny = deny(value)?,
         b"partial" => options.partial = partial(value)?,
         b"coerce" => options.coerce = coerce(value)?,

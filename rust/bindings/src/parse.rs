@@ -1,7 +1,9 @@
 //! `parse` and `parse_all`, which answer every text with a `Result`.
 
+use jsonladder_core::internal::fix::{Grade, Kinds};
 use jsonladder_core::internal::memory::Buffer;
-use jsonladder_core::internal::pipeline::{Pipeline, Stop};
+use jsonladder_core::internal::pipeline::{Options, Pipeline, Stop};
+use jsonladder_core::internal::tolerant::Partial;
 use pyo3::exceptions::PyTypeError;
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -22,20 +24,29 @@ use crate::units::with_units;
 /// or a provider's word for one. The other options are those of `loads`.
 #[pyfunction]
 #[pyo3(
-    signature = (text_or_reply, schema=None, *, stop=StopName::DEFAULT, **options),
+    signature = (text_or_reply, schema=None, *, stop=None, **options),
     text_signature = None
 )]
 pub fn parse(
     text_or_reply: &Bound<'_, PyAny>,
     schema: Option<&Bound<'_, PyAny>>,
-    stop: StopName,
+    stop: Option<StopName>,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<ParseResult> {
     or_memory_error(|| {
         let mut request = Request::new("parse", schema, options)?;
-        let (text, stop) = text_and_stop(text_or_reply, stop.0, &mut request)?;
+        let (text, stop) = text_and_stop(text_or_reply, stop, &mut request)?;
         parse_text(&text, request, stop)
     })
+}
+
+/// The best reading of a text in which every bracket starts a value, for `compat.json_repair`.
+#[pyfunction]
+pub fn _parse_any_bracket(text: &Bound<'_, PyAny>) -> PyResult<ParseResult> {
+    let mut request = Request::DEFAULT;
+    let (allow, partial) = (Kinds::up_to(Grade::Truncated), Partial::All);
+    request.options = Options { allow, partial, takes_any_bracket: true, ..Options::DEFAULT };
+    or_memory_error(|| parse_text(text, request, Stop::Complete))
 }
 
 /// The Result for a `str` or `bytes`.
@@ -55,18 +66,18 @@ pub fn parse_text(
 /// Read every value in a reply, in order: concatenated objects, JSON Lines, several tool calls.
 #[pyfunction]
 #[pyo3(
-    signature = (text_or_reply, schema=None, *, stop=StopName::DEFAULT, **options),
+    signature = (text_or_reply, schema=None, *, stop=None, **options),
     text_signature = None
 )]
 pub fn parse_all(
     text_or_reply: &Bound<'_, PyAny>,
     schema: Option<&Bound<'_, PyAny>>,
-    stop: StopName,
+    stop: Option<StopName>,
     options: Option<&Bound<'_, PyDict>>,
 ) -> PyResult<Vec<ParseResult>> {
     or_memory_error(|| {
         let (py, mut request) = (text_or_reply.py(), Request::new("parse_all", schema, options)?);
-        let (text, stop) = text_and_stop(text_or_reply, stop.0, &mut request)?;
+        let (text, stop) = text_and_stop(text_or_reply, stop, &mut request)?;
         let input = match Input::new(&text) {
             Ok(input) => input,
             Err(error) => return Ok(vec![ParseResult::undecodable(&text, stop, error)?]),
@@ -86,9 +97,11 @@ pub fn parse_all(
 #[inline]
 fn text_and_stop<'py>(
     given: &Bound<'py, PyAny>,
-    stop: Stop,
+    stop: Option<StopName>,
     request: &mut Request,
 ) -> PyResult<(Bound<'py, PyAny>, Stop)> {
+    request.is_stop_known = stop.is_some();
+    let stop = stop.map_or(Stop::Complete, |stop| stop.0);
     let py = given.py();
     if given.is_instance_of::<PyString>() || given.is_instance_of::<PyBytes>() {
         return Ok((given.clone(), stop));
@@ -108,6 +121,7 @@ fn text_and_stop<'py>(
     if let Some(dialect) = given.getattr_opt(intern!(py, "_origin"))? {
         request.assume_dialect(&dialect)?;
     }
+    request.is_stop_known = true;
     let own = if own.is_none() { Stop::Failed } else { own.extract::<StopName>()?.0 };
     Ok((text, if stop == Stop::Complete { own } else { stop }))
 }

@@ -1,7 +1,7 @@
 //! `repair` and the general path of `loads`, which raise where `parse` would not be `ok`.
 
 use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
-use jsonladder_core::internal::pipeline::Stop;
+use jsonladder_core::internal::pipeline::{DropIn, Stop};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyString};
@@ -37,6 +37,7 @@ pub fn general_loads<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     or_memory_error(|| {
         let (py, mut request) = (s.py(), Request::with_schema(schema)?);
+        request.drop_in = Some(DropIn::Strict);
         let for_json = PyDict::new(py);
         let has_class = keywords.map_or(Ok(false), has_class)?;
         for (given, value) in keywords.into_iter().flatten() {
@@ -100,7 +101,7 @@ fn loads_with_keywords<'py>(
         .map_or(Ok(false), |strict| strict.is_truthy().map(|on| !on))?;
     let is_drop_in = request.options.allow.is_empty()
         && request.options.deny.is_empty()
-        && request.options.takes_json_as_is()
+        && !(request.options.thinking || request.options.latex)
         && request.schema.is_none();
     if is_drop_in && (has_class || is_lenient) {
         // Such a decoder has its own idea of what is exact.
@@ -108,6 +109,7 @@ fn loads_with_keywords<'py>(
     }
     if is_lenient {
         request.options.allow |= Kinds::from(Kind::ControlCharacter);
+        request.drop_in = Some(DropIn::Lenient);
     }
     decode(strict_text(s, input, request)?.as_any())
 }
@@ -139,7 +141,7 @@ fn strict_text<'py>(
 ) -> PyResult<Bound<'py, PyString>> {
     let py = text.py();
     request.lift_digit_limit();
-    let written = on_tape(input, &request.task(Stop::Complete), |verdict, pipeline| {
+    let written = on_tape(input, &request.task(Stop::Complete), false, |verdict, pipeline| {
         let value = pipeline.value();
         let judged = Judged::concluded(verdict, &request, || Ok(json_of(py, value)))?;
         let Some(value) = value.filter(|_| judged.verdict.cause.is_none()) else {

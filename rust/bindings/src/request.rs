@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::internal::pipeline::{Guard, Options, Stop, Task};
+use jsonladder_core::internal::pipeline::{DropIn, Guard, Options, Stop, Task};
 use jsonladder_core::internal::schema::Lowering;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -19,6 +19,9 @@ pub struct Request {
     /// For the validators of a Pydantic type.
     pub context: Option<Py<PyAny>>,
     pub lowering: Option<Arc<Lowering>>,
+    /// For `loads`. It counts only without a schema.
+    pub drop_in: Option<DropIn>,
+    pub is_stop_known: bool,
     /// Whether the API that the text came from is known, even if it lowered nothing.
     has_dialect: bool,
     is_guard: bool,
@@ -36,6 +39,8 @@ impl Request {
         options: Options::DEFAULT,
         context: None,
         lowering: None,
+        drop_in: None,
+        is_stop_known: false,
         has_dialect: false,
         is_guard: false,
         integer_digits: None,
@@ -63,7 +68,7 @@ impl Request {
     #[inline]
     pub fn guard(schema: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
         let mut request = Self::with_schema(Some(schema))?;
-        (request.options, request.is_guard) = (Options::GUARD, true);
+        (request.options, request.is_guard, request.is_stop_known) = (Options::GUARD, true, true);
         if let Some(options) = options {
             request.set_all("guard", options, &["deny", "partial", "coerce"])?;
         }
@@ -72,7 +77,6 @@ impl Request {
                 "a guard admits no guess, so allow takes grades and fix kinds up to 'normalized'",
             ));
         }
-        request.model().map_or(Ok(()), |model| model.prepare_for_guard(schema.py()))?;
         Ok(request)
     }
 
@@ -136,6 +140,11 @@ impl Request {
         }
     }
 
+    /// For a part of the arguments, which need be no object.
+    pub fn for_part(self) -> Self {
+        Self { has_dialect: false, ..self }
+    }
+
     /// The schema, if it is a type, whose own validation has the last word.
     #[inline]
     pub fn model(&self) -> Option<&PySchema> {
@@ -150,16 +159,18 @@ impl Request {
 
     #[inline]
     pub fn task(&self, stop: Stop) -> Task<'_> {
-        let as_written = self.model().filter(|_| self.is_guard).and_then(PySchema::as_written);
-        let own = self.schema.as_ref().map(|schema| &*schema.get().core);
-        let closed = as_written.map(|schemas| &*schemas.closed);
+        let typed =
+            self.model().and_then(PySchema::typed).filter(|_| !self.options.is_of_old_batch);
         Task {
             options: self.options,
-            schema: as_written.map(|schemas| &*schemas.open).or(own),
-            validates: self.is_guard || self.model().is_none(),
+            schema: self.schema.as_ref().map(|schema| &*schema.get().core),
+            validates: self.model().is_none(),
+            typed,
+            drop_in: self.drop_in.filter(|_| self.schema.is_none()),
             stop,
+            is_stop_known: self.is_stop_known,
             lowering: self.lowering.as_deref(),
-            guard: self.is_guard.then_some(Guard { needs_object: self.has_dialect, closed }),
+            guard: self.is_guard.then_some(Guard { needs_object: self.has_dialect }),
             integer_digits: self.integer_digits.unwrap_or(usize::MAX),
         }
     }

@@ -2,22 +2,26 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonladder_core::internal::fix::{Fix, Grade};
+use jsonladder_core::internal::fix::{Fix, Grade, Kinds};
+use jsonladder_core::internal::limits::{LIMITS, Limit};
+use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::pipeline::{Cause, Pipeline, Report, Stop};
-use jsonladder_core::internal::schema::Violations;
+use jsonladder_core::internal::scan::push_utf8;
+use jsonladder_core::internal::schema::{Budget, Violations};
 use pyo3::exceptions::{PyException, PyTypeError, PyUnicodeDecodeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString, PyType};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 
 use crate::errors;
 use crate::fix::PyFix;
 use crate::input::Input;
+use crate::items::{self, Items};
 use crate::judge::{Judged, data_of, detached_if_large, json_of, on_tape};
 use crate::memory::or_memory_error;
 use crate::options::StopName;
 use crate::request::Request;
-use crate::schema::PyViolation;
+use crate::schema::{PyViolation, beyond_limit};
 use crate::units::with_units;
 
 /// The layout of the state that is pickled.
@@ -51,7 +55,9 @@ impl Pending {
         let (py, task) = (text.py(), self.request.task(stop));
         match &self.report {
             Some(report) => data_of(py, report.value()),
-            None => on_tape(&Input::new(text)?, &task, |_, pipeline| data_of(py, pipeline.value())),
+            None => on_tape(&Input::new(text)?, &task, false, |_, pipeline| {
+                data_of(py, pipeline.value())
+            }),
         }
     }
 }
@@ -253,7 +259,7 @@ impl ParseResult {
         Ok(self.details(py)?.fixes.clone_ref(py))
     }
 
-    /// What is accepted but suspect.
+    /// What is suspect. Some of these refuse the value.
     #[getter]
     fn warnings(&self, py: Python<'_>) -> PyResult<Py<PyList>> {
         Ok(self.details(py)?.warnings.clone_ref(py))
@@ -277,6 +283,46 @@ impl ParseResult {
     /// Text for the model: the cause first, then every violation. Empty when `ok`.
     fn feedback(&self, py: Python<'_>) -> PyResult<Py<PyString>> {
         Ok(self.details(py)?.feedback.clone_ref(py))
+    }
+
+    /// A Result for each finished element of the array at `path`, which holds that element alone
+    /// to the options and to its part of the schema. Give no path for an array at the root.
+    #[pyo3(signature = (*path))]
+    fn items(&self, path: &Bound<'_, PyTuple>) -> PyResult<Vec<Self>> {
+        or_memory_error(|| {
+            let (py, path) = (path.py(), items::path_of(path)?);
+            let Some(Pending { request, report, .. }) = &self.pending else {
+                let message = "a Result that was unpickled has no schema; parse its text again";
+                return self
+                    .grade
+                    .as_ref()
+                    .map_or(Ok(Vec::new()), |_| Err(PyValueError::new_err(message)));
+            };
+            let mut items = Items::new(request, path)?;
+            let (input, mut text) = (Input::new(self.text.bind(py))?, Vec::new());
+            // One of several values, or a call, is read again from its own part of the text.
+            let own = report.as_ref().map(|report| report.span());
+            with_units!(input.units()?, |all| push_utf8(
+                &mut text,
+                own.map_or(all, |own| &all[own])
+            ));
+            let (task, paths) = (request.task(self.stop), Vec::from_iter(items.paths()));
+            let doubts = report.as_ref().map_or(Kinds::NONE, |report| report.verdict.kinds);
+            let read = || Pipeline::default().elements(&text, &task, &paths, doubts);
+            let elements = detached_if_large(py, text.len(), read);
+            if elements.len() > LIMITS.results {
+                return Err(beyond_limit(py, &Limit::Results.to_string(), false));
+            }
+            // A cut leaves the elements before it whole.
+            let stop = if self.stop == Stop::Truncated { Stop::Complete } else { self.stop };
+            let budget = &mut Budget::default();
+            let judge = |element| {
+                let (own, request, report) =
+                    items.judge(py, (request, &text), (element, stop), budget)?;
+                Self::of_report(&own, &request, stop, report)
+            };
+            elements.into_iter().map(judge).collect::<PyResult<Buffer<_>>>().map(|all| all.0)
+        })
     }
 
     /// The same reading, refused by a rule of yours. `message` is the feedback for the model, and
@@ -306,7 +352,11 @@ impl ParseResult {
             cause: Some(cause.to_owned().into()),
             data: self.data(py)?.into(),
             instance: None,
-            pending: None,
+            pending: self.pending.as_ref().map(|Pending { request, report, .. }| Pending {
+                request: request.clone_ref(py),
+                report: report.clone(),
+                objections: None,
+            }),
             details: Details { fixes, warnings, violations, error, feedback }.into(),
         })
     }

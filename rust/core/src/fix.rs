@@ -97,6 +97,13 @@ kinds! {
         Latex "latex" "LaTeX whose backslashes are not escaped",
         PairedQuotes "paired_quotes" "an unescaped quotation inside a string",
         MissingLineComma "missing_line_comma" "a missing comma at the end of a line",
+        Apostrophe "apostrophe" "an unescaped apostrophe between single quotes",
+        EscapedQuotes "escaped_quotes" "a backslash before every quote",
+        BareLabel "bare_label" "a bare word or number in place of JSON",
+        CoercedNumber "coerced_number" "a number written as a string",
+        CoercedBoolean "coerced_boolean" "a boolean written as a string",
+        CoercedJson "coerced_json" "JSON encoded in a string",
+        CoercedNull "coerced_null" "a null in place of no value, or written as a string",
     }
     Some(Grade::Guessed) => {
         InnerQuote "inner_quote" "an unescaped quote inside a string",
@@ -105,6 +112,7 @@ kinds! {
         Concatenation "concatenation" "a string in several pieces",
         InvalidEscape "invalid_escape" "a backslash that starts no JSON escape",
         AmbiguousEscape "ambiguous_escape" "an escape that may be a LaTeX command",
+        HalfEscaped "half_escaped" "a string that is escaped only in part",
         OverEscaped "over_escaped" "text that was escaped once too often",
         MissingComma "missing_comma" "a missing comma",
         ExtraComma "extra_comma" "a comma with no value before it",
@@ -137,14 +145,10 @@ kinds! {
         Embedded "embedded" "a value inside other syntax",
         Template "template" "a value that holds only placeholders",
         Citation "citation" "a number in brackets that may be a citation",
-        CoercedNumber "coerced_number" "a number written as a string",
-        CoercedBoolean "coerced_boolean" "a boolean written as a string",
         CoercedCase "coerced_case" "an allowed value in another letter case",
-        CoercedJson "coerced_json" "JSON encoded in a string",
         CoercedArray "coerced_array" "a lone item in place of an array",
         CoercedWrapper "coerced_wrapper" "a needless wrapper object",
         CoercedKey "coerced_key" "a key in another style than the schema's",
-        CoercedNull "coerced_null" "a null in place of no value, or written as a string",
         CoercedBareArray "coerced_bare_array" "an array without the object around it",
         CoercedEnvelope "coerced_envelope" "a whole call in place of its arguments",
     }
@@ -153,13 +157,17 @@ kinds! {
     }
     None => {
         DuplicateKey "duplicate_key" "a key that its object has already",
-        NonFiniteNumber "non_finite_number" "a number that is not finite",
-        LoneSurrogate "lone_surrogate" "half of a surrogate pair",
         SuspiciousEscape "suspicious_escape" "an escape that looks like a backslash left unescaped",
         Elision "elision" "a sign that content was left out",
         SwallowedMarkup "swallowed_markup" "a string that runs on into the markup of its call",
-        AmidProse "amid_prose" "prose beside or after the value",
+        SplitNumber "split_number" "a comma that may be inside a number",
+        TerminalCode "terminal_code" "a terminal's control sequence inside a string",
         SchemaEcho "schema_echo" "the schema itself, in place of a value that meets it",
+        // A duplicate key with the same value. It loses nothing, so it refuses nothing.
+        RepeatedMember "duplicate_key" "a key that its object has already",
+        NonFiniteNumber "non_finite_number" "a number that is not finite",
+        LoneSurrogate "lone_surrogate" "half of a surrogate pair",
+        AmidProse "amid_prose" "prose beside or after the value",
     }
 }
 
@@ -179,13 +187,18 @@ const _: () = assert!(Kind::ALL.len() <= u128::BITS as usize);
 impl Kinds {
     /// No kind.
     pub const NONE: Self = Self(0);
-    /// The kinds that only warn.
-    pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::SchemaEcho));
+    /// Every kind.
+    pub const ALL: Self = Self(Self::between(Kind::Bom, Kind::AmidProse));
+    /// The kinds that leave the grade as it is.
+    pub const WARNINGS: Self = Self(Self::between(Kind::DuplicateKey, Kind::AmidProse));
+    /// The warnings that show a value to be damaged. They refuse it unless they are allowed.
+    pub const DAMAGE: Self = Self(Self::between(Kind::DuplicateKey, Kind::SchemaEcho));
+    /// The conversions that lose nothing, and that the schema is a witness for.
+    pub const LOSSLESS_COERCIONS: Self =
+        Self(Self::between(Kind::CoercedNumber, Kind::CoercedNull));
     /// The conversions that a schema guides.
-    pub const COERCIONS: Self = Self(Self::between(Kind::CoercedNumber, Kind::CoercedEnvelope));
-    /// The conversions that `coerce=True` stands for. Any other has to be named.
-    pub const BASIC_COERCIONS: Self =
-        Self(Self::between(Kind::CoercedNumber, Kind::CoercedWrapper));
+    pub const COERCIONS: Self =
+        Self(Self::LOSSLESS_COERCIONS.0 | Self::between(Kind::CoercedCase, Kind::CoercedEnvelope));
 
     const fn between(first: Kind, last: Kind) -> u128 {
         (u128::MAX >> (127 - last as u32)) & (u128::MAX << first as u32)
@@ -199,28 +212,32 @@ impl Kinds {
         }
     }
 
-    /// What these kinds stand for in `allow` and `deny`: each also covers the kinds that were
-    /// split from it after its release.
+    /// What these kinds stand for in `allow` and `deny`: some cover narrower ones.
     #[inline]
-    pub fn with_split_kinds(self) -> Self {
-        const SPLITS: [(Kind, Kinds); 5] = [
+    pub fn with_narrower_kinds(self) -> Self {
+        const COVERS: [(Kind, Kinds); 7] = [
             (Kind::InvalidEscape, Kinds::of(&[Kind::Latex, Kind::AmbiguousEscape])),
-            (Kind::InnerQuote, Kinds::of(&[Kind::PairedQuotes])),
+            (Kind::InnerQuote, Kinds::of(&[Kind::PairedQuotes, Kind::Apostrophe])),
+            (Kind::OverEscaped, Kinds::of(&[Kind::EscapedQuotes])),
             (Kind::MissingComma, Kinds::of(&[Kind::MissingLineComma])),
             (Kind::StrayText, Kinds::of(&[Kind::BlockQuote])),
             (Kind::Leftover, Kinds::of(&[Kind::Embedded])),
+            (Kind::DuplicateKey, Kinds::of(&[Kind::RepeatedMember])),
         ];
-        SPLITS.iter().filter(|(old, _)| self.contains(*old)).fold(self, |all, &(_, new)| all | new)
+        let covered = COVERS.iter().filter(|(wide, _)| self.contains(*wide));
+        covered.fold(self, |all, &(_, narrow)| all | narrow)
     }
 
-    /// The fixes of this grade and of every better one.
+    /// What is accepted with this grade and with every better one.
     #[inline]
     pub const fn up_to(grade: Grade) -> Self {
         const BY_GRADE: [u128; 5] = {
             let (mut sets, mut index) = ([0; 5], 0);
             while index < Kind::ALL.len() {
                 if let Some(grade) = Kind::ALL[index].grade() {
-                    sets[grade as usize] = Kinds::between(Kind::ALL[0], Kind::ALL[index]);
+                    let damage =
+                        if grade as u8 >= Grade::Guessed as u8 { Kinds::DAMAGE.0 } else { 0 };
+                    sets[grade as usize] = Kinds::between(Kind::ALL[0], Kind::ALL[index]) | damage;
                 }
                 index += 1;
             }
@@ -229,9 +246,27 @@ impl Kinds {
         Self(BY_GRADE[grade as usize])
     }
 
-    /// The fixes of just this grade.
+    /// What is accepted with this grade and with no better one.
     pub fn of_grade(grade: Grade) -> Self {
-        Kind::ALL.iter().copied().filter(|kind| kind.grade() == Some(grade)).collect()
+        let better = Grade::ALL[(grade as usize).saturating_sub(1)];
+        Self::up_to(grade) - Self::up_to(better)
+    }
+
+    /// The kinds of both sets.
+    pub const fn with(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+
+    /// Whether the sets share a kind.
+    #[inline]
+    pub const fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+
+    /// The public names of the kinds, each once.
+    pub fn names(self) -> impl Iterator<Item = &'static str> {
+        let is_named = self.contains(Kind::DuplicateKey);
+        self.iter().filter(move |&kind| !is_named || kind != Kind::RepeatedMember).map(Kind::name)
     }
 
     /// Whether the set has this kind.
@@ -248,7 +283,9 @@ impl Kinds {
 
     /// The kinds in the set.
     pub fn iter(self) -> impl Iterator<Item = Kind> {
-        Kind::ALL.iter().copied().filter(move |&kind| self.contains(kind))
+        let rest = |&bits: &u128| Some(bits & bits.wrapping_sub(1));
+        let sets = std::iter::successors(Some(self.0), rest).take_while(|&bits| bits != 0);
+        sets.map(|bits| Kind::ALL[bits.trailing_zeros() as usize])
     }
 
     /// The worst grade among the fixes in the set.

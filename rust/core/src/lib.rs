@@ -28,6 +28,7 @@ mod api;
 mod batch;
 mod extract;
 mod fix;
+mod keys;
 mod limits;
 mod locator;
 mod memory;

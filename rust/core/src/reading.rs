@@ -13,7 +13,7 @@ pub struct Reading {
     pub fixes: Buffer<Fix>,
     /// Where the value stands in the text.
     pub span: Span,
-    /// Where each node stands in the text; filled only on request.
+    /// Where each node stands in the text. The short cuts leave it empty.
     pub node_spans: Buffer<Span>,
     /// The first node that was removed, rewritten or opened again since a stream last looked.
     pub(crate) withdrawn: Option<NodeId>,

@@ -12,10 +12,14 @@ pub enum Syntax {
 }
 
 /// What would get a text or a schema accepted.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Remedy {
     /// Allowing this grade.
     Allow(Grade),
+    /// Allowing this kind, on top of the default.
+    AllowKind(Kind),
+    /// Making every conversion that the schema guides.
+    Coerce,
     /// Allowing a cut text, and keeping the scalar that the cut went through.
     KeepCutScalar,
     /// No longer denying this kind.
@@ -29,7 +33,7 @@ pub enum Remedy {
 }
 
 impl Remedy {
-    /// Whether it helps the caller of a guard, which admits no guess and no warning.
+    /// Whether it helps the caller of a guard, which admits no guess.
     pub fn is_open_to_a_guard(self) -> bool {
         match self {
             Self::Allow(grade) => grade <= Grade::Normalized,
@@ -38,17 +42,37 @@ impl Remedy {
         }
     }
 
-    /// The remedy as a clause of a message.
-    pub fn spelled(self, syntax: Syntax) -> String {
+    /// The option to give, if the remedy is one.
+    pub fn option(self, syntax: Syntax) -> Option<String> {
         let option = |name, value| match syntax {
             Syntax::Python => format!("{name}=\"{value}\""),
             Syntax::Command => format!("--{name} {value}"),
         };
-        match (self, syntax) {
-            (Self::Allow(grade), _) => format!("{} would accept it", option("allow", grade.name())),
+        Some(match (self, syntax) {
+            (Self::Allow(grade), _) => option("allow", grade.name()),
+            (Self::AllowKind(kind), _) => {
+                // A set that names a fix stands in place of the default.
+                let default = kind.grade().map(|_| ["extracted", "normalized"]);
+                let names = Vec::from_iter(default.into_iter().flatten().chain([kind.name()]));
+                match syntax {
+                    Syntax::Python => format!("allow={{\"{}\"}}", names.join("\", \"")),
+                    Syntax::Command => format!("--allow {}", names.join(",")),
+                }
+            }
+            (Self::Coerce, Syntax::Python) => "coerce=True".into(),
+            (Self::Coerce, Syntax::Command) => "--coerce".into(),
             (Self::KeepCutScalar, _) => {
-                let [allow, partial] = [option("allow", "truncated"), option("partial", "all")];
-                format!("{allow} with {partial} would accept it")
+                format!("{} with {}", option("allow", "truncated"), option("partial", "all"))
+            }
+            _ => return None,
+        })
+    }
+
+    /// The remedy as a clause of a message.
+    pub fn spelled(self, syntax: Syntax) -> String {
+        match (self, syntax) {
+            (Self::Allow(_) | Self::AllowKind(_) | Self::Coerce | Self::KeepCutScalar, _) => {
+                format!("{} would accept it", self.option(syntax).unwrap_or_default())
             }
             (Self::StopDenying(kind), Syntax::Python) => format!("deny has \"{}\"", kind.name()),
             (Self::StopDenying(kind), Syntax::Command) => format!("--deny has {}", kind.name()),

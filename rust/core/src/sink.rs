@@ -29,6 +29,9 @@ pub trait Sink {
     /// Whether the sink looks at how a number was spelled. If not, it may be given an empty run.
     const READS_SPELLING: bool = true;
 
+    /// Whether the sink stops at an object that has a key twice.
+    const STOPS_AT_DUPLICATE: bool = false;
+
     /// Takes `null`.
     fn null(&mut self) -> Flow;
 

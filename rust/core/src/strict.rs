@@ -3,7 +3,7 @@
 
 use smallvec::SmallVec;
 
-use crate::fix::Kinds;
+use crate::fix::{Kind, Kinds, Span};
 use crate::limits::LIMITS;
 use crate::scan::{self, Number, Unescaped, byte_at, next_token};
 use crate::sink::{Container, Flow, Sink, Stopped};
@@ -66,7 +66,11 @@ pub(crate) trait Leniency {
         false
     }
 
-    fn takes_control_character<U: Unit>(&mut self, _text: &[U]) -> bool {
+    /// Whether a string may hold raw control characters at all.
+    const TAKES_CONTROLS: bool = false;
+
+    /// Whether it takes this string, which has some.
+    fn string_with_controls<U: Unit>(&mut self, _text: &[U], _string: Span) -> bool {
         false
     }
 }
@@ -75,6 +79,23 @@ pub(crate) trait Leniency {
 pub(crate) struct Strict;
 
 impl Leniency for Strict {}
+
+/// Takes what `json.loads` does with `strict=False`.
+#[derive(Default)]
+pub(crate) struct RawControls(Kinds);
+
+impl Leniency for RawControls {
+    const TAKES_CONTROLS: bool = true;
+
+    fn kinds(&self) -> Kinds {
+        self.0
+    }
+
+    fn string_with_controls<U: Unit>(&mut self, _: &[U], _: Span) -> bool {
+        self.0 = Kind::ControlCharacter.into();
+        true
+    }
+}
 
 /// Parses a text that is one value, with nothing but white space around it.
 #[inline]
@@ -287,14 +308,18 @@ fn string<U: Unit, S: Sink, const KEY: bool>(
 
 /// Reads a string by way of a buffer, and again with the widest units if it must.
 #[inline(never)]
-fn escaped_string<U: Unit, S: Sink>(
+fn escaped_string<U: Unit, S: Sink, L: Leniency>(
     text: &[U],
     quote: usize,
     is_key: bool,
     sink: &mut S,
-    leniency: &mut impl Leniency,
+    leniency: &mut L,
 ) -> Result<usize, Error> {
-    let mut takes_control = || leniency.takes_control_character(text);
+    let mut has_control = false;
+    let mut takes_control = || {
+        has_control = true;
+        L::TAKES_CONTROLS
+    };
     let read = U::with_buffer(|buffer| {
         let unescaped = scan::unescape(text, quote + 1, buffer, &mut takes_control);
         hand_over(unescaped, buffer, quote, is_key, sink)
@@ -305,7 +330,12 @@ fn escaped_string<U: Unit, S: Sink>(
             hand_over(unescaped, buffer, quote, is_key, sink)
         })
     };
-    read.or_else(widened).expect("the widest units hold every character")
+    let end = read.or_else(widened).expect("the widest units hold every character")?;
+    if has_control && !leniency.string_with_controls(text, quote..end) {
+        syntax(quote)
+    } else {
+        Ok(end)
+    }
 }
 
 /// `None` if the content needs wider units.

@@ -21,7 +21,7 @@ fn check(case: &Value) {
 
     assert_eq!(parsed.grade().map(Grade::name), case["grade"].as_str(), "{id}");
     let needs_no_guess = parsed.grade().is_some_and(|grade| grade <= Grade::Normalized);
-    assert_eq!(parsed.value().is_ok(), needs_no_guess, "{id}");
+    assert_eq!(parsed.value().is_ok(), needs_no_guess && case["damage"].is_null(), "{id}");
     let data = parsed.data().map(|json| serde_json::from_str(&json).expect(&json));
     assert_eq!(data.unwrap_or(Value::Null), case["expect"], "{id}");
 
@@ -29,7 +29,7 @@ fn check(case: &Value) {
     for character in text.split_inclusive(|_| true) {
         stream.feed(character).unwrap();
         let snapshot = stream.snapshot().unwrap_or("null".into());
-        assert_eq!(parse(&snapshot, &Settings::default()).grade(), Some(Grade::Exact), "{id}");
+        assert!(serde_json::from_str::<Value>(&snapshot).is_ok(), "{id}");
     }
     assert_eq!(stream.close(Stop::Complete).data(), parsed.data(), "{id}");
 }

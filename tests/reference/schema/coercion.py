@@ -2,6 +2,7 @@
 
 import json
 import re
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from . import keywords
@@ -11,8 +12,10 @@ from .keywords import is_valid
 from .nodes import CONTAINER, NUMBER, family, is_among, kind_of
 from .rules import judged_elements, judges_objects, matches, schemas_of
 
-BASIC = {f"coerced_{kind}" for kind in ("number", "boolean", "case", "json", "array", "wrapper")}
-EVERY = BASIC | {f"coerced_{kind}" for kind in ("key", "null", "bare_array", "envelope")}
+LOSSLESS = {f"coerced_{kind}" for kind in ("number", "boolean", "json", "null")}
+EVERY = LOSSLESS | {
+    f"coerced_{kind}" for kind in ("case", "array", "wrapper", "key", "bare_array", "envelope")
+}
 ROUNDS = 8
 SPACE = " \t\n\r\f"
 # `2.400` is 2400 in much of the world, and as a fraction it has no use for its last zero.
@@ -37,7 +40,7 @@ class Edit(NamedTuple):
     outer: tuple = ()
 
 
-def coerce(root, value, chosen=BASIC):
+def coerce(root, value, chosen=EVERY):
     """The value after its conversions, and the kind and path of each.
 
     A round makes the outermost conversions, and the next looks inside what they uncovered.
@@ -202,7 +205,10 @@ class Plan:
         if not isinstance(value, dict) or len(value) != 1:
             return None
         [(key, inner)] = value.items()
-        if key in names([node]) or inner is None:
+        decoded = isinstance(inner, str) and _decoded(inner)
+        # A scalar owes its meaning to its key, as in `{"error": 404}`.
+        is_container = kind_of(decoded.replacement if decoded else inner) in CONTAINER
+        if key in names([node]) or not is_container:
             return None
         # In a map any key may be meant, so only content that is valid shows the key to be needless.
         is_map = any(judges_objects(one) and not one.names for one in family([node]))
@@ -278,7 +284,7 @@ def _decoded(string):
     except ValueError:
         return None
     if kind_of(value) in NUMBER and not MAY_GROUP_THOUSANDS.fullmatch(text):
-        return Edit("coerced_number", value)
+        return Edit("coerced_number", value) if Decimal(repr(value)) == Decimal(text) else None
     return Edit("coerced_json", value) if kind_of(value) in CONTAINER else None
 
 

@@ -7,6 +7,7 @@ use jsonladder_core::internal::batch::check::{
 };
 use jsonladder_core::internal::batch::workers::Watch;
 use jsonladder_core::internal::batch::{Field, NO_TEXT, Reject};
+use jsonladder_core::internal::fix::Grade;
 use jsonladder_core::internal::path;
 use jsonladder_core::internal::pipeline::Stop;
 use jsonladder_core::internal::schema::Violations;
@@ -65,7 +66,7 @@ fn _printable(text: &Bound<'_, PyString>) -> PyResult<String> {
     Ok(path::printable(&encoded(text)?))
 }
 
-/// The columns line, grade, value and full_json; and each carried field, with its kinds of value.
+/// The columns line, grade, value, full_json and warnings; and each carried field, with its kinds of value.
 type Columns = (Array, Vec<(Array, Vec<&'static str>)>);
 /// The accepted records or else their columns, the rejected records, and the counts.
 type Output<'py> = (Bound<'py, PyBytes>, Option<Columns>, Bound<'py, PyBytes>, PyTally);
@@ -184,14 +185,15 @@ impl Checker {
 }
 
 fn columns(
-    TypedRows { lines, carried, grades, values, full_json }: TypedRows,
+    TypedRows { lines, carried, outcomes, values, full_json }: TypedRows,
     typing: &Typing,
 ) -> Columns {
     let own = export::record_batch(vec![
         ("line", export::integers(lines)),
-        ("grade", export::strings(grades)),
+        ("grade", export::strings(outcomes.iter().map(|it| it.grade.map(Grade::name)).collect())),
         ("value", export::typed(&typing.column_type, values)),
         ("full_json", export::large_strings(full_json)),
+        ("warnings", export::warnings(&outcomes)),
     ]);
     let carried = carried.into_iter().map(|it| (Array(export::large_strings(it.texts)), it.kinds));
     (own, carried.collect())
@@ -200,7 +202,7 @@ fn columns(
 #[pymethods]
 impl Checker {
     #[new]
-    #[pyo3(signature = (settings, typing, *, fields, carried, row_bytes, writes))]
+    #[pyo3(signature = (settings, typing, *, fields, carried, row_bytes, writes, counts_rescues))]
     fn new(
         settings: Py<Settings>,
         typing: Option<Py<Typing>>,
@@ -208,6 +210,7 @@ impl Checker {
         carried: Vec<(Option<String>, Option<String>)>,
         row_bytes: usize,
         writes: (bool, bool),
+        counts_rescues: bool,
     ) -> Self {
         let named = |name: Option<String>| name.as_deref().map(Field::new);
         let [field, stop_field, response_field] = fields.map(named);
@@ -222,6 +225,7 @@ impl Checker {
             row_bytes,
             writes_accepted: writes.0,
             writes_rejected: writes.1,
+            counts_rescues,
             column_type: typing.as_ref().map(|typing| typing.get().column_type.clone()),
         };
         Self { settings, typing, layout, is_stopped: AtomicBool::new(false) }

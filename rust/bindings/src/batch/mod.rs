@@ -33,13 +33,17 @@ pub struct Settings {
 #[pymethods]
 impl Settings {
     #[new]
-    #[pyo3(signature = (schema, **options))]
+    #[pyo3(signature = (schema, is_of_old_batch=false, /, **options))]
     fn new(
         py: Python<'_>,
         schema: Option<&Bound<'_, PyAny>>,
+        is_of_old_batch: bool,
         options: Option<&Bound<'_, PyDict>>,
     ) -> PyResult<Self> {
         let mut request = Request::new("validate_batch", schema, options)?;
+        if is_of_old_batch {
+            request.options = request.options.of_old_batch();
+        }
         request.limit_digits(py, usize::MAX)?;
         Ok(Self { request })
     }

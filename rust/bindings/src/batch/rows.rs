@@ -176,7 +176,7 @@ impl Rows {
     }
 
     /// The rows as the names of stops, of which there must be `wanted`.
-    pub fn stops(&self, py: Python<'_>, wanted: usize) -> PyResult<Vec<Stop>> {
+    pub fn stops(&self, py: Python<'_>, wanted: usize) -> PyResult<Vec<Option<Stop>>> {
         if self.len() != wanted {
             let given = self.len();
             return Err(PyValueError::new_err(format!(
@@ -187,10 +187,10 @@ impl Rows {
             if let Ok(Units::Utf8(name)) = self.units(index)
                 && let Some(stop) = str::from_utf8(name).ok().and_then(Stop::from_name)
             {
-                return Ok(stop);
+                return Ok(Some(stop));
             }
-            let stop = self.object(py, index)?.extract::<StopName>();
-            stop.map(|stop| stop.0).map_err(|error| {
+            let stop = self.object(py, index)?.extract::<Option<StopName>>();
+            stop.map(|stop| stop.map(|it| it.0)).map_err(|error| {
                 PyErr::from_type(error.get_type(py), format!("stops[{index}]: {}", error.value(py)))
             })
         };

@@ -165,6 +165,7 @@ pub fn tabled(
             ("json", export::large_strings(json)),
         ];
         columns.extend(typing.map(|typing| ("value", export::typed(&typing.column_type, values))));
+        columns.push(("warnings", export::warnings(&outcomes)));
         batches.push(export::record_batch(columns));
         all_misfits.extend(misfits.into_iter().map(|(row, message)| (first + row, message)));
         with_unnamed += table.with_unnamed;

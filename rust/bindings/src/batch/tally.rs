@@ -3,6 +3,7 @@
 use std::mem;
 
 use jsonladder_core::internal::batch::{Count, Tallies, Tally};
+use jsonladder_core::internal::remedy::Syntax;
 use pyo3::prelude::*;
 
 type Counts = Vec<(&'static str, usize)>;
@@ -10,8 +11,8 @@ type Counts = Vec<(&'static str, usize)>;
 type Counted<'t> = (&'t str, usize, bool, usize, usize);
 /// The path, keyword and count of a fault, and its offending values with theirs.
 type Fault<'t> = (&'t str, &'t str, Counted<'t>, Vec<(&'t str, Counted<'t>)>);
-/// By grade, by cause, by fix, and the faults.
-type Plain<'t> = (Counts, Counts, Counts, Vec<Fault<'t>>);
+/// By grade, by cause, by fix and by warning; the accepted rows with a warning; and the faults.
+type Plain<'t> = (Counts, Counts, Counts, Counts, usize, Vec<Fault<'t>>);
 
 /// The offending values that are given for one fault.
 const LISTED_VALUES: usize = 10;
@@ -42,6 +43,8 @@ fn plain(tally: &Tally) -> Plain<'_> {
         tally.grades.iter().map(|(grade, &rows)| (grade.name(), rows)).collect(),
         tally.causes.iter().map(|(cause, &rows)| (cause.name(), rows)).collect(),
         tally.fixes.iter().map(|(kind, &rows)| (kind.name(), rows)).collect(),
+        tally.warnings.iter().map(|(&name, &rows)| (name, rows)).collect(),
+        tally.warned,
         faults.collect(),
     )
 }
@@ -64,6 +67,12 @@ impl PyTally {
 
     fn counts(&self) -> Plain<'_> {
         plain(&self.tallies.all)
+    }
+
+    /// The flags that would get rejected rows accepted, each with the number of those.
+    fn rescues(&self) -> Vec<(Option<String>, usize)> {
+        let rescues = self.tallies.all.rescues.iter();
+        rescues.map(|(remedy, &rows)| (remedy.option(Syntax::Command), rows)).collect()
     }
 
     fn groups(&self) -> Vec<(&[u8], Plain<'_>)> {

@@ -35,8 +35,8 @@ const PIECES_PER_MERGE: usize = 256;
 #[pyclass(name = "_Verdicts", module = "jsonladder._native", frozen)]
 pub struct Verdicts {
     pub(super) rows: Rows,
-    /// Empty when all are complete.
-    stops: Vec<Stop>,
+    /// Empty when none were given.
+    stops: Vec<Option<Stop>>,
     pub(super) settings: Py<Settings>,
     pub(super) workers: usize,
     pieces: Vec<Range<usize>>,
@@ -57,8 +57,12 @@ fn changed(row: usize) -> PyErr {
 }
 
 impl Verdicts {
+    fn given_stop(&self, row: usize) -> Option<Stop> {
+        self.stops.get(row).copied().flatten()
+    }
+
     fn stop_of(&self, row: usize) -> Stop {
-        self.stops.get(row).copied().unwrap_or_default()
+        self.given_stop(row).unwrap_or_default()
     }
 
     fn examiner(&self) -> Examiner<'_> {
@@ -295,8 +299,12 @@ impl Verdicts {
     }
 
     /// A row as it was given, and its stop.
-    fn row<'py>(&self, py: Python<'py>, row: usize) -> PyResult<(Bound<'py, PyAny>, &'static str)> {
-        Ok((self.rows.object(py, self.checked(row)?)?, self.stop_of(row).name()))
+    fn row<'py>(
+        &self,
+        py: Python<'py>,
+        row: usize,
+    ) -> PyResult<(Bound<'py, PyAny>, Option<&'static str>)> {
+        Ok((self.rows.object(py, self.checked(row)?)?, self.given_stop(row).map(Stop::name)))
     }
 
     /// What `parse` gives for a row; None for a null.
@@ -306,7 +314,9 @@ impl Verdicts {
             if text.is_none() {
                 return Ok(None);
             }
-            let (request, stop) = (self.settings.get().request.clone_ref(py), self.stop_of(row));
+            let (mut request, stop) =
+                (self.settings.get().request.clone_ref(py), self.stop_of(row));
+            request.is_stop_known = self.given_stop(row).is_some();
             let (Some(answer), Some(verdict)) = (self.answer(row), self.outcomes[row].verdict())
             else {
                 return parse_text(&text, request, stop).map(Some);

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use jsonladder_core::internal::calls::{Call, Reply, Tools, read_reply};
-use jsonladder_core::internal::pipeline::{Guard, Pipeline};
+use jsonladder_core::internal::pipeline::{Options, Pipeline};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyDict, PyString, PyTuple};
@@ -128,7 +128,7 @@ impl WrittenCalls {
         let (py, mut request) = (schema.py(), Request::guard(schema, None)?);
         let text = self.text.bind(py);
         let input = Input::new(text)?;
-        request.options.allow = Guard::MOST_ALLOWED;
+        request.options.allow = Options::DEFAULT.allow;
         request.assume_dialect(dialect)?;
         request.limit_digits(py, call.span().len())?;
         let task = request.task(stop.0);

@@ -31,6 +31,8 @@ pub struct Builder<'w, 'py> {
     keys: &'w mut Keys,
     /// The height of the stack just after the last container was put on it.
     last_container: usize,
+    /// It must be set for a parser that goes by [`Sink::STOPS_AT_DUPLICATE`].
+    pub stops_at_duplicate: bool,
 }
 
 /// A document with fewer units or nodes than this would set off the collector once at most.
@@ -46,8 +48,13 @@ pub fn build<'py, T, E>(
     // From 3.12 on, Python itself waits until the call returns.
     let _pause = if cfg!(not(Py_3_12)) && size >= MANY { CollectorPause::new(py) } else { None };
     with_workspace(py, |Workspace { stack, keys }| {
-        let mut builder =
-            Builder { py, stack: recycled(std::mem::take(stack)), keys, last_container: 0 };
+        let mut builder = Builder {
+            py,
+            stack: recycled(std::mem::take(stack)),
+            keys,
+            last_container: 0,
+            stops_at_duplicate: false,
+        };
         let root = fill(&mut builder)
             .map(|answer| (builder.stack.pop().expect("a value was built"), answer));
         if builder.stack.capacity() <= KEPT_VALUES {
@@ -78,6 +85,7 @@ impl<'py> Builder<'_, 'py> {
 impl Sink for Builder<'_, '_> {
     type Open = ();
     const READS_SPELLING: bool = false;
+    const STOPS_AT_DUPLICATE: bool = true;
 
     #[inline(always)]
     fn null(&mut self) -> Flow {
@@ -125,7 +133,7 @@ impl Sink for Builder<'_, '_> {
             Container::Array => make::list(self.py, &mut self.stack, count),
             Container::Object => {
                 let nested = self.last_container + 2 * count > self.stack.len();
-                make::dict(self.py, &mut self.stack, count, nested)
+                make::dict(self.py, &mut self.stack, count, nested, self.stops_at_duplicate)
             }
         };
         self.last_container = self.stack.len() + 1;

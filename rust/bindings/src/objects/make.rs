@@ -65,6 +65,7 @@ pub fn dict<'py>(
     stack: &mut Vec<Object<'py>>,
     count: usize,
     #[cfg_attr(not(known_layout), expect(unused_variables))] nested: bool,
+    stops_at_duplicate: bool,
 ) -> Option<Object<'py>> {
     let start = stack.len() - 2 * count;
     // SAFETY: the call returns a new reference or null.
@@ -88,5 +89,5 @@ pub fn dict<'py>(
         }
     }
     stack.truncate(start);
-    Some(dict)
+    (!stops_at_duplicate || dict.len().is_ok_and(|len| len == count)).then_some(dict)
 }

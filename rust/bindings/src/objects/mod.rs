@@ -45,16 +45,17 @@ pub fn accepted<'py>(
     task: &Task,
 ) -> Option<(Object<'py>, Verdict)> {
     let built = builder::build(py, units.size_in_bytes(), |sink| {
+        sink.stops_at_duplicate = true;
         with_units!(units, |text| accept_directly(text, task, sink)).ok_or(())
     });
     // SAFETY: the thread is attached. Whoever reads the text next meets the same error.
     built.map_err(|()| unsafe { pyo3::ffi::PyErr_Clear() }).ok()
 }
 
-/// [`accepted`], with no schema and the default options.
+/// [`accepted`], as `loads` calls it with no schema and the default options.
 #[inline(always)]
 pub fn from_text<'py>(py: Python<'py>, units: Units<'_>) -> Option<Object<'py>> {
-    accepted(py, units, &Task::DEFAULT).map(|(value, _)| value)
+    accepted(py, units, &Task::DROP_IN).map(|(value, _)| value)
 }
 
 /// The plain Python data for a value. An integer with more digits than Python allows raises

@@ -85,7 +85,7 @@ fn by_content<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema
             return Err(error);
         }
         let key = PyBytes::new(py, &fingerprint(tape));
-        kept_or(&key, || PySchema::compile(py, tape.clone(), Vec::new(), true, None))
+        kept_or(&key, || PySchema::of_document(py, tape.clone(), Vec::new(), true))
     })
 }
 

@@ -26,12 +26,6 @@ pub fn schema(py: Python<'_>, cause: SchemaError) -> PyErr {
 }
 
 #[cold]
-pub fn warn_of_wrapping(py: Python<'_>, key: &str) -> PyResult<()> {
-    let message = format!("this schema accepts every value; did you mean to pass its '{key}'?");
-    py.import("warnings")?.call_method1("warn", (message,)).map(drop)
-}
-
-#[cold]
 pub fn limit(py: Python<'_>, limit: Limit) -> PyErr {
     beyond_limit(py, &limit.to_string(), limit == Limit::Depth)
 }

@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use jsonladder_core::internal::fix::Kinds;
 use jsonladder_core::internal::pipeline::{Options, Stop, Task, accept_in_place};
-use jsonladder_core::internal::schema::Schema;
+use jsonladder_core::internal::schema::{Schema, check_is_meant};
 use jsonladder_core::internal::sink::Discard;
 use jsonladder_core::internal::tape::Tape;
 use pyo3::exceptions::{PyTypeError, PyUnicodeDecodeError};
@@ -74,10 +74,18 @@ impl PySchema {
     ) -> PyResult<Self> {
         let core = Schema::compile(source, registry, formats);
         let core = core.map_err(|error| errors::schema(py, error))?;
-        if let Some(key) = core.wrapping_key() {
-            errors::warn_of_wrapping(py, key)?;
-        }
         Ok(Self { core: Arc::new(core), formats, model: model.map(Model::new).transpose()? })
+    }
+
+    /// For a JSON Schema that the caller gives now.
+    fn of_document(
+        py: Python<'_>,
+        source: Tape,
+        registry: Vec<(String, Tape)>,
+        formats: bool,
+    ) -> PyResult<Self> {
+        check_is_meant(source.root()).map_err(|error| errors::schema(py, error))?;
+        Self::compile(py, source, registry, formats, None)
     }
 
     /// Whether Python data is valid for certain, as far as that shows without a tape.
@@ -94,7 +102,8 @@ impl PySchema {
             (this.py(), input.units()?, Request::with_schema(Some(this))?);
         let size = units.size_in_bytes();
         request.limit_digits(py, size)?;
-        let task = request.task(Stop::Complete);
+        // This judges the data, and not how it was written.
+        let task = Task { drop_in: Task::DROP_IN.drop_in, ..request.task(Stop::Complete) };
         with_pipeline_for(py, size, |pipeline| {
             let read = || with_units!(units, |text| pipeline.judge_json(text, &task));
             let verdict = detached_if_large(py, size, read);
@@ -112,7 +121,18 @@ impl PySchema {
         &self,
         value: &Bound<'_, PyAny>,
     ) -> PyResult<Result<Py<PyAny>, Vec<PyViolation>>> {
-        self.ask_model_for_all(&json_of(value.py(), Some(to_tape(value)?.root())), None)
+        let (py, mut json) = (value.py(), Vec::new());
+        to_tape(value)?.root().write_json(&mut json);
+        let (schema, typed) = (Some(&*self.core), self.typed());
+        let task = Task { schema, typed, validates: false, ..Task::DROP_IN };
+        with_pipeline_for(py, json.len(), |pipeline| {
+            if pipeline.judge_json(&json, &task).cause.is_none() {
+                return self.ask_model_for_all(&json_of(py, pipeline.value()), None);
+            }
+            let found = pipeline.limit().map_or_else(|| pipeline.violations(&task), Err);
+            let found = found.map_err(|limit| errors::limit(py, limit))?;
+            Ok(Err(found.listed.into_iter().map(PyViolation).collect()))
+        })
     }
 }
 
@@ -148,7 +168,7 @@ impl PySchema {
                 if cache::is_document(schema) && (formats == Some(false) || registry.is_some()) {
                     let registry = registry.map(read_registry).transpose()?.unwrap_or_default();
                     let source = data::schema_tape(schema, None)?;
-                    Self::compile(py, source, registry, formats.unwrap_or(true), None)?
+                    Self::of_document(py, source, registry, formats.unwrap_or(true))?
                 } else {
                     let known = resolve(schema)?;
                     let old = known.get();
@@ -214,7 +234,7 @@ impl PySchema {
             };
             let units = input.units()?;
             let options = Options { allow: Kinds::NONE, ..Options::DEFAULT };
-            let task = Task { options, schema: Some(&schema.core), ..Task::DEFAULT };
+            let task = Task { options, schema: Some(&schema.core), ..Task::DROP_IN };
             let vouches = || with_units!(units, |text| accept_in_place(text, &task)).is_some();
             let is_vouched_for =
                 !schema.has_model() && detached_if_large(py, units.size_in_bytes(), vouches);
@@ -282,7 +302,12 @@ impl PySchema {
         }
         let (source, formats, registry): (Bound<'_, PyAny>, bool, Bound<'_, PyAny>) =
             state.extract()?;
-        Self::new(&source, Some(formats), registry.is_truthy()?.then_some(&registry))
+        if !cache::is_document(&source) {
+            return Self::new(&source, Some(formats), registry.is_truthy()?.then_some(&registry));
+        }
+        // What an earlier release took for a schema stays one.
+        let (py, source) = (class.py(), data::schema_tape(&source, None)?);
+        Py::new(py, Self::compile(py, source, read_registry(&registry)?, formats, None)?)
     }
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {

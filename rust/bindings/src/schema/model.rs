@@ -1,8 +1,9 @@
 //! A type as a schema: its own validation, which `jsonladder._types` sets up.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use jsonladder_core::internal::limits::LIMITS;
+use jsonladder_core::internal::pipeline::Typed;
 use jsonladder_core::internal::schema::{Schema, Violations};
 use jsonladder_core::internal::strict;
 use jsonladder_core::internal::tape::Tape;
@@ -22,20 +23,21 @@ pub struct Model {
     pub object: Py<PyAny>,
     /// Its `validate`, which is the library's own native function.
     validate: Py<PyAny>,
-    as_written: OnceLock<AsWritten>,
-}
-
-/// The schemas that take a type's values only as they are meant to be written, with no conversion.
-pub struct AsWritten {
-    pub open: Arc<Schema>,
-    /// Also refuses the keys that the type would drop.
-    pub closed: Arc<Schema>,
+    /// See [`Typed`].
+    as_written: Arc<Schema>,
+    lenient: Arc<Schema>,
 }
 
 impl Model {
     pub fn new(object: &Bound<'_, PyAny>) -> PyResult<Self> {
-        let validate = object.getattr("validate")?.unbind();
-        Ok(Self { object: object.clone().unbind(), validate, as_written: OnceLock::new() })
+        let schema =
+            |name| PyResult::Ok(object.getattr(name)?.cast_into::<PySchema>()?.get().core.clone());
+        Ok(Self {
+            object: object.clone().unbind(),
+            validate: object.getattr("validate")?.unbind(),
+            as_written: schema("as_written")?,
+            lenient: schema("lenient")?,
+        })
     }
 
     pub fn traverse(&self, visit: &PyVisit<'_>) -> Result<(), PyTraverseError> {
@@ -103,20 +105,9 @@ impl PySchema {
         model.call_method1(intern!(py, "explain"), (error.into_value(py), data, ours))?.extract()
     }
 
-    /// Makes the schemas that [`PySchema::as_written`] gives.
     #[inline]
-    pub fn prepare_for_guard(&self, py: Python<'_>) -> PyResult<()> {
-        if let Some(model) = self.model.as_ref().filter(|model| model.as_written.get().is_none()) {
-            let pair: [Py<Self>; 2] =
-                model.object.call_method0(py, "guard_schemas")?.extract(py)?;
-            let [open, closed] = pair.map(|schema| schema.get().core.clone());
-            let _ = model.as_written.set(AsWritten { open, closed });
-        }
-        Ok(())
-    }
-
-    #[inline]
-    pub fn as_written(&self) -> Option<&AsWritten> {
-        self.model.as_ref()?.as_written.get()
+    pub fn typed(&self) -> Option<Typed<'_>> {
+        let Model { as_written, lenient, .. } = self.model.as_ref()?;
+        Some(Typed { as_written, lenient })
     }
 }

@@ -1,19 +1,18 @@
 //! The class `Stream`.
 
 mod event;
-mod items;
 mod mirror;
 mod text;
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, TryLockError};
+use std::sync::{Mutex, MutexGuard, TryLockError};
 use std::thread::{self, ThreadId};
 use std::time::Duration;
 
 use jsonladder_core::internal::limits::{LIMITS, Limit};
-use jsonladder_core::internal::path::{Path, Step};
+use jsonladder_core::internal::path::Path;
 use jsonladder_core::internal::pipeline::{Stop, Task};
 use jsonladder_core::internal::schema::Budget;
 use jsonladder_core::internal::stream::Stream;
@@ -23,9 +22,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
-use self::items::Parts;
 use self::mirror::{Mirror, Updating};
 pub(crate) use self::text::Text;
+use crate::items::{self, Items};
 use crate::judge::is_large;
 use crate::memory::or_memory_error;
 use crate::objects;
@@ -62,7 +61,7 @@ struct State {
     /// See `PySchema::for_early_violations`. Set once violations have been asked for.
     early: Option<(Py<PySchema>, Option<Py<PySchema>>)>,
     /// For each array whose items have been asked for.
-    parts: HashMap<Path, Parts>,
+    items: HashMap<Path, Items>,
     /// Set by `close`.
     result: Option<Py<ParseResult>>,
     is_closed: bool,
@@ -127,7 +126,7 @@ impl PyStream {
             mirror: Mirror::default(),
             feeder: None,
             early: None,
-            parts: HashMap::new(),
+            items: HashMap::new(),
             result: None,
             is_closed: false,
         };
@@ -198,33 +197,22 @@ impl PyStream {
         or_memory_error(|| {
             let (py, path) = (path.py(), items::path_of(path)?);
             let state = &mut *self.state(py)?;
-            let schema = self.request.schema.as_ref().map(Py::get);
-            let mut parts = match (schema, state.parts.entry(path.clone())) {
-                (None, _) => None,
-                (Some(_), Entry::Occupied(known)) => Some(known.into_mut()),
-                (Some(schema), Entry::Vacant(new)) => {
-                    Some(new.insert(Parts::new(schema, path.clone())?))
-                }
+            let items = match state.items.entry(path.clone()) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(new) => new.insert(Items::new(&self.request, path)?),
             };
             let (text, mut taken) = (state.text.characters(), Vec::new());
-            let wrapped = self.wrapper().map(|key| [&[Step::Key(key.into())], &path[..]].concat());
-            let paths = || wrapped.iter().chain([&path]);
             let budget = &mut Budget::default();
-            while let Some(element) = paths().find_map(|path| state.core.take_element(text, path)) {
+            loop {
+                let next = items.paths().find_map(|path| state.core.take_element(text, path));
+                let Some(element) = next else { break };
                 if taken.len() == LIMITS.results {
                     return Err(beyond_limit(py, &Limit::Results.to_string(), false));
                 }
-                let (index, own_text) =
-                    (element.index, objects::string(py, &text[element.span.clone()])?);
-                let part = parts
-                    .as_mut()
-                    .zip(schema)
-                    .map(|(parts, whole)| parts.of_element(py, whole, index));
-                let mut request = self.request.clone_ref(py);
-                request.schema = part.transpose()?;
-                let steps = || [&path[..], &[Step::Index(index)]].concat();
-                request.lowering = request.lowering.map(|whole| Arc::new(whole.part(&steps())));
-                taken.push((index, items::result_of(element, &own_text, &request, budget)?));
+                let (index, stop) = (element.index, Stop::Complete);
+                let (own, request, report) =
+                    items.judge(py, (&self.request, text), (element, stop), budget)?;
+                taken.push((index, ParseResult::of_report(&own, &request, stop, report)?));
             }
             Ok(taken)
         })
@@ -253,10 +241,12 @@ impl PyStream {
 
     /// End the reply, and give the Result that `parse` gives for all of it. `stop` says why the
     /// model stopped. Closing again gives the same Result, unless it names another stop.
-    #[pyo3(signature = (stop=StopName::DEFAULT), text_signature = "($self, stop=None)")]
-    fn close(&self, py: Python<'_>, stop: StopName) -> PyResult<Py<ParseResult>> {
+    #[pyo3(signature = (stop=None))]
+    fn close(&self, py: Python<'_>, stop: Option<StopName>) -> PyResult<Py<ParseResult>> {
         or_memory_error(|| {
-            let (StopName(stop), state) = (stop, &mut *self.state(py)?);
+            let (state, mut request) = (&mut *self.state(py)?, self.request.clone_ref(py));
+            request.is_stop_known = stop.is_some();
+            let stop = stop.map_or(Stop::Complete, |stop| stop.0);
             let known = state.result.as_ref();
             if let Some(result) =
                 known.filter(|known| [Stop::Complete, known.get().stop].contains(&stop))
@@ -273,7 +263,7 @@ impl PyStream {
                     &mut Updating { py, mirror: &mut state.mirror },
                 );
             }
-            let result = parse_text(&state.text.joined(py)?, self.request.clone_ref(py), stop)?;
+            let result = parse_text(&state.text.joined(py)?, request, stop)?;
             Ok(state.result.insert(Py::new(py, result)?).clone_ref(py))
         })
     }

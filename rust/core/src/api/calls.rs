@@ -9,7 +9,14 @@ use crate::schema::{self, Budget};
 
 fn guarding(schema: Option<&schema::Schema>, allow: Kinds, stop: Stop) -> Task<'_> {
     let options = Options { allow, ..Options::GUARD };
-    Task { schema, options, stop, guard: Some(Guard::default()), ..Task::DEFAULT }
+    Task {
+        schema,
+        options,
+        stop,
+        is_stop_known: true,
+        guard: Some(Guard::default()),
+        ..Task::DEFAULT
+    }
 }
 
 /// Accepts a call's arguments only if they are exact JSON, valid, unsuspicious and complete.
@@ -80,7 +87,7 @@ pub fn read_reply<'t>(
     let mut budget = Budget::default();
     let mut judged = |call: &calls::Call| {
         let schema = Some(tools.schema(&call.name)?);
-        let task = guarding(schema, Guard::MOST_ALLOWED, stop);
+        let task = guarding(schema, Options::DEFAULT.allow, stop);
         let report = Pipeline::report_within(
             call.located_arguments(bytes, schema),
             bytes,

@@ -35,9 +35,9 @@ impl Schema {
     ) -> Result<Self, SchemaError> {
         let read = |&(uri, json): &(&str, &str)| Ok((uri.to_owned(), document(json, uri)?));
         let registry = registry.iter().map(read).collect::<Result<_, _>>()?;
-        schema::Schema::compile(document(json, "the schema")?, registry, formats)
-            .map(Arc::new)
-            .map(Self)
+        let source = document(json, "the schema")?;
+        schema::check_is_meant(source.root())?;
+        schema::Schema::compile(source, registry, formats).map(Arc::new).map(Self)
     }
 }
 

@@ -1,9 +1,9 @@
 //! One thread's reading of rows.
 
 use super::{Outcome, Reject};
-use crate::fix::{Grade, Span};
+use crate::fix::{Grade, Kind, Kinds, Span};
 use crate::pipeline::{Cause, Pipeline, Rejection, Stop, Task, accept_as_written, accept_in_place};
-use crate::remedy::Syntax;
+use crate::remedy::{Remedy, Syntax};
 use crate::scan;
 use crate::schema::Violations;
 use crate::sink::Sink;
@@ -18,9 +18,10 @@ pub struct Rules<'s> {
 }
 
 impl Rules<'_> {
-    /// For rows that the schema has accepted. It still ranks candidates and guides coercion.
+    /// For rows that the schema has accepted. It still ranks candidates, and says which values
+    /// needed a conversion.
     pub fn for_valid_rows(mut self) -> Self {
-        self.task.validates = false;
+        self.task.validates &= !self.task.options.coerce.is_empty();
         self
     }
 
@@ -122,10 +123,40 @@ impl<'s> Examiner<'s> {
 
     /// What to tell the model that wrote `text`. `violations` are those of a caller's validator.
     pub fn feedback<U: Unit>(&mut self, text: &[U], violations: &Violations) -> String {
-        let mut report = self.pipeline.report(text, &self.rules.task);
+        let mut report =
+            self.pipeline.report(text, &Task { is_stop_known: true, ..self.rules.task });
         let objections = (!violations.listed.is_empty()).then(|| violations.clone());
         report.conclude(objections);
         report.feedback(text)
+    }
+
+    /// The options of which each would get the rejected `text` accepted. A type's own validation
+    /// is not run on it, so its JSON Schema stands in.
+    pub fn rescues<U: Unit>(&self, text: &[U]) -> Vec<Remedy> {
+        let (task, kinds) = (self.rules.task, self.outcome.kinds);
+        let refused = Vec::from_iter(task.refused(kinds).iter());
+        let least =
+            if task.refused(kinds).meets(Kinds::WARNINGS) { Grade::Guessed } else { Grade::Exact };
+        let (mut options, mut remedies) = (task.options, Vec::new());
+        if refused.is_empty() {
+            options.coerce = Kinds::COERCIONS;
+            remedies.extend(self.outcome.grade.map(|_| Remedy::Coerce));
+        } else {
+            options.allow |= kinds;
+            remedies.push(Remedy::Allow(kinds.grade().max(least)));
+            let is_narrow = |&only: &Kind| {
+                only != Kind::Truncated
+                    && refused.len() == 1
+                    && only.grade().is_none_or(|it| it == Grade::Guessed)
+            };
+            remedies.extend(refused.first().copied().filter(is_narrow).map(Remedy::AllowKind));
+        }
+        let task = Task { options, typed: None, validates: true, ..task };
+        // With nothing converted, the type would refuse what it has refused.
+        let verdict = Pipeline::default().judge(text, &task);
+        remedies
+            .retain(|_| verdict.cause.is_none() && (!refused.is_empty() || verdict.kinds != kinds));
+        remedies
     }
 
     /// Appends the accepted value as UTF-8 JSON: `text` itself, if that is such JSON already.

@@ -75,13 +75,18 @@ pub fn fingerprint(bytes: &[u8]) -> u64 {
 pub struct Outcome {
     /// `None` when no value was found.
     pub grade: Option<Grade>,
-    /// The kinds of its fixes.
-    pub fixes: Kinds,
+    /// The kinds of its fixes and its warnings.
+    pub kinds: Kinds,
     /// `None` when the row is accepted.
     pub reject: Option<Reject>,
 }
 
 impl Outcome {
+    /// The names of its warnings.
+    pub fn warnings(self) -> impl Iterator<Item = &'static str> {
+        (self.kinds & Kinds::WARNINGS).names()
+    }
+
     /// The verdict on the row's text, unless the row has none.
     pub fn verdict(self) -> Option<Verdict> {
         let cause = match self.reject {
@@ -89,7 +94,7 @@ impl Outcome {
             Some(Reject::Text(cause)) => Some(cause),
             Some(_) => return None,
         };
-        Some(Verdict { grade: self.grade, kinds: self.fixes, cause })
+        Some(Verdict { grade: self.grade, kinds: self.kinds, cause })
     }
 
     /// As [`Verdict::conclude`].
@@ -101,13 +106,13 @@ impl Outcome {
 
 impl From<Reject> for Outcome {
     fn from(reject: Reject) -> Self {
-        Self { grade: None, fixes: Kinds::NONE, reject: Some(reject) }
+        Self { grade: None, kinds: Kinds::NONE, reject: Some(reject) }
     }
 }
 
 impl From<Verdict> for Outcome {
     #[inline]
     fn from(Verdict { grade, kinds, cause }: Verdict) -> Self {
-        Self { grade, fixes: kinds - Kinds::WARNINGS, reject: cause.map(Reject::Text) }
+        Self { grade, kinds, reject: cause.map(Reject::Text) }
     }
 }

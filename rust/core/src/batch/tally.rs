@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::{Faults, Outcome, Reject, RowAddress};
-use crate::fix::{Grade, Kind};
+use crate::fix::{Grade, Kind, Kinds};
+use crate::remedy::Remedy;
 use crate::schema::Violations;
 use crate::tape::Value;
 
@@ -16,6 +17,12 @@ pub struct Tally {
     pub causes: BTreeMap<Reject, usize>,
     /// The rows that needed each fix, accepted or not.
     pub fixes: BTreeMap<Kind, usize>,
+    /// The same for each warning, by its name.
+    pub warnings: BTreeMap<&'static str, usize>,
+    /// The accepted rows that have one.
+    pub warned: usize,
+    /// The rejected rows that each remedy would get accepted, if that was worked out.
+    pub rescues: BTreeMap<Remedy, usize>,
     /// The rows that break the schema.
     pub faults: Faults,
 }
@@ -27,8 +34,11 @@ impl Tally {
             (Some(reject), _) => *self.causes.entry(reject).or_default() += 1,
             (None, grade) => *self.grades.entry(grade.unwrap_or(Grade::Exact)).or_default() += 1,
         }
-        if !outcome.fixes.is_empty() {
-            outcome.fixes.iter().for_each(|kind| *self.fixes.entry(kind).or_default() += 1);
+        if !outcome.kinds.is_empty() {
+            let fixes = outcome.kinds - Kinds::WARNINGS;
+            fixes.iter().for_each(|kind| *self.fixes.entry(kind).or_default() += 1);
+            outcome.warnings().for_each(|name| *self.warnings.entry(name).or_default() += 1);
+            self.warned += usize::from(outcome.reject.is_none() && fixes != outcome.kinds);
         }
     }
 
@@ -39,6 +49,9 @@ impl Tally {
         add(&mut self.grades, later.grades);
         add(&mut self.causes, later.causes);
         add(&mut self.fixes, later.fixes);
+        add(&mut self.warnings, later.warnings);
+        add(&mut self.rescues, later.rescues);
+        self.warned += later.warned;
         self.faults.add(later.faults);
     }
 }

@@ -1,6 +1,6 @@
 //! What the choice needs to know of a value: its shape, how it stands in the text, and how it ranks.
 
-use super::template::{Content, looks_like_form};
+use super::template::{Content, looks_like_form, outline};
 use crate::fix::{Kind, Kinds};
 use crate::reading::Reading;
 use crate::schema::{Budget, Fit, Schema};
@@ -96,6 +96,9 @@ pub(super) struct Claim {
     pub(super) has_bare_value: bool,
     /// Whether it is more likely a form than an answer. This decides only the best guess.
     pub(super) looks_like_form: bool,
+    /// For such a form, a hash of its keys and of the types that it names.
+    pub(super) describes: Option<u64>,
+    pub(super) is_label: bool,
     /// Whether the text ends inside it.
     pub(super) is_cut: bool,
 }
@@ -110,7 +113,7 @@ impl Claim {
         budget: &mut Budget,
     ) -> Self {
         let schema = schema.filter(|_| !reading.tape.is_empty());
-        let kinds = reading.kinds();
+        let (kinds, looks_like_form) = (reading.kinds(), looks_like_form(reading));
         Self {
             fit: schema.map_or(Fit::Rival, |schema| {
                 schema.fit_if_converted(reading.tape.root(), coerce, budget)
@@ -120,7 +123,9 @@ impl Claim {
             shape: Shape::of(reading),
             is_citation: is_citation(reading),
             has_bare_value: kinds.contains(Kind::BareValue),
-            looks_like_form: looks_like_form(reading),
+            looks_like_form,
+            describes: looks_like_form.then(|| outline(reading, true)).flatten(),
+            is_label: kinds.contains(Kind::BareLabel),
             is_cut: is_last && kinds.contains(Kind::Truncated),
         }
     }

@@ -29,8 +29,9 @@ impl Extractor {
         let is_apart = at == self.region.start || boxed.is_some() || self.is_in_row(source, at);
         let standing =
             if is_apart { Standing::Apart } else { layout::standing_after_lead(source, at) };
-        let opens_json =
-            !opens_box && brackets::opens_json(source, at, standing != Standing::InSentence);
+        let opens_json = !opens_box
+            && (self.takes_any_bracket
+                || brackets::opens_json(source, at, standing != Standing::InSentence));
         source.confirm()?;
         self.state = State::Prose;
         if let Some((start, _)) = boxed {
@@ -119,10 +120,18 @@ impl Extractor {
         let is_lone_bracket = kinds.contains(Kind::Truncated)
             && standing == Standing::InSentence
             && source.is_end(source.skip_whitespace(span.start + 1));
-        let writing = if is_lone_bracket && self.choice.has_value() {
+        // After a value, a bracket that is left open may be a correction that was cut off.
+        let is_prose = match self.choice.has_value() {
+            true => is_lone_bracket,
+            false => span.start != self.region.start && layout::is_left_open(source, reading),
+        };
+        let writing = if self.takes_any_bracket {
+            Writing::Data
+        } else if is_prose {
             Writing::Noise
         } else {
-            layout::writing(source, reading, standing, !stands_so && wants_scalars())
+            let wants_array = schema.is_some_and(Schema::wants_array);
+            layout::writing(source, reading, standing, !stands_so && wants_scalars(), wants_array)
         };
         let doubt = match writing {
             Writing::Data => self.doubt_about(source, &span, standing),
@@ -219,9 +228,11 @@ fn starts_afresh<U: Unit>(source: &Source<U>, span: &Span, standing: Standing) -
 /// Passes a comment that follows `at` on its line.
 fn skip_line_comment<U: Unit>(source: &Source<U>, at: usize) -> usize {
     let start = source.skip_spaces(at);
-    if source.byte(start) == b'/' {
-        comment_end(source, start, usize::MAX).unwrap_or(at)
-    } else {
-        at
-    }
+    // One that ends with a bracket, after a lone quote, may be the rest of the JSON.
+    let is_plain = |&end: &usize| {
+        let quotes = || source.text[start..end].iter().filter(|unit| unit.byte() == b'"').count();
+        !matches!(source.byte_before(end), b'}' | b']') || quotes() % 2 == 0
+    };
+    let comment = (source.byte(start) == b'/').then(|| comment_end(source, start, usize::MAX));
+    comment.flatten().filter(is_plain).unwrap_or(at)
 }

@@ -2,7 +2,7 @@
 
 use super::brackets::is_in_name;
 use super::candidate::{Shape, Standing, is_citation};
-use crate::fix::{Grade, Kind, Span};
+use crate::fix::{Fix, Grade, Kind, Span};
 use crate::reading::Reading;
 use crate::reply::fence::starts_line;
 use crate::reply::markers::marker_at;
@@ -10,7 +10,7 @@ use crate::scan;
 use crate::source::{Source, is_line_break};
 use crate::tape::View;
 use crate::text::Unit;
-use crate::tolerant::lookahead::{Member, member_at, skip_blank};
+use crate::tolerant::lookahead::{Member, member_at, skip_blank, starts_quoted_member};
 use crate::tolerant::quotes::Quote;
 
 pub(super) fn is_decoration(byte: u8) -> bool {
@@ -72,18 +72,19 @@ pub(super) fn is_remark<U: Unit>(source: &Source<U>, reading: &Reading) -> bool 
 pub(super) enum Writing {
     /// It is meant as data.
     Data,
-    /// It reads as a value, but prose writes the like: an interval, `{}`, braces with a bare key.
+    /// It reads as a value, but prose writes the like: an interval, `{}`, braces with bare words.
     Aside,
     /// A phrase in brackets, an index, a link, a checkbox or a bracket that was never closed.
     Noise,
 }
 
-/// `wants_scalars` says that the schema asks for a list of scalars.
+/// `wants_scalars` says that the schema asks for a list of scalars, and `wants_array` for any list.
 pub(super) fn writing<U: Unit>(
     source: &Source<U>,
     reading: &Reading,
     standing: Standing,
     wants_scalars: bool,
+    wants_array: bool,
 ) -> Writing {
     let (kinds, shape, span) = (reading.kinds(), Shape::of(reading), &reading.span);
     let (is_cut, is_damaged) = (kinds.contains(Kind::Truncated), kinds.grade() >= Grade::Guessed);
@@ -101,6 +102,22 @@ pub(super) fn writing<U: Unit>(
     let is_phrase = count == 1 && kinds.contains(Kind::BareValue)
         || count == 0 && kinds.contains(Kind::Placeholder);
     let is_wiki_link = reading.tape.len() == 3 && source.starts_with(span.start, b"[[");
+    let is_guessed = (kinds - Kind::Truncated.into()).grade() >= Grade::Guessed;
+    // As a sentence of its own, or as the end of one, if that is what was asked for.
+    let is_stated = || {
+        let lead = source.skip_back(span.start, is_decoration);
+        let follows_sentence = match source.char_before(lead).0 {
+            '.' | '!' | '?' => lead < span.start,
+            char => matches!(char, '。' | '！'),
+        };
+        (follows_sentence
+            || wants_array
+                && shape == Shape::EmptyList
+                && source.byte_before(lead).is_ascii_alphabetic())
+            && !is_damaged
+            && !is_in_name(source.byte_before(span.start))
+            && ends_line(source, reading)
+    };
     match shape {
         _ if is_damaged && leaves_inline_code(source, span) => Writing::Noise,
         Shape::EmptyObject if !is_cut && in_sentence && kinds.contains(Kind::Comment) => {
@@ -108,8 +125,17 @@ pub(super) fn writing<U: Unit>(
         }
         Shape::EmptyObject if !is_cut && is_damaged && !opens_key() => Writing::Noise,
         Shape::EmptyObject if !is_cut && in_sentence && touches_word => Writing::Noise,
-        Shape::EmptyObject if !is_cut && in_sentence => Writing::Aside,
-        _ if shape.is_object() && in_sentence && has_bare_first_key(source, reading) => {
+        Shape::EmptyObject if !is_cut && in_sentence && !is_stated() => Writing::Aside,
+        // Prose writes `{x: x > 0}`, and sets and formulas that touch a word or a command.
+        _ if shape.is_object()
+            && in_sentence
+            && has_bare_first_key(source, reading)
+            && (is_guessed
+                || touches_word
+                || shape.is_empty() && is_cut
+                || !has_named_first_key(source, reading))
+            && (is_cut || !shape.is_empty()) =>
+        {
             Writing::Aside
         }
         _ if shape.is_object() && is_damaged && runs_off(source, reading) => Writing::Noise,
@@ -119,10 +145,44 @@ pub(super) fn writing<U: Unit>(
         _ if !in_sentence => Writing::Data,
         _ if has_words || is_reference(source, reading) => Writing::Noise,
         Shape::EmptyList if !is_cut && span.len() > 2 => Writing::Noise,
+        Shape::EmptyList | Shape::Words | Shape::Numbers if is_stated() => Writing::Data,
         Shape::EmptyList if !is_cut => Writing::Aside,
         _ if wants_scalars && kinds.grade() != Grade::Guessed => Writing::Data,
         _ => Writing::Aside,
     }
+}
+
+/// Whether prose has left a bracket open: it stands in a line of text, starts no record and is never
+/// closed, and only a guess leads from it to a fence or a bracket that starts a later line.
+pub(super) fn is_left_open<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    let span = &reading.span;
+    let is_unclosed = |fix: &Fix| {
+        fix.kind == Kind::Truncated
+            || fix.kind == Kind::MissingBracket && fix.node() == 0 && fix.span().start == span.end
+    };
+    if !reading.fixes.iter().any(is_unclosed) {
+        return false;
+    }
+    let first = source.skip(span.start, |byte| b"[{ ".contains(&byte));
+    let line_end = source.find(span.start, [b'\n']);
+    if starts_line(source, span.start)
+        || is_line_break(source.byte(first))
+        || starts_quoted_member(source, first)
+    {
+        return false;
+    }
+    let (mut at, mut fresh) = (line_end, None);
+    while fresh.is_none() && at <= span.end && !source.is_end(at) {
+        let lead = source.skip_back(at, |byte| byte.is_ascii_whitespace());
+        let next = source.skip_whitespace(at);
+        let is_fresh =
+            b"{[`".contains(&source.byte(next)) && !b",[{".contains(&source.byte_before(lead));
+        (fresh, at) = (is_fresh.then_some(next), source.find(next, [b'\n']));
+    }
+    let is_guess = |fix: &&Fix| fix.kind.grade() == Some(Grade::Guessed);
+    fresh.is_some_and(|fresh| {
+        reading.fixes.iter().filter(is_guess).any(|fix| fix.span().start < fresh)
+    })
 }
 
 /// Whether a bracket in mid-sentence, which did not start like a record, has swallowed more lines.
@@ -158,6 +218,10 @@ fn is_reference<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
         || matches!(before, b')' | b']' | b'\\')
         || after == b'('
         || is_citation(reading) && is_source()
+}
+
+fn has_named_first_key<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
+    !source.byte(skip_blank(source, reading.span.start + 1)).is_ascii_digit()
 }
 
 fn has_bare_first_key<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {

@@ -1,67 +1,64 @@
 //! The short cut for the commonest wrapping: one value on lines of its own, perhaps in a
 //! fence, with plain sentences around it. It gives what the full search would, or nothing.
 
-use super::syntaxes;
-use super::template::is_plainly_filled;
+use super::{pieces, syntaxes};
 use crate::fix::{Kind, Kinds, Span};
 use crate::reply::divider::SIGNS;
 use crate::reply::markers::{leading_marker, trailing_marker};
 use crate::scan;
-use crate::sink::Sink;
 use crate::source::Source;
-use crate::strict::{self, Leniency};
 use crate::text::Unit;
-use crate::tolerant::may_hold_command;
 
-/// Writes the text's one value to `sink`, and gives the kinds of its fixes and its span. On
-/// `None`, what the sink holds is to be thrown away.
-#[inline]
-pub(crate) fn lone_value<U: Unit, S: Sink>(
-    text: &[U],
-    sink: &mut S,
-    mut leniency: impl Leniency,
-) -> Option<(Kinds, Span)> {
-    let source = Source::new(text, true);
-    // With nothing before it, a value has been tried as the whole text already.
-    if matches!(source.byte(0), b'{' | b'[') {
-        return None;
+/// A bracket that starts its line, with nothing before it that the search would stop at.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Lone {
+    pub start: usize,
+    /// Where the prose before it ends: at its fence, if it has one.
+    lead: usize,
+}
+
+impl Lone {
+    #[inline]
+    pub fn in_text<U: Unit>(text: &[U]) -> Option<Self> {
+        let source = Source::new(text, true);
+        let lead = scan::find_any(text, 0, SIGNS);
+        let fence = [b"```json\n".as_slice(), b"```\n"]
+            .into_iter()
+            .find(|fence| source.starts_with(lead, fence));
+        let start = lead + fence.map_or(0, <[u8]>::len);
+        let has_marker = || {
+            let end = source.skip_back(lead, |byte| byte.is_ascii_whitespace());
+            leading_marker(&source, 0).is_some() || trailing_marker(&source, end).is_some()
+        };
+        let is_lone = source.byte_before(lead) == b'\n'
+            && matches!(source.byte(start), b'{' | b'[')
+            && (lead == 0 || !has_marker());
+        is_lone.then_some(Self { start, lead })
     }
-    let sign = scan::find_any(text, 0, SIGNS);
-    let starts_plainly = sign == 0 || source.byte(0).is_ascii_alphabetic();
-    let fence = [b"```json\n".as_slice(), b"```\n"]
-        .into_iter()
-        .find(|fence| source.starts_with(sign, fence));
-    let start = sign + fence.map_or(0, <[u8]>::len);
-    // A key, a call, a member, other syntax or reasoning may lead to the value.
-    let has_telling_lead = || {
-        let end = source.skip_back(sign, |byte| byte.is_ascii_whitespace() || byte == b':');
-        b"\"'(,".contains(&source.byte_before(end))
-            || syntaxes::is_led_by_other_syntax(&source, start)
-            || leading_marker(&source, 0).is_some()
-            || trailing_marker(&source, end).is_some()
-    };
-    if !starts_plainly
-        || source.byte_before(sign) != b'\n'
-        || !matches!(source.byte(start), b'{' | b'[')
-        || sign > 0 && has_telling_lead()
-        || !is_plainly_filled(text, start)
-        || may_hold_command(&text[start..])
-    {
-        return None;
+
+    /// The kinds that the text around the `value` gives it, unless that text casts doubt on it.
+    #[inline]
+    pub fn surroundings<U: Unit>(self, text: &[U], value: &Span) -> Option<Kinds> {
+        let (source, is_fenced) = (Source::new(text, true), self.start > self.lead);
+        let is_closed = is_fenced && source.starts_with(value.end, b"\n```");
+        let end = value.end + if is_closed { 4 } else { 0 };
+        let next = scan::skip_whitespace(text, end);
+        let has_more = next < text.len();
+        let is_plain = || {
+            source.byte(end) == b'\n'
+                && source.byte(next).is_ascii_alphabetic()
+                && scan::find_any(text, next, SIGNS) == text.len()
+        };
+        let is_doubted = || {
+            syntaxes::is_in_other_syntax(&source, value, is_fenced)
+                || syntaxes::is_argument(&source, value, 0, false)
+                || pieces::json_beside(&source, value).is_some()
+        };
+        let kinds = [
+            is_fenced.then_some(Kind::Fence),
+            (self.lead > 0 || has_more).then_some(Kind::Prose),
+            has_more.then_some(Kind::AmidProse),
+        ];
+        ((!has_more || is_plain()) && !is_doubted()).then(|| kinds.into_iter().flatten().collect())
     }
-    let mut end = start + strict::parse_value_with(&text[start..], 0, sink, &mut leniency).ok()?;
-    let span = start..end;
-    if fence.is_some() && source.starts_with(end, b"\n```") {
-        end += 4;
-    }
-    let next = scan::skip_whitespace(text, end);
-    let has_more = next < text.len();
-    let is_plain = || {
-        source.byte(end) == b'\n'
-            && source.byte(next).is_ascii_alphabetic()
-            && scan::find_any(text, next, SIGNS) == text.len()
-    };
-    let kinds = [fence.map(|_| Kind::Fence), (sign > 0 || has_more).then_some(Kind::Prose)];
-    let kinds = leniency.kinds() | kinds.into_iter().flatten().collect::<Kinds>();
-    (!has_more || is_plain()).then_some((kinds, span))
 }

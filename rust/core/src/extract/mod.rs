@@ -8,6 +8,7 @@ mod candidate;
 mod choice;
 mod container;
 mod guess;
+mod label;
 mod layout;
 mod lone;
 mod pieces;
@@ -18,9 +19,10 @@ mod surroundings;
 mod syntaxes;
 mod template;
 
-pub(crate) use lone::lone_value;
+pub(crate) use lone::Lone;
 pub(crate) use progress::InHand;
 pub(crate) use surroundings::amid_prose;
+pub(crate) use template::{is_skeleton, may_be_placeholder};
 
 use std::mem;
 
@@ -133,13 +135,18 @@ pub struct Extractor {
     pub(crate) budget: Budget,
     /// The conversions that may give a candidate the schema's shape.
     coerce: Kinds,
+    /// Whether a bare word or number may be the answer, where the schema asks for one.
+    takes_labels: bool,
+    takes_any_bracket: bool,
 }
 
 impl Extractor {
     /// Prepares for a new text. With `keeps_all` every value is kept, and not only the best.
-    pub fn reset(&mut self, options: &Options, locate: bool, keeps_all: bool) {
-        self.reader.reset(options.partial, options.latex, locate);
+    pub fn reset(&mut self, options: &Options, keeps_all: bool) {
+        self.reader.reset(options.partial, options.latex_mode());
+        self.takes_labels = options.refused(Kind::BareLabel.into()).is_empty();
         (self.choice.keeps_all, self.coerce) = (keeps_all, options.coerce);
+        self.takes_any_bracket = options.takes_any_bracket;
         self.forget();
         (self.divider, self.state) = (Divider::new(options.thinking), State::TextStart);
         (self.reasoning, self.region) = (0, Region::default());
@@ -165,7 +172,7 @@ impl Extractor {
                     return Err(Halt::Limit(Limit::Results));
                 }
                 State::TextStart => self.enter_text(source)?,
-                State::RegionStart => self.enter_region(source)?,
+                State::RegionStart => self.enter_region(source, schema)?,
                 State::Bracket(at) => self.visit_bracket(source, at)?,
                 State::Container(standing) => self.container(source, schema, standing)?,
                 State::LoneValue => self.lone_value(source, schema)?,
@@ -191,6 +198,11 @@ impl Extractor {
     /// The chosen value, or the last one if all are kept.
     pub fn best(&mut self) -> Option<&mut Reading> {
         self.choice.has_value().then_some(&mut self.choice.best)
+    }
+
+    /// Puts the chosen value in the place of `other`, whose memory it keeps. Says whether there is one.
+    pub fn swap_best(&mut self, other: &mut Reading) -> bool {
+        self.best().map(|best| mem::swap(best, other)).is_some()
     }
 
     /// Takes every value, in order.
@@ -387,7 +399,10 @@ impl Extractor {
         let raw_call = self.calls.raw.clone().filter(|call| call.start > held.span.start);
         let first = rivals.first().map(|rival| rival.span.clone());
         let mut rival = first.or(self.choice.gap.take()).or(self.calls.second.take()).or(raw_call);
-        let likeliest = rivals.into_iter().filter(|rival| !rival.claim.is_cut).chain([&held]);
+        let likeliest = rivals
+            .into_iter()
+            .filter(|rival| !rival.claim.is_cut && !rival.claim.is_label)
+            .chain([&held]);
         let likeliest = rival
             .as_ref()
             .and_then(|_| likeliest.max_by_key(|value| guess::likelihood(source, value)).cloned());

@@ -23,8 +23,17 @@ impl Extractor {
         (self.region.wrapper, self.state) = (wrapper, State::RegionStart);
     }
 
-    pub(super) fn enter_region<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
+    pub(super) fn enter_region<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        schema: Option<&Schema>,
+    ) -> Result<(), Halt> {
         let start = self.skip_margins(source, self.divider.position());
+        if let Some(schema) = schema.filter(|schema| self.takes_labels && schema.wants_scalar())
+            && self.label(source, schema, start)?
+        {
+            return Ok(());
+        }
         let (symbol, _) = source.symbol(start);
         let has_head = matches!(source.byte(start), b'{' | b'[');
         let is_headless = !has_head

@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use foldhash::fast::FixedState;
 
 use super::candidate::{Claim, Shape, Standing};
-use super::template::Content;
+use super::template::{Content, outline};
 use crate::fix::{Fix, Span};
 use crate::memory::{self, Buffer};
 use crate::reading::Reading;
@@ -61,10 +61,17 @@ impl Others {
             return Vec::new();
         }
         let (mut form, keys) = (None, memory::set_of(keys_of(reading)));
-        let (mut rivals, mut starts) = (Vec::new(), (0, 0));
+        let (mut rivals, mut starts, mut types) = (Vec::new(), (0, 0), None);
         for &(ref other, form_end, keys_end) in &self.candidates {
             let shares_key = self.keys[starts.1..keys_end].iter().any(|key| keys.contains(key));
-            if could_be_answer(other, chosen, shares_key, has_schema)
+            // `{"ok": "bool"}` is the form that a later `{"ok": true}` fills in.
+            let is_its_form = other.claim.describes.is_some()
+                && other.span.start < chosen.span.start
+                && chosen.claim.stands_out()
+                && !chosen.claim.looks_like_form
+                && other.claim.describes == *types.get_or_insert_with(|| outline(reading, false));
+            if !is_its_form
+                && could_be_answer(other, chosen, shares_key, has_schema)
                 && self.forms[starts.0..form_end] != **form.get_or_insert_with(|| form_of(reading))
             {
                 memory::push(&mut rivals, other);
@@ -113,10 +120,10 @@ fn could_be_answer(
         (own, shape) => shares_key || own.is_list() && shape.is_list(),
     };
     let is_template =
-        other.content == Content::Bare || other.content == Content::Sketch && !is_later;
+        other.content == Content::Bare || other.content != Content::Filled && !is_later;
     match (other.shape, chosen.shape) {
         _ if other.fit == Fit::Echo || is_program => false,
-        // It shows the form of the answer, which a value that stands lower must then have.
+        // A template that stands out is a rival only to a value in prose that has other keys.
         _ if is_template && chosen.content == Content::Filled => {
             other.fit == Fit::Rival && other.stands_out() && !chosen.stands_out() && !is_alike
         }

@@ -29,7 +29,8 @@ pub(super) fn note<U: Unit>(
         note_gap(source, markup, span.end..to, &mut reading.fixes);
         let is_text =
             |fix: &Fix| fix.kind.grade() == Some(Grade::Extracted) && fix.kind != Kind::Bom;
-        if reading.fixes[first..].iter().any(is_text) && Content::of(reading) != Content::Filled {
+        let is_template = || matches!(Content::of(reading), Content::Bare | Content::Sketch);
+        if reading.fixes[first..].iter().any(is_text) && is_template() {
             reading.fixes.push(Fix::new(Kind::Template, span.clone(), 0));
         }
         from = span.end;

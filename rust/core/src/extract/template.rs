@@ -1,13 +1,21 @@
 //! Values that only show the form of an answer, such as `{"answer": "___"}`.
 
-use crate::fix::Kind;
+use std::hash::{BuildHasher, Hasher};
+
+use foldhash::fast::FixedState;
+
+use crate::fix::{Kind, Kinds};
 use crate::reading::Reading;
-use crate::scan;
 use crate::tape::{Value, View};
 use crate::text::Unit;
 
-const TYPE_NAMES: [&str; 8] =
-    ["string", "str", "integer", "int", "number", "float", "boolean", "bool"];
+/// The names of the types of strings, numbers and booleans.
+const TYPE_NAMES: [&[&str]; 3] =
+    [&["string", "str"], &["integer", "int", "number", "float"], &["boolean", "bool"]];
+
+fn named_type(text: &[u8]) -> Option<usize> {
+    TYPE_NAMES.iter().position(|names| names.iter().any(|name| name.as_bytes() == text))
+}
 
 /// What the scalars of a value are.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -16,27 +24,62 @@ pub(super) enum Content {
     Bare,
     /// Placeholders, beside `0`, `null` or `""`, which may be meant.
     Sketch,
+    /// At least as many placeholders as other scalars that say something.
+    Skeleton,
     Filled,
 }
 
 impl Content {
     pub(super) fn of(reading: &Reading) -> Self {
         let mut has_placeholder = reading.kinds().contains(Kind::Placeholder);
-        let mut has_blank = false;
-        let holds_filled = any_scalar(reading, |key, scalar| {
+        let (mut has_blank, mut gaps, mut filled) = (false, 0, 0);
+        any_scalar(reading, |key, scalar| {
             match scalar {
                 _ if is_blank(&scalar) => has_blank = true,
-                View::String(text) if is_placeholder(key, text) => has_placeholder = true,
-                _ => return true,
+                View::String(text) if is_placeholder(key, text) => {
+                    has_placeholder = true;
+                    // Beside real content, `<b>` is a tag, and `...` in a list is a token.
+                    let is_tag = text[0] == b'<'
+                        && (!text.contains(&b' ') || text.contains(&b'"'))
+                        && text[1..text.len() - 1] != *key;
+                    gaps += usize::from(!is_tag && !key.is_empty());
+                }
+                _ => filled += 1,
             }
-            false
+            2 * filled > reading.tape.len()
         });
-        match (holds_filled || !has_placeholder, has_blank) {
-            (true, _) => Self::Filled,
+        match (filled, has_blank) {
+            _ if !has_placeholder || filled > gaps => Self::Filled,
+            (1.., _) => Self::Skeleton,
             (_, true) => Self::Sketch,
             _ => Self::Bare,
         }
     }
+}
+
+/// Whether a value with other text around it is mostly placeholders, but not only.
+pub(crate) fn is_skeleton(reading: &Reading) -> bool {
+    const AROUND: Kinds = Kinds::of(&[Kind::Fence, Kind::Prose, Kind::Reasoning, Kind::Tag]);
+    reading.kinds().meets(AROUND) && Content::of(reading) == Content::Skeleton
+}
+
+/// A hash of the keys of an object of scalars and of their types: those that they have, or with
+/// `as_named` those that they name.
+pub(super) fn outline(reading: &Reading, as_named: bool) -> Option<u64> {
+    let View::Object(members) = reading.tape.root().view() else { return None };
+    let mut hasher = FixedState::default().build_hasher();
+    for (key, value) in members {
+        hasher.write(key);
+        hasher.write_usize(match value.view() {
+            View::String(text) if as_named => named_type(text)?,
+            _ if as_named => return None,
+            View::String(_) => 0,
+            View::Int(_) | View::BigInt(_) | View::Float(_) => 1,
+            View::Bool(_) => 2,
+            _ => return None,
+        });
+    }
+    Some(hasher.finish())
 }
 
 /// Whether a value holds only names of types and blanks, as `{"name": "string", "age": 0}` does.
@@ -46,9 +89,7 @@ pub(super) fn looks_like_form(reading: &Reading) -> bool {
     let holds_other = any_scalar(reading, |_, scalar| {
         match scalar {
             _ if is_blank(&scalar) => weight += 1,
-            View::String(text) if TYPE_NAMES.iter().any(|name| name.as_bytes() == text) => {
-                weight += 2
-            }
+            View::String(text) if named_type(text).is_some() => weight += 2,
             _ => return true,
         }
         false
@@ -78,6 +119,7 @@ fn is_blank(scalar: &View) -> bool {
 /// Whether a string is `...`, `…`, `___`, `???`, `<some words>`, or its own key in brackets.
 fn is_placeholder(key: &[u8], text: &[u8]) -> bool {
     match text {
+        _ if !may_be_placeholder(text) => false,
         [sign @ (b'.' | b'_' | b'?'), _, _, ..] => text.iter().all(|byte| byte == sign),
         [b'<', first, inside @ .., b'>'] => {
             (first.is_ascii_alphabetic() || *first > 127)
@@ -99,33 +141,14 @@ fn is_placeholder(key: &[u8], text: &[u8]) -> bool {
     }
 }
 
-/// Whether the JSON at `at` soon shows a scalar that no template holds. It looks only at the first
-/// character of each.
-#[inline]
-pub(super) fn is_plainly_filled<U: Unit>(text: &[U], mut at: usize) -> bool {
-    let mut is_value = false;
-    for _ in 0..64 {
-        let byte;
-        (at, byte) = scan::next_token(text, at);
-        match byte {
-            b'1'..=b'9' | b't' | b'f' if is_value => return true,
-            b'"' | b'\'' if is_value && opens_words(text, at + 1) => return true,
-            b'"' | b'\'' => at = scan::find_any(text, at + 1, [byte, b'\\']),
-            _ => {}
-        }
-        if matches!(scan::byte_at(text, at), b'\\' | b'`' | b'/' | b'#' | 0) {
-            break;
-        }
-        (at, is_value) = (at + 1, matches!(byte, b':' | b'['));
-    }
-    false
-}
-
-#[inline]
-fn opens_words<U: Unit>(text: &[U], at: usize) -> bool {
-    match scan::byte_at(text, at) {
-        b'.' | b'_' | b'?' | b'<' | b'[' | b'{' | b'$' | b'"' | b'\'' | b'\\' => false,
-        0..128 => true,
-        _ => crate::text::code_point_at(text, at).is_some_and(|(code, _)| code != '…' as u32),
+/// Whether a string starts and ends as a placeholder does.
+#[inline(always)]
+pub(crate) fn may_be_placeholder<U: Unit>(text: &[U]) -> bool {
+    let (Some(first), Some(last)) = (text.first(), text.last()) else { return false };
+    match first.byte() {
+        b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' => false,
+        sign @ (b'.' | b'_' | b'?') => last.byte() == sign,
+        b'<' | b'[' | b'{' | b'$' => b">]}".contains(&last.byte()),
+        _ => crate::text::code_point_at(text, 0).is_some_and(|(code, _)| code == '…' as u32),
     }
 }

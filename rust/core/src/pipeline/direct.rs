@@ -2,18 +2,16 @@
 //!
 //! It only ever accepts, and only what [`Pipeline::judge`](super::Pipeline::judge) would.
 
-use super::verdict::closed_schema;
-use super::wary::{self, Wary};
-use super::{Stop, Task, Verdict};
-use crate::extract::lone_value;
+use super::{Pipeline, Stop, Task, Verdict};
+use crate::extract::Lone;
 use crate::fix::{Kinds, Span};
 use crate::limits::LIMITS;
 use crate::scan::byte_at;
-use crate::schema::Schema;
 use crate::sink::{Container, Flow, Sink, Stopped};
 use crate::strict::{self, Leniency, Strict};
 use crate::text::{Run, Unit};
 use crate::tolerant::Habits;
+use crate::warnings::{Wary, has_marks};
 
 /// From this size on, a text is repaired only on a tape. That needs nothing of the caller's, so
 /// it pays for the caller to let other threads run meanwhile.
@@ -48,34 +46,44 @@ fn accept<U: Unit, S: Sink>(
     sink: &mut S,
     leniency: impl Leniency,
 ) -> Option<(Verdict, Span)> {
-    let options = &task.options;
+    let converts = !task.options.coerce.is_empty();
     if task.stop != Stop::Complete
-        || !options.takes_as_is(text)
-        // Other conversions may change a value that is valid.
-        || !(options.coerce - Kinds::BASIC_COERCIONS).is_empty()
-        || size_of_val(text) > LIMITS.text_bytes
+        || task.options.is_of_old_batch
+        || task.guard.is_some_and(|guard| guard.needs_object) && byte_at(text, 0) != b'{'
+        || task.lowering.is_some_and(|lowering| lowering.wrapper().is_some())
+        // For a type, a conversion may change a value that is valid.
+        || converts && task.typed.is_some()
     {
         return None;
     }
-    let schema = task.schema.filter(|_| task.validates || !options.coerce.is_empty());
-    let is_wary = !(options.deny & Kinds::WARNINGS).is_empty()
-        || task.lowering.is_some()
-        || task.guard.is_some();
-    let (kinds, span) = match schema {
-        _ if is_wary => read_warily(text, task, schema, sink),
-        None => read(text, sink, leniency),
-        Some(schema) => read(text, &mut schema.screen(sink)?, leniency),
+    let schema = task.schema.filter(|_| task.validates || converts);
+    let (kinds, span) = match task.typed.map(|typed| typed.as_written).or(schema) {
+        None => read(text, task, sink, leniency),
+        Some(schema) => {
+            let mut screen = schema.screen(sink)?;
+            screen.stops_at_stray_key = task.typed.is_some();
+            read(text, task, &mut screen, leniency)
+        }
     }?;
-    let verdict = || Verdict { grade: Some(kinds.grade()), kinds, cause: None };
-    options.refused(kinds).is_empty().then(|| (verdict(), span))
+    let verdict = Verdict { grade: Some(kinds.grade()), kinds, cause: None };
+    task.refused(kinds).is_empty().then(|| {
+        Pipeline::assert_agrees(text, task, verdict);
+        (verdict, span)
+    })
 }
 
+/// Writes the text's value to `sink`, if that needs no search and shows no damage. Gives the kinds
+/// of its fixes and warnings, and its span.
 #[inline(always)]
-fn read<U: Unit, S: Sink>(
+pub(super) fn read<U: Unit, S: Sink>(
     text: &[U],
+    task: &Task,
     sink: &mut S,
     mut leniency: impl Leniency,
 ) -> Option<(Kinds, Span)> {
+    if task.options.thinking || size_of_val(text) > LIMITS.text_bytes {
+        return None;
+    }
     // Most texts that are cut off or go on in prose are ruled out before anything is built.
     let ends_with =
         |closer| text.iter().map(|unit| unit.byte()).rfind(|&byte| byte > b' ') == closer;
@@ -83,42 +91,43 @@ fn read<U: Unit, S: Sink>(
         b'{' if !ends_with(Some(b'}')) => return None,
         b'[' if !ends_with(Some(b']')) => return None,
         b'A'..=b'Z' | b'`'..=b'z' if text.len() > "Infinity".len() => {
-            return wrapped(text, sink, leniency);
+            return read_wrapped(text, task, sink, leniency);
         }
         _ => {}
     }
-    strict::parse_with(text, sink, &mut leniency).ok().map(|()| (leniency.kinds(), 0..text.len()))
+    if !(S::STOPS_AT_DUPLICATE && task.takes_json_unseen()) {
+        return read_warily(text, task, sink, leniency);
+    }
+    strict::parse_with(text, sink, &mut leniency).ok()?;
+    (leniency.kinds().is_empty() || !has_marks(text)).then(|| (leniency.kinds(), 0..text.len()))
 }
 
-#[inline(never)]
-fn wrapped<U: Unit, S: Sink>(
-    text: &[U],
-    sink: &mut S,
-    leniency: impl Leniency,
-) -> Option<(Kinds, Span)> {
-    lone_value(text, sink, leniency)
-}
-
-/// Reads exact JSON that gives no warning, and has no lowering to undo.
 #[inline(never)]
 fn read_warily<U: Unit, S: Sink>(
     text: &[U],
     task: &Task,
-    schema: Option<&Schema>,
     sink: &mut S,
+    mut leniency: impl Leniency,
 ) -> Option<(Kinds, Span)> {
-    let lacks_object =
-        task.guard.is_some_and(|guard| guard.needs_object) && byte_at(text, 0) != b'{';
-    let is_wrapped = task.lowering.is_some_and(|lowering| lowering.wrapper().is_some());
-    if lacks_object || is_wrapped || !wary::can_vouch_for(text, task) {
-        return None;
-    }
-    let mut sink = Wary::new(sink, task.lowering.is_none());
-    let parsed = match closed_schema(task).or(schema) {
-        None => strict::parse(text, &mut sink),
-        Some(schema) => strict::parse(text, &mut schema.screen(&mut sink)?),
-    };
-    parsed.ok().map(|()| (Kinds::NONE, 0..text.len()))
+    let mut sink = Wary::new(sink);
+    sink.takes_null = task.lowering.is_none();
+    strict::parse_with(text, &mut sink, &mut leniency).ok()?;
+    (!has_marks(text)).then(|| (leniency.kinds(), 0..text.len()))
+}
+
+#[inline(never)]
+fn read_wrapped<U: Unit, S: Sink>(
+    text: &[U],
+    task: &Task,
+    sink: &mut S,
+    mut leniency: impl Leniency,
+) -> Option<(Kinds, Span)> {
+    let lone = Lone::in_text(text).filter(|lone| !has_marks(&text[lone.start..]))?;
+    let mut sink = Wary::new(sink);
+    (sink.takes_null, sink.takes_placeholder) = (task.lowering.is_none(), false);
+    let length = strict::parse_value_with(&text[lone.start..], 0, &mut sink, &mut leniency).ok()?;
+    let span = lone.start..lone.start + length;
+    Some((lone.surroundings(text, &span)? | leniency.kinds(), span))
 }
 
 /// Builds nothing, and stops at an integer that may be too long for the caller.

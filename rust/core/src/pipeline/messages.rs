@@ -7,6 +7,7 @@ use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::limits::Limit;
 use crate::path::{self, push_printable};
 use crate::remedy::{Remedy, Syntax};
+use crate::reply::markers::ends_turn;
 use crate::scan;
 use crate::schema::Violation;
 use crate::source::Source;
@@ -92,10 +93,14 @@ impl Report {
     }
 
     fn remedy(&self) -> Remedy {
-        let refused = self.options.refused(self.verdict.kinds);
-        match (refused & self.options.deny).iter().next() {
-            Some(denied) => Remedy::StopDenying(denied),
-            None => Remedy::Allow((self.verdict.kinds - Kinds::COERCIONS).grade()),
+        let mut refused = self.refused.iter();
+        match ((self.refused & self.options.deny).iter().next(), refused.next(), refused.next()) {
+            (Some(denied), ..) => Remedy::StopDenying(denied),
+            (_, Some(only), None) if only.grade().is_none() => Remedy::AllowKind(only),
+            _ if self.refused.meets(Kinds::WARNINGS) => {
+                Remedy::Allow(self.verdict.kinds.grade().max(Grade::Guessed))
+            }
+            _ => Remedy::Allow((self.verdict.kinds - self.options.coerce).grade()),
         }
     }
 
@@ -129,7 +134,18 @@ impl Report {
             Cause::Refused => "The request was refused.".into(),
             Cause::Paused => "Your reply was paused before it was complete.".into(),
             Cause::Failed => "Your reply did not end normally, so it may be incomplete.".into(),
-            Cause::NoJson => format!("Your reply has no JSON in it{}.", self.why_no_json(text)),
+            Cause::NoJson => match &self.labels {
+                Some(labels) => format!("Answer with one of {labels}, and nothing else."),
+                None => format!("Your reply has no JSON in it{}.", self.why_no_json(text)),
+            },
+            Cause::Truncated
+                if self.stop == Stop::Complete && (self.is_stop_known || ends_turn(text)) =>
+            {
+                format!(
+                    "Your JSON is left open{}. Write all of it again, and close every quote and bracket.",
+                    self.where_cut()
+                )
+            }
             Cause::Truncated => {
                 format!(
                     "Your reply was cut off{}. Write all of it again, shorter if you can.",
@@ -178,8 +194,40 @@ impl Report {
         if refused.len() > LISTED_FAULTS {
             let _ = write!(out, "\n- and {} more", refused.len() - LISTED_FAULTS);
         }
+        let mut cures = Vec::from_iter(refused.iter().filter_map(|&fix| cure(&source, fix)));
+        cures.sort_unstable();
+        cures.dedup();
+        cures.iter().for_each(|cure| _ = write!(out, "\n{cure}"));
         out
     }
+}
+
+/// How to write what was meant, for a fault that does not show that by itself.
+fn cure<U: Unit>(source: &Source<U>, fix: Fix) -> Option<&'static str> {
+    Some(match (fix.kind, source.byte(fix.span().start + 1)) {
+        (Kind::SuspiciousEscape, b'b') => {
+            r"Write \\b for a backslash and b, or \u0008 for a backspace."
+        }
+        (Kind::SuspiciousEscape, b'f') => {
+            r"Write \\f for a backslash and f, or \u000c for a form feed."
+        }
+        (Kind::SuspiciousEscape, b'n') => {
+            r"Write \\n for a backslash and n, or \u000a for a line break."
+        }
+        (Kind::SuspiciousEscape, b'r') => {
+            r"Write \\r for a backslash and r, or \u000d for a carriage return."
+        }
+        (Kind::SuspiciousEscape, _) => r"Write \\t for a backslash and t, or \u0009 for a tab.",
+        (Kind::AmbiguousEscape | Kind::InvalidEscape | Kind::Latex, _) => {
+            r"Write each backslash of the content as \\. Before a letter, write a line break as \u000a and a tab as \u0009."
+        }
+        (Kind::HalfEscaped, _) => {
+            r"Write each backslash of the content as \\ and each line break as \n. An apostrophe needs no escape."
+        }
+        (Kind::SplitNumber, _) => "Write 1200 for one number, or 1, 200 for two.",
+        (Kind::Elision, _) => "Write all the content out, with no comment or placeholder.",
+        _ => return None,
+    })
 }
 
 /// The part of its line that is around `at`.

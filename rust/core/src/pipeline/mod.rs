@@ -5,37 +5,35 @@
 //! again to say where everything is.
 
 mod direct;
+mod elements;
 mod messages;
 mod options;
 mod report;
 mod rows;
 mod stop;
 mod verdict;
-mod wary;
 
 #[cfg(feature = "batch")]
 pub(crate) use direct::accept_as_written;
 pub use direct::{LARGE_BYTES, accept_directly, accept_in_place};
+pub use elements::Element;
 pub use messages::Rejection;
-pub use options::{Cause, Guard, Options, Task};
+pub use options::{Cause, DropIn, Guard, Options, Task, Typed};
 pub use report::Report;
 pub use stop::Stop;
 pub use verdict::Verdict;
 
-use std::mem;
-
-use crate::extract::{Extractor, lone_value};
+use crate::extract::Extractor;
 use crate::fix::Kinds;
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
 use crate::schema::{Budget, Violations};
 use crate::sink::{Discard, Sink};
 use crate::source::{Halt, Source};
-use crate::strict::{self, ErrorKind, Leniency, Strict};
+use crate::strict::{self, ErrorKind, Leniency, RawControls, Strict};
 use crate::tape::Value;
 use crate::text::Unit;
 use crate::tolerant::Habits;
-use crate::warnings;
 use verdict::{Found, Overrun};
 
 /// Working memory for a larger text than this is not kept for the next.
@@ -53,22 +51,70 @@ impl Pipeline {
     #[inline]
     pub fn judge<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
         self.found.clear();
-        self.extractor.budget = Budget::default();
-        let read = if (task.options.deny & Kinds::WARNINGS).is_empty() {
-            self.read(text, task)
-        } else if self.read_unsuspicious(text, task) {
-            Ok(Some(Kinds::NONE))
-        } else {
-            let report = self.report(text, task);
-            self.found = report.found;
-            return report.verdict;
+        let Some(kinds) = self.read_directly(text, task) else {
+            return self.judge_in_full(text, task);
         };
-        if let Ok(Some(kinds)) = read {
-            return self.found.settle(kinds, text.len(), task, &mut self.extractor.budget);
+        self.extractor.budget = Budget::default();
+        let verdict = self.found.settle(kinds, text.len(), task, &mut self.extractor.budget);
+        Self::assert_agrees(text, task, verdict);
+        verdict
+    }
+
+    /// [`Pipeline::judge`], for a text that [`accept_directly`] has turned down.
+    #[inline]
+    pub fn judge_again<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
+        // Then it was the text itself, which the short cut would turn down again.
+        let is_unconstrained = task.schema.is_none()
+            && task.stop == Stop::Complete
+            && size_of_val(text) < LARGE_BYTES
+            && task.drop_in != Some(DropIn::Lenient);
+        if is_unconstrained { self.judge_in_full(text, task) } else { self.judge(text, task) }
+    }
+
+    #[inline]
+    fn read_directly<U: Unit>(&mut self, text: &[U], task: &Task) -> Option<Kinds> {
+        let reading = &mut self.found.reading;
+        let mut controls = RawControls::default();
+        let is_json = task.takes_json_unseen()
+            && Ok(true)
+                == match task.drop_in {
+                    Some(DropIn::Lenient) => is_one_value(text, &mut reading.tape, &mut controls),
+                    _ => is_one_value(text, &mut reading.tape, &mut Strict),
+                };
+        let (kinds, span) = match is_json {
+            true => (controls.kinds(), 0..text.len()),
+            false => {
+                reading.tape.clear();
+                direct::read(text, task, &mut reading.tape, Habits::default())?
+            }
+        };
+        let end = text[..span.end].iter().rposition(|unit| unit.byte() > b' ');
+        reading.span = span.start..end.map_or(0, |last| last + 1);
+        Some(kinds)
+    }
+
+    fn judge_in_full<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
+        self.found.clear();
+        let is_found = self.search(text, task, false).map(|only| {
+            only.map(|reading| self.found.reading = reading).is_some()
+                || self.extractor.swap_best(&mut self.found.reading)
+        });
+        if is_found == Ok(true) {
+            return self.found.settle_located(text, task, &mut self.extractor.budget);
         }
-        self.found.reading.clear();
-        self.found.overrun = read.err();
-        Verdict::without_value(read.is_err(), task.stop)
+        self.found.overrun = is_found.err();
+        Verdict::without_value(is_found.is_err(), task.stop)
+    }
+
+    /// In a build with assertions, holds the verdict of a short cut to that of the full search.
+    #[inline(always)]
+    fn assert_agrees<U: Unit>(text: &[U], task: &Task, verdict: Verdict) {
+        // A drop-in does not look for warnings, and only the short cut knows `strict=False`.
+        let unseen = if task.takes_json_unseen() { Kinds::WARNINGS } else { Kinds::NONE };
+        let seen = |verdict: Verdict| Verdict { kinds: verdict.kinds - unseen, ..verdict };
+        if text.len() <= KEPT_UNITS && task.drop_in != Some(DropIn::Lenient) {
+            debug_assert_eq!(seen(verdict), seen(Self::default().judge_in_full(text, task)));
+        }
     }
 
     /// As [`Pipeline::judge`], for a text that is of no use unless it is JSON. Nothing is searched
@@ -76,10 +122,11 @@ impl Pipeline {
     pub fn judge_json<U: Unit>(&mut self, text: &[U], task: &Task) -> Verdict {
         self.found.clear();
         self.extractor.budget = Budget::default();
-        let read = self.read_whole(text, &mut Strict);
+        let read = is_one_value(text, &mut self.found.reading.tape, &mut Strict);
         if read == Ok(true) {
             return self.found.settle(Kinds::NONE, text.len(), task, &mut self.extractor.budget);
         }
+        self.found.reading.clear();
         self.found.overrun = read.err();
         Verdict::without_value(read.is_err(), task.stop)
     }
@@ -91,7 +138,7 @@ impl Pipeline {
 
     /// How the value that was judged last breaks the task's schema.
     pub fn violations(&mut self, task: &Task) -> Result<Violations, Limit> {
-        self.found.violations(task, &mut self.extractor.budget)
+        self.found.violations(task, true, &mut self.extractor.budget)
     }
 
     /// Whether the value that was judged last is no longer the one that was read, because a
@@ -115,62 +162,22 @@ impl Pipeline {
         }
     }
 
-    /// Whether the text is JSON, but for what `leniency` takes. If so, it has been read.
-    #[inline]
-    fn read_whole<U: Unit>(
-        &mut self,
-        text: &[U],
-        leniency: &mut impl Leniency,
-    ) -> Result<bool, Overrun> {
-        let reading = &mut self.found.reading;
-        let outcome = is_one_value(text, &mut reading.tape, leniency);
-        if outcome == Ok(true) {
-            let last = text.iter().rposition(|unit| unit.byte() > b' ');
-            reading.span = 0..last.map_or(0, |last| last + 1);
-        } else {
-            reading.tape.clear();
-        }
-        outcome
-    }
-
-    /// Whether the text is JSON that surely gives no warning. If so, it has been read.
-    fn read_unsuspicious<U: Unit>(&mut self, text: &[U], task: &Task) -> bool {
-        task.options.takes_as_is(text)
-            && self.read_whole(text, &mut Strict) == Ok(true)
-            && wary::rules_out_warnings(text, self.found.reading.tape.root(), task)
-    }
-
-    #[inline]
-    fn read<U: Unit>(&mut self, text: &[U], task: &Task) -> Result<Option<Kinds>, Overrun> {
-        let as_is = task.options.takes_as_is(text);
-        let mut habits = Habits::default();
-        if self.read_whole(text, &mut habits)? && as_is {
-            return Ok(Some(habits.kinds()));
-        }
-        let tape = &mut self.found.reading.tape;
-        if as_is && let Some((kinds, span)) = lone_value(text, tape, Habits::default()) {
-            self.found.reading.span = span;
-            return Ok(Some(kinds));
-        }
-        self.search(text, task, false, false)?;
-        Ok(self.extractor.best().map(|best| {
-            mem::swap(best, &mut self.found.reading);
-            self.found.reading.kinds()
-        }))
-    }
-
+    /// Gives the reading of a text that is JSON. Those of any other are left in the extractor.
     fn search<U: Unit>(
         &mut self,
         text: &[U],
         task: &Task,
-        locate: bool,
         keeps_all: bool,
-    ) -> Result<(), Overrun> {
-        self.extractor.reset(&task.options, locate, keeps_all);
+    ) -> Result<Option<Reading>, Overrun> {
+        self.extractor.budget = Budget::default();
+        if is_one_value(text, &mut Discard, &mut Strict)? && !task.options.thinking {
+            return Ok(Some(rows::located(text, 0, task.latex_mode())));
+        }
+        self.extractor.reset(&task.options, keeps_all);
         let wrapped = task.lowering.and_then(|lowering| lowering.schema_if_wrapped(text));
         match self.extractor.run(&Source::new(text, true), wrapped.or(task.schema)) {
             Err(Halt::Limit(limit)) => Err(Overrun { limit, offset: self.extractor.position() }),
-            _ => Ok(()),
+            _ => Ok(None),
         }
     }
 
@@ -210,19 +217,16 @@ impl Pipeline {
         task: &Task,
         keeps_all: bool,
     ) -> Result<Vec<Reading>, Overrun> {
-        self.extractor.budget = Budget::default();
-        let as_is = task.options.takes_as_is(text);
-        if !(is_one_value(text, &mut Discard, &mut Strict)? && as_is) {
-            if keeps_all
-                && !task.options.thinking
-                && let Some(rows) = rows::with_scalars(text, task.options.latex)
-            {
-                return rows;
-            }
-            self.search(text, task, true, keeps_all)?;
-            return Ok(self.extractor.take_all());
+        if keeps_all
+            && !task.options.thinking
+            && size_of_val(text) <= LIMITS.text_bytes
+            && let Some(rows) = rows::with_scalars(text, task.latex_mode())
+        {
+            self.extractor.budget = Budget::default();
+            return rows;
         }
-        Ok(vec![rows::located(text, 0, false)])
+        let only = self.search(text, task, keeps_all)?;
+        Ok(only.map_or_else(|| self.extractor.take_all(), |reading| vec![reading]))
     }
 
     /// The report on a reading that has a span for every node.
@@ -237,12 +241,9 @@ impl Pipeline {
         task: &Task,
         budget: &mut Budget,
     ) -> Report {
-        let warnings = warnings::find(text, &reading, task.schema, budget);
-        let kinds =
-            reading.kinds() | warnings.iter().map(|warning| warning.kind).collect::<Kinds>();
         let mut found = Found { reading, ..Found::default() };
-        let verdict = found.settle(kinds, text.len(), task, budget);
-        Report::new(found, verdict, warnings, task, budget)
+        let verdict = found.settle_located(text, task, budget);
+        Report::new(found, verdict, task, budget)
     }
 }
 
@@ -256,7 +257,7 @@ fn is_one_value<U: Unit>(
         return Err(Overrun { limit: Limit::TextSize, offset: 0 });
     }
     match strict::parse_with(text, sink, leniency) {
-        Err(error) if error.kind == ErrorKind::Depth && leniency.kinds().is_empty() => {
+        Err(error) if error.kind == ErrorKind::Depth => {
             Err(Overrun { limit: Limit::Depth, offset: error.offset })
         }
         outcome => Ok(outcome.is_ok()),

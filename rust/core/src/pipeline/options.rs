@@ -1,16 +1,16 @@
 //! What the caller asks for, and what a reading can be turned down for.
 
 use super::Stop;
-use crate::fix::{Grade, Kinds};
+use crate::fix::{Grade, Kind, Kinds};
 use crate::scan::skip_whitespace;
 use crate::schema::{Lowering, Schema};
 use crate::text::Unit;
-use crate::tolerant::{Partial, may_hold_command};
+use crate::tolerant::{Latex, Partial};
 
 /// The options that every entry point takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
-    /// The fixes that are accepted.
+    /// The fixes that are accepted, and the signs of damage that are.
     pub allow: Kinds,
     /// The fixes and warnings that are refused, whatever `allow` says.
     pub deny: Kinds,
@@ -20,8 +20,14 @@ pub struct Options {
     pub coerce: Kinds,
     /// Whether the prompt opened a reasoning block, so that the text starts inside it.
     pub thinking: bool,
-    /// Whether `\frac` and the like are LaTeX even in a text that is valid JSON.
+    /// Whether the text is known to hold LaTeX, so that `\tau` and the like need no other sign.
     pub latex: bool,
+    /// Whether the text is read again for a batch that a release before 0.3 stored.
+    #[doc(hidden)]
+    pub is_of_old_batch: bool,
+    /// Whether every bracket starts a value, as it does for json_repair.
+    #[doc(hidden)]
+    pub takes_any_bracket: bool,
 }
 
 impl Default for Options {
@@ -39,28 +45,45 @@ impl Options {
         coerce: Kinds::NONE,
         thinking: false,
         latex: false,
+        is_of_old_batch: false,
+        takes_any_bracket: false,
     };
 
-    /// For the arguments of a call: exact JSON, with nothing suspect in it.
+    /// For the arguments of a call.
     #[doc(hidden)]
-    pub const GUARD: Self = Self { allow: Kinds::NONE, deny: Kinds::WARNINGS, ..Self::DEFAULT };
+    pub const GUARD: Self = Self { allow: Kinds::NONE, ..Self::DEFAULT };
 
-    /// Whether valid JSON means what it says, so that the strict parser alone may read it.
-    #[inline]
-    pub const fn takes_json_as_is(&self) -> bool {
-        !(self.thinking || self.latex)
-    }
-
-    /// As [`Options::takes_json_as_is`], for one text: most have nothing that may be LaTeX.
-    #[inline]
-    pub(crate) fn takes_as_is<U: Unit>(&self, text: &[U]) -> bool {
-        !(self.thinking || self.latex && may_hold_command(text))
+    /// What these options meant before 0.3.
+    #[doc(hidden)]
+    pub fn of_old_batch(mut self) -> Self {
+        let were_guesses = Kinds::of(&[Kind::Apostrophe, Kind::EscapedQuotes]);
+        let allowed_guesses = self.allow & Kinds::of(&[Kind::InnerQuote, Kind::OverEscaped]);
+        self.allow = (self.allow - were_guesses) | allowed_guesses.with_narrower_kinds();
+        self.allow = (self.allow - Kind::BareLabel.into()) | Kinds::DAMAGE | Kind::HalfEscaped;
+        Self { is_of_old_batch: true, ..self }
     }
 
     /// Those of `kinds` that keep a reading from being accepted.
     #[inline]
     pub fn refused(&self, kinds: Kinds) -> Kinds {
-        (kinds - self.allow - Kinds::WARNINGS - Kinds::COERCIONS) | (kinds & self.deny)
+        self.refused_among(kinds, Kinds::DAMAGE)
+    }
+
+    /// `grave` are the warnings that refuse a reading unless they are allowed.
+    #[inline]
+    fn refused_among(&self, kinds: Kinds, grave: Kinds) -> Kinds {
+        (kinds - self.allow - self.coerce - (Kinds::WARNINGS - grave)) | (kinds & self.deny)
+    }
+
+    /// Where the fix `latex` would be refused, JSON keeps its value and gets a warning.
+    pub(crate) fn latex_mode(&self) -> Latex {
+        match self.latex {
+            true => Latex::Expected,
+            _ if self.is_of_old_batch || !self.refused(Kind::Latex.into()).is_empty() => {
+                Latex::NotInJson
+            }
+            _ => Latex::Clear,
+        }
     }
 }
 
@@ -115,10 +138,16 @@ pub struct Task<'s> {
     pub validates: bool,
     /// Why the text ends.
     pub stop: Stop,
+    /// Whether the caller has said so. If not, a text that ends inside its value may have been cut.
+    pub is_stop_known: bool,
     /// How the schema was reshaped for the provider that the text came from.
     pub lowering: Option<&'s Lowering>,
     /// Set when the text is the arguments of a call.
-    pub guard: Option<Guard<'s>>,
+    pub guard: Option<Guard>,
+    /// Set when the schema is a type.
+    pub typed: Option<Typed<'s>>,
+    /// Set when a text that `json.loads` takes must give that value.
+    pub drop_in: Option<DropIn>,
     /// The most digits of an integer that the caller can convert.
     pub integer_digits: usize,
 }
@@ -132,25 +161,80 @@ impl Task<'_> {
         stop: Stop::Complete,
         lowering: None,
         guard: None,
+        typed: None,
+        drop_in: None,
+        is_stop_known: false,
         integer_digits: usize::MAX,
     };
 
+    /// The same for `loads`.
+    pub const DROP_IN: Self = Self { drop_in: Some(DropIn::Strict), ..Self::DEFAULT };
+
     /// No caller may set [`Task::integer_digits`] below this.
     pub const LEAST_INTEGER_DIGITS: usize = 640;
+
+    /// Those of `kinds` that keep a reading from being accepted. A guard tolerates no warning, and
+    /// a drop-in every one in a text that is JSON.
+    #[inline]
+    pub fn refused(&self, kinds: Kinds) -> Kinds {
+        let grave = match (self.guard, self.drop_in) {
+            (Some(_), _) => Kinds::WARNINGS,
+            (_, Some(_)) if (kinds - Kinds::WARNINGS).is_empty() => Kinds::NONE,
+            _ => Kinds::DAMAGE,
+        };
+        self.options.refused_among(kinds, grave)
+    }
+
+    /// The conversions that may be made. A type would make the lossless ones in silence.
+    #[inline]
+    pub(crate) fn conversions(&self) -> Kinds {
+        let is_unasked = self.typed.is_some() && self.guard.is_none();
+        self.options.coerce | if is_unasked { Kinds::LOSSLESS_COERCIONS } else { Kinds::NONE }
+    }
+
+    /// Whether JSON needs no closer look than the strict parser's.
+    #[inline]
+    pub fn takes_json_unseen(&self) -> bool {
+        let Options { thinking, latex, deny, .. } = self.options;
+        self.drop_in.is_some() && !(thinking || latex || deny.meets(Kinds::WARNINGS))
+    }
+
+    pub(super) fn latex_mode(&self) -> Latex {
+        match self.options.latex_mode() {
+            Latex::Clear if self.drop_in.is_some() => Latex::NotInJson,
+            mode => mode,
+        }
+    }
+}
+
+/// Which call of `json.loads` a caller has replaced.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum DropIn {
+    /// The usual one.
+    Strict,
+    /// One with `strict=False`.
+    Lenient,
+}
+
+/// What keeps a type's own validation from converting or dropping a part of the value in silence.
+#[derive(Debug, Clone, Copy)]
+pub struct Typed<'s> {
+    /// Takes the values that the type takes as they are written.
+    pub as_written: &'s Schema,
+    /// Takes all that the type does.
+    pub lenient: &'s Schema,
 }
 
 /// What the arguments of a call must meet, beyond the schema.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Guard<'s> {
+pub struct Guard {
     /// Whether they must be an object, whatever the schema allows.
     pub needs_object: bool,
-    /// For a type: the schema, closed to the keys that the type would drop.
-    pub closed: Option<&'s Schema>,
 }
 
-impl Guard<'_> {
+impl Guard {
     /// The most that a guard may be told to allow.
-    pub const MOST_ALLOWED: Kinds = Kinds::up_to(Grade::Normalized);
+    pub const MOST_ALLOWED: Kinds = Kinds::up_to(Grade::Normalized).with(Kinds::WARNINGS);
 
     /// Whether `arguments` stands for `{}`. A call that was cut off after its name looks the same
     /// as one without arguments, so only the stop can tell.

@@ -9,7 +9,7 @@ use crate::limits::Limit;
 use crate::locator::Locator;
 use crate::memory::{self, Buffer};
 use crate::path::Path;
-use crate::schema::{Budget, Violations};
+use crate::schema::{Budget, Schema, Violations};
 use crate::sink::Discard;
 use crate::strict::Strict;
 use crate::tape::Value;
@@ -22,13 +22,18 @@ pub struct Report {
     pub verdict: Verdict,
     /// What reading took, in the order of the text.
     pub fixes: Vec<Fix>,
-    /// What is accepted but suspect, in the order of the text.
+    /// What is suspect, in the order of the text.
     pub warnings: Vec<Fix>,
     /// How the best reading breaks the schema, whether it is accepted otherwise or not.
     pub violations: Violations,
     pub(super) found: Found,
     pub(super) options: Options,
+    /// The kinds that keep the reading from being accepted.
+    pub(super) refused: Kinds,
     pub(super) stop: Stop,
+    pub(super) is_stop_known: bool,
+    /// The values that the schema lists for a text that has none, in words.
+    pub(super) labels: Option<String>,
     /// Whether the text was held to a guard, which takes few options.
     pub(super) is_guarded: bool,
     pub(super) integer_digits: usize,
@@ -40,11 +45,11 @@ impl Report {
     pub(super) fn new(
         mut found: Found,
         mut verdict: Verdict,
-        mut warnings: Vec<Fix>,
         task: &Task,
         budget: &mut Budget,
     ) -> Self {
         let mut fixes = std::mem::take(&mut found.reading.fixes);
+        let mut warnings = std::mem::take(&mut found.warnings).0;
         let spans = std::mem::take(&mut found.reading.node_spans);
         // The fix of a conversion has the change's index in the place of a node.
         for (index, change) in found.coerced.iter().flat_map(|all| &all.changes).enumerate() {
@@ -58,8 +63,12 @@ impl Report {
         memory::sort_by_key(&mut fixes, |fix| fix.span().start);
         memory::sort_by_key(&mut warnings, |warning| warning.span().start);
         let is_explained = verdict.cause.is_some() && found.overrun.is_none();
-        let violations =
-            if is_explained { found.violations(task, budget) } else { Ok(Violations::default()) };
+        let is_cause = verdict.cause == Some(Cause::Schema);
+        let violations = if is_explained {
+            found.violations(task, is_cause, budget)
+        } else {
+            Ok(Violations::default())
+        };
         if let (&Err(limit), true) = (&violations, task.validates) {
             found.overrun = Some(Overrun { limit, offset: found.reading.span.start });
             verdict.cause = Some(Cause::Limit);
@@ -73,7 +82,10 @@ impl Report {
             violations,
             found,
             options,
+            refused: task.refused(verdict.kinds),
             stop,
+            is_stop_known: task.is_stop_known,
+            labels: None,
             integer_digits: task.integer_digits,
             is_guarded: task.guard.is_some(),
             ended_in_reasoning: false,
@@ -90,7 +102,8 @@ impl Report {
         let found = Found { overrun, ..Found::default() };
         Self {
             ended_in_reasoning,
-            ..Self::new(found, verdict, Vec::new(), task, &mut Budget::default())
+            labels: task.schema.and_then(Schema::labels_in_words),
+            ..Self::new(found, verdict, task, &mut Budget::default())
         }
     }
 
@@ -142,13 +155,12 @@ impl Report {
 
     /// The fixes and warnings that the options refuse: the gravest first, then as in the text.
     pub(super) fn refused(&self) -> Vec<Fix> {
-        let kinds = self.options.refused(self.verdict.kinds);
         let mut refused: Buffer<_> = self
             .fixes
             .iter()
             .chain(&self.warnings)
             .copied()
-            .filter(|fix| kinds.contains(fix.kind))
+            .filter(|fix| self.refused.contains(fix.kind))
             .collect();
         memory::sort_by_key(&mut refused, |fix| std::cmp::Reverse(fix.kind.grade()));
         refused.0

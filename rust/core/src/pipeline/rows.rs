@@ -9,12 +9,12 @@ use crate::sink::Discard;
 use crate::source::Source;
 use crate::strict;
 use crate::text::Unit;
-use crate::tolerant::{Partial, Reader};
+use crate::tolerant::{Latex, Partial, Reader};
 
 /// Every row, if each line that is not blank is JSON and one is a scalar.
 pub(super) fn with_scalars<U: Unit>(
     text: &[U],
-    latex: bool,
+    latex: Latex,
 ) -> Option<Result<Vec<Reading>, Overrun>> {
     let source = Source::new(text, true);
     let bom_end = if let ('\u{FEFF}', end) = source.char(0) { end } else { 0 };
@@ -38,9 +38,9 @@ pub(super) fn with_scalars<U: Unit>(
 }
 
 /// The JSON at `start`, with a span for every node.
-pub(super) fn located<U: Unit>(text: &[U], start: usize, latex: bool) -> Reading {
+pub(super) fn located<U: Unit>(text: &[U], start: usize, latex: Latex) -> Reading {
     let mut reader = Reader::default();
-    reader.reset(Partial::All, latex, true);
+    reader.reset(Partial::All, latex);
     reader.begin(skip_whitespace(text, start));
     let outcome = reader.run(&Source::new(text, true));
     debug_assert!(outcome.is_ok(), "JSON passes no limit of the reader");

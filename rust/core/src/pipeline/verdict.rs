@@ -3,21 +3,26 @@
 //! The order is: the stop, the grade, the warnings, undoing a lowering, the schema, and last a
 //! type's own validation, which [`Verdict::conclude`] runs only on what is otherwise accepted.
 
-use super::{Cause, Stop, Task};
+use std::mem;
+
+use super::{Cause, Stop, Task, Typed, rows};
 use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::limits::{LIMITS, Limit};
+use crate::memory::Buffer;
 use crate::path::SharedPath;
 use crate::reading::Reading;
 use crate::schema::{Budget, Coerced, Conversions, Restored, Schema, Violation, Violations};
 use crate::tape::{Tape, Value, View};
-use crate::tolerant::Partial;
+use crate::text::Unit;
+use crate::tolerant::{Latex, Partial};
+use crate::warnings;
 
 /// What became of a text.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Verdict {
     /// `None` when no value was found.
     pub grade: Option<Grade>,
-    /// The kinds of the fixes. Those of the warnings are among them only if they were looked for.
+    /// The kinds of the fixes and the warnings.
     pub kinds: Kinds,
     /// `None` when the value is accepted.
     pub cause: Option<Cause>,
@@ -53,6 +58,8 @@ pub(crate) struct Overrun {
 #[derive(Debug, Default)]
 pub(super) struct Found {
     pub reading: Reading,
+    /// Empty for a reading that took a short cut.
+    pub warnings: Buffer<Fix>,
     /// The reading with a lowering undone, if that changed it.
     pub restored: Option<Restored>,
     /// That, or the reading, after its conversions, if there were any.
@@ -64,6 +71,7 @@ impl Found {
     #[inline]
     pub fn clear(&mut self) {
         self.reading.clear();
+        self.warnings.clear();
         (self.restored, self.coerced, self.overrun) = (None, None, None);
     }
 
@@ -78,6 +86,18 @@ impl Found {
         self.restored.as_ref().map_or(&self.reading.tape, |restored| &restored.tape)
     }
 
+    /// Holds a reading of `text` that has a span for every node to the task.
+    pub fn settle_located<U: Unit>(
+        &mut self,
+        text: &[U],
+        task: &Task,
+        budget: &mut Budget,
+    ) -> Verdict {
+        self.warnings = warnings::find(text, &self.reading);
+        let warned: Kinds = self.warnings.iter().map(|warning| warning.kind).collect();
+        self.settle(self.reading.kinds() | warned, text.len(), task, budget)
+    }
+
     /// Holds a value that was read with `kinds` to the task.
     #[inline]
     pub fn settle(
@@ -87,6 +107,12 @@ impl Found {
         task: &Task,
         budget: &mut Budget,
     ) -> Verdict {
+        if let (Some(schema), Some(value)) = (task.schema, self.value())
+            && schema.passes_as_echo(value, budget)
+        {
+            self.warnings.push(Fix::new(Kind::SchemaEcho, self.reading.span.clone(), 0));
+            kinds |= Kind::SchemaEcho;
+        }
         if task.stop == Stop::Truncated && !kinds.contains(Kind::Truncated) {
             self.cut_by_stop(text_len, task.options.partial);
             kinds |= Kind::Truncated;
@@ -107,7 +133,7 @@ impl Found {
         for change in self.coerced.iter().flat_map(|coerced| &coerced.changes) {
             kinds |= change.kind;
         }
-        let refused = task.options.refused(kinds);
+        let refused = task.refused(kinds);
         let cause = if self.overrun.is_some() {
             Some(Cause::Limit)
         } else if task.stop != Stop::Complete {
@@ -119,7 +145,8 @@ impl Found {
         } else {
             (!is_valid || self.lacks_object(task)).then_some(Cause::Schema)
         };
-        Verdict { grade: Some(kinds.grade()), kinds, cause }
+        let grade = if task.options.is_of_old_batch { former_grade(kinds) } else { kinds.grade() };
+        Verdict { grade: Some(grade), kinds, cause }
     }
 
     /// The value looks whole, but the provider says that there was more to come.
@@ -140,24 +167,61 @@ impl Found {
     #[inline]
     fn meet_schema(&mut self, task: &Task, budget: &mut Budget) -> Result<bool, Limit> {
         let (Some(schema), Some(value)) = (task.schema, self.value()) else { return Ok(true) };
-        if let Some(closed) = closed_schema(task) {
-            return Ok(closed.is_valid_within(value, budget)?
-                || schema.is_valid_within(value, budget)?
-                    && closed.misspelled_keys(value)?.is_empty());
+        if let Some(typed) = task.typed {
+            return self.meet_type(schema, typed, task, budget);
         }
         if task.validates && schema.is_valid_within(value, budget)? {
             return Ok(true);
         }
-        if !task.options.coerce.is_empty() {
-            let wanted =
-                Conversions { kinds: task.options.coerce, unknown_keys_are_lost: !task.validates };
-            self.coerced = schema.coerce(self.uncoerced(), wanted, budget)?;
-        }
+        self.convert(schema, task.options.coerce, !task.validates, budget)?;
         match &self.coerced {
             _ if !task.validates => Ok(true),
             Some(coerced) => schema.is_valid_within(coerced.tape.root(), budget),
             None => Ok(false),
         }
+    }
+
+    /// The same for a type, which would convert and drop in silence. The lossless conversions are
+    /// made for it, so that they are recorded, and no other is left to it.
+    #[inline(never)]
+    fn meet_type(
+        &mut self,
+        schema: &Schema,
+        typed: Typed,
+        task: &Task,
+        budget: &mut Budget,
+    ) -> Result<bool, Limit> {
+        let is_plain = |found: &Self, budget: &mut Budget| {
+            let Some(value) = found.value() else { return Ok(true) };
+            Ok(typed.as_written.is_valid_within(value, budget)?
+                && typed.as_written.stray_keys(value, budget)?.is_empty())
+        };
+        if !task.options.coerce.is_empty() {
+            self.convert(schema, task.conversions(), true, budget)?;
+        } else if is_plain(self, budget)? {
+            return Ok(true);
+        } else {
+            self.convert(typed.as_written, task.conversions(), false, budget)?;
+        }
+        // What the type is sure to refuse is left to it, since it knows every fault.
+        let refuses =
+            |value| typed.lenient.is_valid_within(value, &mut Budget::default()) == Ok(false);
+        Ok(is_plain(self, budget)? || self.value().is_some_and(refuses))
+    }
+
+    #[inline]
+    fn convert(
+        &mut self,
+        guide: &Schema,
+        kinds: Kinds,
+        unknown_keys_are_lost: bool,
+        budget: &mut Budget,
+    ) -> Result<(), Limit> {
+        if !kinds.is_empty() {
+            let wanted = Conversions { kinds, unknown_keys_are_lost, is_sound };
+            self.coerced = guide.coerce(self.uncoerced(), wanted, budget)?;
+        }
+        Ok(())
     }
 
     /// Without `type`, a schema would let arguments that were encoded twice pass as a string.
@@ -169,19 +233,32 @@ impl Found {
             && !matches!(tape.root().view(), View::Object(_))
     }
 
-    /// How the value breaks the task's schema, and its guard.
-    pub fn violations(&self, task: &Task, budget: &mut Budget) -> Result<Violations, Limit> {
+    /// How the value breaks the task's schema, and its guard. `is_cause` says that it was refused
+    /// for that.
+    pub fn violations(
+        &self,
+        task: &Task,
+        is_cause: bool,
+        budget: &mut Budget,
+    ) -> Result<Violations, Limit> {
         let Some((schema, value)) = task.schema.zip(self.value()) else {
             return Ok(Violations::default());
         };
-        let Violations { mut listed, more } = schema.violations_within(value, budget)?;
-        if let Some(closed) = closed_schema(task) {
-            let is_new = |one: &Violation| {
-                !listed.iter().any(|known| known.path == one.path && known.keyword == one.keyword)
-            };
-            let misspelled =
-                Vec::from_iter(closed.misspelled_keys(value)?.into_iter().filter(is_new));
-            listed.extend(misspelled);
+        let Violations { mut listed, mut more } = schema.violations_within(value, budget)?;
+        if let Some(Typed { as_written, .. }) = task.typed.filter(|_| is_cause) {
+            // The type takes some of what its own schema does not, but that words a fault best.
+            let own = mem::take(&mut listed);
+            Violations { listed, more } = as_written.violations_within(value, budget)?;
+            for violation in &mut listed {
+                let is_about_value =
+                    |one: &Violation| !matches!(&*one.keyword, "required" | "additionalProperties");
+                let same = |one: &&Violation| one.path == violation.path && is_about_value(one);
+                if let Some(better) = own.iter().find(same).filter(|_| is_about_value(violation)) {
+                    *violation = better.clone();
+                }
+            }
+            listed.dedup_by(|one, other| one.path == other.path && one.message == other.message);
+            listed.extend(as_written.stray_keys(value, budget)?);
         }
         if listed.is_empty() && self.lacks_object(task) {
             listed.push(Violation {
@@ -197,9 +274,20 @@ impl Found {
     }
 }
 
-#[inline]
-pub(super) fn closed_schema<'s>(task: &Task<'s>) -> Option<&'s Schema> {
-    task.guard.and_then(|guard| guard.closed)
+/// Whether JSON that was found in a string shows no damage of its own.
+fn is_sound(value: Value<'_>) -> bool {
+    let mut json = Vec::new();
+    value.write_json(&mut json);
+    let found = warnings::find(&json, &rows::located(&json, 0, Latex::NotInJson));
+    !found.iter().any(|warning| Kinds::DAMAGE.contains(warning.kind))
+}
+
+/// The grade that these kinds gave before 0.3.
+#[cold]
+fn former_grade(kinds: Kinds) -> Grade {
+    let were_guesses = Kinds::LOSSLESS_COERCIONS | Kind::Apostrophe | Kind::EscapedQuotes;
+    let least = if kinds.meets(were_guesses) { Grade::Guessed } else { Grade::Exact };
+    (kinds - Kind::HalfEscaped.into()).grade().max(least)
 }
 
 #[inline]

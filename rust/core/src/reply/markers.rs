@@ -254,6 +254,16 @@ pub(crate) fn marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker
     (!is_spoken_of(source, at, marker)).then_some(marker)
 }
 
+/// Whether the text ends with the end of a turn or of an answer.
+pub(crate) fn ends_turn<U: Unit>(text: &[U]) -> bool {
+    let source = Source::new(text, true);
+    let start = source.skip_back(text.len(), |byte| byte != b'<').checked_sub(1);
+    start.and_then(|start| marker_at(&source, start)).is_some_and(|marker| {
+        matches!(marker.role, TurnEnd | AnswerEnd)
+            && source.is_end(source.skip_whitespace(marker.end))
+    })
+}
+
 /// The marker at `at`, where the text starts.
 #[inline]
 pub(crate) fn leading_marker<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
@@ -353,7 +363,7 @@ fn is_spoken_of<U: Unit>(source: &Source<U>, at: usize, marker: Marker) -> bool 
                 && source.byte_before(at - 1).is_ascii_lowercase()
                 && matches!(
                     [source.byte(marker.end), source.byte(marker.end + 1)],
-                    [b' ', b'a'..=b'z'] | [b',', b' ']
+                    [b' ', b'a'..=b'z'] | [b',' | b';' | b')', _] | [b'.', b' ' | b'\n']
                 )
         }
         _ => false,

@@ -4,6 +4,7 @@
 mod avx2;
 mod block;
 mod escape;
+mod marks;
 #[cfg(vectors = "aarch64")]
 mod neon;
 mod number;
@@ -15,6 +16,7 @@ mod utf8;
 
 pub use block::{BLOCK, Block};
 pub(crate) use escape::{Unescaped, unescape, unescape_widening};
+pub(crate) use marks::{Visit, any_mark};
 pub use number::{Number, number};
 pub(crate) use utf8::with_utf8;
 pub use utf8::{decode_utf8, measure_utf8, push_utf8};
@@ -134,6 +136,12 @@ pub(crate) fn word_end<U: Unit>(text: &[U], from: usize) -> usize {
         let letters = block.within(b'a', b'z') | block.within(b'A', b'Z');
         !(letters | block.digits() | block.any_of([b'_'])) & 0xFFFF
     })
+}
+
+/// The end of the digits, commas, points and minus signs at `from`.
+#[inline]
+pub(crate) fn numbers_end<U: Unit>(text: &[U], from: usize) -> usize {
+    find(text, from, |block| !(block.digits() | block.within(b',', b'.')) & 0xFFFF)
 }
 
 /// The first of some ASCII characters at or after `from`.

@@ -79,14 +79,9 @@ impl Schema {
             && self.is_echo(value, true)
     }
 
-    /// The key that holds the real schema, if this one accepts everything because it is a tool's
-    /// definition or the like.
-    pub fn wrapping_key(&self) -> Option<&'static str> {
-        const KEYS: [&str; 5] =
-            ["schema", "json_schema", "parameters", "input_schema", "inputSchema"];
-        let holds_schema =
-            |key: &&str| members::get(self.source().root(), key.as_bytes()).is_some_and(is_schema);
-        (self.node(self.root).accepts == Kinds::ALL).then(|| KEYS.into_iter().find(holds_schema))?
+    /// Whether the schema asks for an array.
+    pub fn wants_array(&self) -> bool {
+        self.node(self.root).admits & Kinds::CONTAINER == Kinds::ARRAY
     }
 
     /// Whether the schema asks for an array that may hold scalars, so that `[1]` is no citation.

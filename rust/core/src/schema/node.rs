@@ -118,7 +118,8 @@ impl Node {
         Violation { path: at.path.clone(), keyword: keyword.into(), schema_path, message }
     }
 
-    fn path(&self, documents: &Documents) -> &SharedPath {
+    /// Where the node stands in its document.
+    pub fn path(&self, documents: &Documents) -> &SharedPath {
         self.path.get_or_init(|| documents.path(self.origin).into())
     }
 }

@@ -1,13 +1,14 @@
 //! Validation while the text is parsed, with no tape, for the schemas that allow it.
 //!
 //! A screen only ever vouches for a value. When it stops, the value is nearly always invalid, but
-//! the verdict is the tape's: a later duplicate may replace the member at fault.
+//! the verdict is the tape's. It also stops at a duplicate key, and at what may be an echo.
 
 use super::compiled::Schema;
 use super::gates::{CLOSED, Field, Gate, GateIndex, Gates, ROOT};
 use super::node::{Keywords, Kinds, NodeIndex};
 use super::pattern::Budget;
 use super::run;
+use crate::keys::OpenKeys;
 use crate::scan::{self, BLOCK};
 use crate::sink::{Flow, Sink, Stopped};
 use crate::tape::{Container, Tape};
@@ -25,6 +26,10 @@ pub struct Screen<'s, S> {
     budget: Budget,
     /// For the numbers and booleans that no gate settles.
     scalar: Tape,
+    /// The keys that have no bit in [`Cursor::named`].
+    other_keys: OpenKeys,
+    /// Whether it stops at a key that the schema passes over in silence.
+    pub stops_at_stray_key: bool,
 }
 
 /// Where a screen is in the innermost container.
@@ -37,6 +42,9 @@ pub struct Cursor {
     expected: u32,
     /// The bits of the required keys that were seen.
     seen: u64,
+    /// The own bits of the keys that were seen, and the number of keys that have none.
+    named: u64,
+    others: u32,
 }
 
 impl Schema {
@@ -51,9 +59,11 @@ impl Schema {
             gates,
             fields,
             next: &gates[ROOT as usize],
-            cursor: Cursor { container: CLOSED, next: ROOT, expected: 0, seen: 0 },
+            cursor: Cursor { container: CLOSED, next: ROOT, ..Cursor::default() },
             budget: Budget::default(),
             scalar: Tape::default(),
+            other_keys: OpenKeys::default(),
+            stops_at_stray_key: false,
         })
     }
 }
@@ -63,7 +73,7 @@ fn require(holds: bool) -> Flow {
     if holds { Ok(()) } else { Err(Stopped) }
 }
 
-impl<S> Screen<'_, S> {
+impl<S: Sink> Screen<'_, S> {
     #[inline(always)]
     fn expect(&mut self, gate: GateIndex) {
         (self.cursor.next, self.next) = (gate, &self.gates[gate as usize]);
@@ -74,22 +84,34 @@ impl<S> Screen<'_, S> {
         let field = &self.fields[position as usize];
         self.cursor.expected = position + 1;
         self.cursor.seen |= field.bit;
+        if !S::STOPS_AT_DUPLICATE {
+            self.cursor.named |= field.own_bit;
+        }
         self.expect(field.gate);
     }
 
     /// Takes a key that is long, out of the schema's order, or not named by it.
     #[inline(never)]
-    fn find_field<U: Unit>(&mut self, key: Run<'_, U>, ascii: bool) {
+    fn find_field<U: Unit>(&mut self, key: Run<'_, U>, ascii: bool) -> Flow {
         let gate = &self.gates[self.cursor.container as usize];
         let rules = gate.object.and_then(|index| self.schema.node(index).object.as_deref());
         let expected = (self.cursor.expected - gate.fields) as usize;
         let position = rules.and_then(|rules| {
             scan::with_utf8(key, ascii, |key| rules.names.find_expecting(key, expected))
         });
-        match position {
-            Some(position) => self.enter_field(gate.fields + position as u32),
-            None => self.expect(gate.additional),
+        if !S::STOPS_AT_DUPLICATE && position.is_none_or(|it| it >= u64::BITS as usize) {
+            self.cursor.others += 1;
+            self.other_keys.push(key, ascii);
         }
+        let Some(position) = position else {
+            self.expect(gate.additional);
+            let is_stray =
+                self.stops_at_stray_key && rules.is_some_and(|it| it.is_silent_about_others());
+            let is_of_echo = key.units().iter().map(|unit| unit.byte()).eq(*b"properties");
+            return require(!is_stray && !is_of_echo);
+        };
+        self.enter_field(gate.fields + position as u32);
+        Ok(())
     }
 
     #[inline(never)]
@@ -124,6 +146,7 @@ impl<S> Screen<'_, S> {
 
 impl<S: Sink> Sink for Screen<'_, S> {
     type Open = (Cursor, S::Open);
+    const STOPS_AT_DUPLICATE: bool = true;
 
     #[inline(always)]
     fn null(&mut self) -> Flow {
@@ -186,7 +209,7 @@ impl<S: Sink> Sink for Screen<'_, S> {
         {
             self.enter_field(self.cursor.expected);
         } else {
-            self.find_field(content, ascii);
+            self.find_field(content, ascii)?;
         }
         self.sink.key(content, ascii)
     }
@@ -195,19 +218,29 @@ impl<S: Sink> Sink for Screen<'_, S> {
     #[inline(always)]
     fn begin(&mut self, container: Container) -> Self::Open {
         let (outer, gate) = (self.cursor, self.next);
-        self.cursor = Cursor { container: outer.next, expected: gate.fields, seen: 0, ..outer };
+        self.cursor = Cursor {
+            container: outer.next,
+            expected: gate.fields,
+            next: outer.next,
+            ..Cursor::default()
+        };
         self.expect(gate.items);
         (outer, self.sink.begin(container))
     }
 
     #[inline(always)]
     fn end(&mut self, container: Container, (outer, open): Self::Open, count: usize) -> Flow {
-        let seen = self.cursor.seen;
+        let Cursor { seen, named, others, .. } = self.cursor;
         self.cursor = outer;
         self.expect(outer.next);
         require(match container {
             Container::Array => self.next.length.contains(count),
-            Container::Object => seen == self.next.required_bits,
+            Container::Object => {
+                seen == self.next.required_bits
+                    && (S::STOPS_AT_DUPLICATE
+                        || (named.count_ones() + others) as usize == count
+                            && (others == 0 || !self.other_keys.pop_has_repeat(others as usize)))
+            }
         })?;
         self.sink.end(container, open, count)
     }

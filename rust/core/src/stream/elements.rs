@@ -1,56 +1,10 @@
 //! The elements of one array, each as soon as it is finished.
 
 use super::outline::Outline;
-use crate::fix::{Fix, Span};
 use crate::path::{Path, Step};
-use crate::pipeline::{Pipeline, Report, Task};
+use crate::pipeline::Element;
 use crate::reading::Reading;
-use crate::schema::Budget;
 use crate::tape::{NodeId, Tape, View};
-use crate::text::Unit;
-
-/// A finished element, as if its text were a reply of its own.
-#[derive(Debug)]
-pub struct Element {
-    /// Its place in the array.
-    pub index: usize,
-    /// Where it stands in the stream's text.
-    pub span: Span,
-    /// Its offsets count the characters of its own text.
-    reading: Reading,
-}
-
-impl Element {
-    fn new(index: usize, node: NodeId, whole: &Reading, text: &[u8]) -> Self {
-        let (value, span) = (whole.tape.value(node), whole.node_spans[node].clone());
-        let (nodes, own_text) = (node..value.end(), &text[span.clone()]);
-        let starts: Option<Vec<usize>> = (!own_text.is_ascii())
-            .then(|| (0..own_text.len()).filter(|&at| own_text[at] & 0xC0 != 0x80).collect());
-        let own_offset = |at: usize| {
-            let at = at.clamp(span.start, span.end) - span.start;
-            starts.as_ref().map_or(at, |starts| starts.partition_point(|&start| start < at))
-        };
-        let own = |span: &Span| own_offset(span.start)..own_offset(span.end);
-        let first = whole.fixes.partition_point(|fix| fix.span().end < span.start);
-        let near = whole.fixes[first..].iter().take_while(|fix| fix.span().start <= span.end);
-        let mut reading = Reading {
-            fixes: near
-                .filter(|fix| nodes.contains(&fix.node()))
-                .map(|fix| Fix::new(fix.kind, own(&fix.span()), fix.node() - node))
-                .collect(),
-            span: own(&span),
-            node_spans: whole.node_spans[nodes].iter().map(own).collect(),
-            ..Reading::default()
-        };
-        let _ = value.replay(&mut reading.tape);
-        Self { index, span, reading }
-    }
-
-    /// Holds the element to `task`. `text` is its own, with one unit for each character.
-    pub fn report<U: Unit>(self, text: &[U], task: &Task, budget: &mut Budget) -> Report {
-        Pipeline::report_within(self.reading, text, task, budget)
-    }
-}
 
 /// A container on the way to the array, or the array.
 #[derive(Debug)]

@@ -8,12 +8,11 @@ mod outline;
 mod showing;
 mod violations;
 
-pub use elements::Element;
 pub use outline::{Observer, Slot};
 
 use crate::limits::{LIMITS, Limit};
 use crate::path::Step;
-use crate::pipeline::{Pipeline, Stop, Task};
+use crate::pipeline::{Element, Pipeline, Stop, Task};
 use crate::reading::Reading;
 use crate::schema::Schema;
 use crate::schema::early::Watch;

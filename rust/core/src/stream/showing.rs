@@ -7,7 +7,7 @@ use crate::pipeline::Options;
 use crate::reading::Reading;
 use crate::source::{Halt, Source};
 use crate::tape::{NodeId, Tape, Value, View};
-use crate::tolerant::{Partial, Reader};
+use crate::tolerant::{Latex, Partial, Reader};
 
 /// Where the reading that is shown is kept.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub(super) enum Change {
 pub(super) struct Showing {
     pub(super) extractor: Extractor,
     partial: Partial,
-    latex: bool,
+    latex: Latex,
     shown: Shown,
     /// Where the shown value starts in the text, which tells it from every other.
     origin: Option<usize>,
@@ -56,8 +56,8 @@ pub(super) struct Showing {
 impl Showing {
     pub(super) fn new(options: &Options) -> Self {
         let mut showing =
-            Self { partial: options.partial, latex: options.latex, ..Self::default() };
-        showing.extractor.reset(options, true, false);
+            Self { partial: options.partial, latex: options.latex_mode(), ..Self::default() };
+        showing.extractor.reset(options, false);
         showing
     }
 
@@ -140,7 +140,7 @@ impl Showing {
             _ => return false,
         };
         if self.shown != Shown::Preview || self.origin != Some(start) {
-            self.preview.reset(self.partial, self.latex, true);
+            self.preview.reset(self.partial, self.latex);
             self.preview.begin(start);
         }
         !matches!(self.preview.run(&Source::new(text, false)), Err(Halt::Limit(_)))

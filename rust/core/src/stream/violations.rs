@@ -44,7 +44,7 @@ impl Stream {
         if spine.is_empty() && self.outline.next == 0 {
             return Vec::new();
         }
-        let look = Look { schema, coerce: task.options.coerce, tape };
+        let look = Look { schema, coerce: task.conversions(), tape };
         let [exact_watch, lenient_watch] = &mut self.watches;
         let Some(lenient) = lenient else { return exact_watch.violations(look, &spine) };
         let certain = lenient_watch.violations(Look { schema: lenient, ..look }, &spine);

@@ -10,10 +10,6 @@ use crate::source::Source;
 use crate::tape::Tape;
 use crate::text::Unit;
 
-/// Words after which a capital letter and a colon are no drive.
-const LABELS: &str = "answer appendix case choice exhibit group option part person plan section \
-    speaker step variant";
-
 /// Writes a string's `content` to the tape, keeping the backslashes that were meant as such.
 pub(super) fn decode<U: Unit>(content: &[U], tape: &mut Tape) {
     let source = Source::new(content, true);
@@ -158,15 +154,27 @@ fn is_command<U: Unit>(source: &Source<U>, at: usize) -> bool {
     look_up(&source.text[at..letters_end(source.text, at)]).is_some()
 }
 
-/// Whether the backslash at `at` follows a drive. Tells `C:\temp` from the new line in
-/// `Option C:\nyes` or `Q:\nwhy`.
+/// Whether the backslash at `at` follows a drive. Tells `C:\temp` from the new line in `Q:\nwhy`,
+/// and in `Option C:\nyes`, where the letter ends a heading that starts with a capital.
 #[inline]
 pub(super) fn starts_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    let follows = |label: &str| {
-        at > label.len() + 2 && source.starts_with_any_case(at - 3 - label.len(), label.as_bytes())
+    if !is_drive(source, at) || matches!(source.byte_before(at - 1), b'A' | b'B' | b'Q') {
+        return false;
+    }
+    let letter = source.byte(at + 1);
+    let ends_heading = || {
+        let word = source.skip_back(at - 3, |byte| byte.is_ascii_alphabetic() || byte > 127);
+        let word = word + usize::from(source.byte_before(word) == b'\\');
+        !source.byte(word).is_ascii_lowercase() && word < at - 3
     };
-    is_drive(source, at)
-        && (!b"nrt".contains(&source.byte(at + 1)) || source.byte(at + 2).is_ascii_lowercase())
-        && !matches!(source.byte_before(at - 1), b'A' | b'B' | b'Q')
-        && !LABELS.split_ascii_whitespace().any(follows)
+    let has_extension = || {
+        let end = source.skip(at + 1, |byte| byte.is_ascii_alphanumeric());
+        source.byte(end) == b'.' && source.byte(end + 1).is_ascii_lowercase()
+    };
+    let is_drive_letter = match source.byte_before(at - 2) {
+        _ if letter != b'n' && letter != b't' => true,
+        b' ' => letter == b't' || !ends_heading() || has_extension(),
+        before => at == 2 || b"\"'`(=".contains(&before),
+    };
+    is_drive_letter && (!b"nrt".contains(&letter) || source.byte(at + 2).is_ascii_lowercase())
 }

@@ -1,5 +1,7 @@
 //! What may stand between tokens: comments and unusual white space.
 
+use super::layout::line_start;
+use super::lookahead::is_ellipsis;
 use super::{Reader, State};
 use crate::fix::{Kind, Span};
 use crate::scan::{self, BLOCK, Block};
@@ -31,6 +33,45 @@ pub(crate) fn comment_end<U: Unit>(source: &Source<U>, at: usize, limit: usize) 
     };
     source.is_end(end);
     Some(end)
+}
+
+/// Whether a comment inside a container stands where items would, and explains none that is there.
+pub(crate) fn stands_for_items<U: Unit>(source: &Source<U>, comment: Span) -> bool {
+    let closer = source.byte(source.skip_whitespace(comment.end));
+    let is_last = matches!(closer, b']' | b'}');
+    let may_be_dots = |found: bool, unit: &U| found | (unit.byte() == b'.') | (unit.byte() > 127);
+    if !is_last && !source.text[comment.clone()].iter().fold(false, may_be_dots) {
+        return false;
+    }
+    let lead = source.skip_back(comment.start, |byte| byte.is_ascii_whitespace());
+    let has_own_line = source.has_line_break(lead, comment.start);
+    let is_dots = |at| is_ellipsis(source, at);
+    if is_dots(source.skip(comment.start, |byte| b"/#*<!- ([".contains(&byte)).min(comment.end))
+        || (is_last || has_own_line)
+            && comment.clone().any(|at| source.starts_char(at) && is_dots(at))
+    {
+        return true;
+    }
+    is_last
+        && match source.byte_before(lead) {
+            _ if has_own_line => true,
+            b'[' | b'{' => true,
+            b',' => !annotates_line(source, lead, closer),
+            _ => false,
+        }
+}
+
+/// Whether a comment after the last comma, which ends at `end`, is about its line: that is one
+/// member of an object, or the line before has a comment too.
+fn annotates_line<U: Unit>(source: &Source<U>, end: usize, closer: u8) -> bool {
+    let Some(line) = line_start(source, end) else { return false };
+    let above = source.skip_back(line, is_line_break);
+    let has_comment =
+        |at| [b" //".as_slice(), b" /*", b" #"].iter().any(|sign| source.starts_with(at, sign));
+    match closer {
+        b'}' => line > 0 && source.byte(source.skip_spaces(line)) != b'{',
+        _ => line_start(source, above).is_some_and(|start| (start..above).any(has_comment)),
+    }
 }
 
 /// Whether the `#` or `//` at `at` is rather part of a word, as in `#fff`, `12#4` and `10 // 3`.

@@ -4,10 +4,10 @@
 //! It gives what the reader would, or nothing: whatever a rule of the reader would look at twice
 //! is left to the reader.
 
-use super::comments::{comment_end, is_part_of_word};
+use super::ESCAPE;
+use super::comments::{comment_end, is_part_of_word, stands_for_items};
 use super::escapes::{Escape, escape_at};
-use super::may_hold_command;
-use crate::fix::{Kind, Kinds};
+use crate::fix::{Kind, Kinds, Span};
 use crate::memory;
 use crate::scan::{self, BLOCK, byte_at};
 use crate::sink::Sink;
@@ -67,10 +67,10 @@ impl Habits {
     }
 }
 
-/// A damaged scalar may be prose, and in a damaged value an escape may be LaTeX.
+/// A damaged scalar may be prose.
 #[inline(never)]
 fn needs_reader<U: Unit>(text: &[U]) -> bool {
-    !matches!(scan::next_token(text, 0).1, b'{' | b'[') || may_hold_command(text)
+    !matches!(scan::next_token(text, 0).1, b'{' | b'[')
 }
 
 /// Whether the first `len` units hold a quote. Those after them let it load whole blocks.
@@ -146,7 +146,7 @@ impl Leniency for Habits {
             || stands_apart && source.starts_with(at, b"//") && !is_part_of_word(&source, at, true);
         let end = is_plain.then(|| comment_end(&source, at, usize::MAX))??;
         // With a quote in it, it may be the end of a string.
-        if has_quote(&text[at..], end - at) {
+        if has_quote(&text[at..], end - at) || stands_for_items(&source, at..end) {
             return None;
         }
         self.admit(text, Kind::Comment).map(|()| end)
@@ -161,7 +161,20 @@ impl Leniency for Habits {
         self.admit(text, Kind::TrailingComma).is_some()
     }
 
-    fn takes_control_character<U: Unit>(&mut self, text: &[U]) -> bool {
-        self.admit(text, Kind::ControlCharacter).is_some()
+    const TAKES_CONTROLS: bool = true;
+
+    fn string_with_controls<U: Unit>(&mut self, text: &[U], string: Span) -> bool {
+        // Any other escape may be the content's own.
+        let (string, mut at) = (&text[string], 0);
+        loop {
+            at = scan::find_any(string, at, [b'\\', ESCAPE]);
+            match [at, at + 1].map(|at| byte_at(string, at)) {
+                [b'\\', b'"'] => at += 2,
+                _ => {
+                    return at == string.len()
+                        && self.admit(text, Kind::ControlCharacter).is_some();
+                }
+            }
+        }
     }
 }

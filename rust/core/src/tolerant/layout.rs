@@ -24,7 +24,7 @@ pub(super) fn indentation<U: Unit>(source: &Source<U>, at: usize) -> Option<usiz
     line_start(source, at).map(|start| source.skip_spaces(start) - start)
 }
 
-fn line_start<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
+pub(super) fn line_start<U: Unit>(source: &Source<U>, at: usize) -> Option<usize> {
     let starts = (0..=at).rev().filter(|&start| start == at || source.starts_char(start));
     starts.take(LONGEST_LINE + 1).find(|&start| is_line_break(source.byte_before(start)))
 }
@@ -107,10 +107,7 @@ impl Reader {
         let Some(&frame) = self.frames[..depth].last() else { return Ok(false) };
         let after = source.skip_spaces(string.end);
         let next = source.skip_whitespace(after + usize::from(source.byte(after) == b','));
-        let Some(next_indent) = column(source, next).filter(|_| inner.len().is_multiple_of(2))
-        else {
-            return Ok(false);
-        };
+        let Some(next_indent) = column(source, next) else { return Ok(false) };
         let Some(indent) = self.member_column(source, frame, string.start)? else {
             return Ok(false);
         };
@@ -121,7 +118,8 @@ impl Reader {
         };
         let first_brace = crate::scan::find_any(&source.text[..string.end], string.start, [b'{']);
         let is_quotation = |pair: &[Span]| {
-            let (open, close) = (pair[0].start, pair[1].start);
+            let [opener, closer] = pair else { return false };
+            let (open, close) = (opener.start, closer.start);
             let is_key = starts_quoted_member(source, open);
             let may_be_member = match column(source, open) {
                 Some(own) => is_key || own == indent,
@@ -132,17 +130,40 @@ impl Reader {
                     }
                 }
             };
-            pair.iter().all(|quote| quote.len() == 1)
+            pair.iter().all(|quote| quote.end == source.char(quote.start).1)
                 && !may_be_member
-                && is_quotation(source, &string, open, close)
+                && is_quotation(source, &string, opener, closer)
         };
-        Ok(goes_on && inner.chunks(2).all(is_quotation))
+        Ok(goes_on
+            && (inner.chunks(2).all(is_quotation)
+                || with_curly_openers(source, &string, inner).chunks(2).all(is_quotation)))
     }
 }
 
-/// Whether the quotes at `open` and `close` are placed as a quotation's are, and not as the end of
+/// The `inner` quotes, each after the curly quote that it closes, as in `„billig"`, if there is one.
+fn with_curly_openers<U: Unit>(source: &Source<U>, string: &Span, inner: &[Span]) -> Vec<Span> {
+    let (mut all, mut at) = (Vec::new(), string.start + 1);
+    for quote in inner {
+        let mut open = None;
+        while at < quote.start {
+            let (char, next) = source.char(at);
+            match char {
+                '„' | '“' if open.is_none() => open = Some(at..next),
+                '“' | '”' => open = None,
+                _ => {}
+            }
+            at = next;
+        }
+        all.extend(open.filter(|_| all.len().is_multiple_of(2)));
+        all.push(quote.clone());
+    }
+    all
+}
+
+/// Whether the two quotes are placed as a quotation's are, and not as the end of
 /// one string and the start of another.
-fn is_quotation<U: Unit>(source: &Source<U>, string: &Span, open: usize, close: usize) -> bool {
+fn is_quotation<U: Unit>(source: &Source<U>, string: &Span, opener: &Span, closer: &Span) -> bool {
+    let (open, close) = (opener.start, closer.start);
     // Scripts that put no space between words start here.
     let is_word = |char: char| char.is_alphanumeric() && char < '\u{2000}';
     let ((before, before_start), after) = (source.char_before(open), source.char(close + 1).0);
@@ -155,14 +176,14 @@ fn is_quotation<U: Unit>(source: &Source<U>, string: &Span, open: usize, close: 
         _ => !is_word(before) && !".!?)]}%;".contains(before),
     };
     let closes = !is_word(after) && (after != '"' || is_last);
-    let (first, last) = (source.skip_spaces(open + 1), source.skip_back(close, |it| it == b' '));
-    let is_padded = first > open + 1 && last < close && !matches!(before, '`' | '(');
+    let (first, last) = (source.skip_spaces(opener.end), source.skip_back(close, |it| it == b' '));
+    let is_padded = first > opener.end && last < close && !matches!(before, '`' | '(');
     let is_expression = first < last
         && (source.byte(first) == b'+'
             || source.byte_before(last) == b'+'
             || source.byte(first) == b'.' && source.byte_before(last) == b'(');
     opens
         && closes
-        && !(is_first && is_last || is_padded || is_expression)
+        && !(is_first && is_last && source.byte(open) == b'"' || is_padded || is_expression)
         && !source.has_line_break(open, close)
 }

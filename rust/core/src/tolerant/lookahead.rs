@@ -40,6 +40,12 @@ pub(super) fn is_wrapper_end<U: Unit>(source: &Source<U>, at: usize) -> bool {
     [b"```".as_slice(), b"~~~", b"</", b"<|"].iter().any(|marker| source.starts_with(at, marker))
 }
 
+/// Whether the text ends with the tag at `at`.
+fn is_last_tag<U: Unit>(source: &Source<U>, at: usize) -> bool {
+    let end = source.skip(at + 2, |byte| byte.is_ascii_alphanumeric() || b"_|".contains(&byte));
+    source.byte(end) == b'>' && source.is_end(source.skip_whitespace(end + 1))
+}
+
 pub(crate) fn is_ellipsis<U: Unit>(source: &Source<U>, at: usize) -> bool {
     source.starts_with(at, b"...") || source.char(at).0 == '…'
 }
@@ -163,7 +169,8 @@ pub(super) fn continuity<U: Unit>(
                 || symbol == b'.' && starts_quoted_member(source, source.skip_whitespace(after)))
         {
             (at, punctuated, separated) = (after, true, true);
-        } else if is_wrapper_end(source, next) && on_new_line
+        } else if is_wrapper_end(source, next)
+            && (on_new_line || next == end && is_last_tag(source, next))
             || separated && is_ellipsis(source, next)
         {
             return Continuity::Fits;

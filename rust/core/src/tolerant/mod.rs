@@ -8,6 +8,7 @@
 mod backslashes;
 mod brackets;
 mod comments;
+mod escaped_quotes;
 mod escapes;
 mod habits;
 mod keys;
@@ -22,12 +23,14 @@ mod restart;
 mod second_look;
 mod string_end;
 mod strings;
+mod suspicion;
 mod truncation;
 mod words;
 
-pub(crate) use comments::comment_end;
+pub(crate) use comments::{comment_end, stands_for_items};
 pub(crate) use habits::Habits;
-pub(crate) use latex::{may_have_suspicious_escape, may_hold_command, suspicious_escape};
+pub use latex::Latex;
+pub(crate) use suspicion::{may_be_backslash, suspicious_escape};
 
 use crate::fix::{Fix, Kind, Span};
 use crate::limits::{LIMITS, Limit};
@@ -39,6 +42,9 @@ use crate::text::Unit;
 use latex::Evidence;
 use quotes::Quote;
 use strings::OpenString;
+
+/// The character that starts a terminal's control sequence.
+pub(crate) const ESCAPE: u8 = 0x1B;
 
 /// What is kept of a value that the end of the text cuts through.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -119,9 +125,7 @@ pub struct Reader {
     /// The value so far.
     pub reading: Reading,
     partial: Partial,
-    /// Whether the caller says that the text has LaTeX with its backslashes unescaped.
-    latex: bool,
-    locate: bool,
+    latex: Latex,
     pos: usize,
     state: State,
     /// Frames beyond `depth` are closed, and stay so that they can be opened again.
@@ -147,9 +151,9 @@ pub struct Reader {
 }
 
 impl Reader {
-    /// Prepares for a new text. With `locate`, [`Reading::node_spans`] is filled.
-    pub fn reset(&mut self, partial: Partial, latex: bool, locate: bool) {
-        (self.partial, self.latex, self.locate, self.reread) = (partial, latex, locate, 0);
+    /// Prepares for a new text.
+    pub fn reset(&mut self, partial: Partial, latex: Latex) {
+        (self.partial, self.latex, self.reread) = (partial, latex, 0);
     }
 
     /// Prepares to read the value that starts at `start`.
@@ -196,6 +200,7 @@ impl Reader {
             if self.is_trial || !self.end_at_restart(source, kinds)? {
                 self.look_again(source, kinds)?;
             }
+            self.name_escaped_quotes(source);
             self.is_reviewed = true;
         }
         Ok(())
@@ -203,8 +208,8 @@ impl Reader {
 
     /// A reader for a trial of the value at `start`, which draws on the same budget.
     fn reader_at(&self, start: usize) -> Self {
-        let &Self { partial, latex, locate, reread, .. } = self;
-        let mut trial = Self { partial, latex, locate, reread, is_trial: true, ..Self::default() };
+        let &Self { partial, latex, reread, .. } = self;
+        let mut trial = Self { partial, latex, reread, is_trial: true, ..Self::default() };
         trial.begin(start);
         trial
     }
@@ -311,9 +316,7 @@ impl Reader {
 
     #[inline(always)]
     fn locate_node(&mut self, span: Span) {
-        if self.locate {
-            self.reading.node_spans.push(span);
-        }
+        self.reading.node_spans.push(span);
     }
 
     #[inline]

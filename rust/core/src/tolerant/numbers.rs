@@ -106,7 +106,9 @@ impl LooseNumber {
     fn take_digits<U: Unit>(&mut self, source: &Source<U>) -> usize {
         let before = self.spelling.len();
         while self.take(source, |symbol| symbol.is_ascii_digit()) {
-            if source.byte(self.end) == b'_' && source.byte(self.end + 1).is_ascii_digit() {
+            // Other groups than thousands are those of a date or a code.
+            let is_digit = |ahead| source.byte(self.end + ahead).is_ascii_digit();
+            if source.byte(self.end) == b'_' && (1..=3).all(is_digit) && !is_digit(4) {
                 self.kinds |= Kind::NumberFormat;
                 self.end += 1;
             }

@@ -7,7 +7,7 @@ use super::string_end::{self, Ending};
 use super::{Checkpoint, Frame, Reader, Scalar, State, backslashes};
 use crate::fix::{Fix, Kind, Span};
 use crate::scan;
-use crate::source::{Halt, Source};
+use crate::source::{Halt, Source, is_line_break};
 use crate::tape::Mark;
 use crate::text::{Run, Unit};
 
@@ -23,9 +23,13 @@ pub(super) struct OpenString {
     pub(super) content_end: usize,
     pub(super) quote: Quote,
     pub(super) is_key: bool,
-    is_triple: bool,
+    pub(super) is_triple: bool,
     has_escape: bool,
     pub(super) has_invalid_escape: bool,
+    pub(super) has_line_break: bool,
+    /// Whether it has `\'`, and is not in single quotes.
+    has_escaped_apostrophe: bool,
+    pub(super) is_half_escaped: bool,
     /// Whether a stream was shown a backslash in place of a valid escape.
     pub(super) has_shown_command: bool,
     /// Whether the text had ended when the string began, so that no stream shows a part of it.
@@ -149,6 +153,7 @@ impl Reader {
             Escape::Json(code, next) if next <= limit => (code, next),
             Escape::Apostrophe(next) if next <= limit => {
                 if self.string.quote != Quote::Single {
+                    self.string.has_escaped_apostrophe = true;
                     self.note(Kind::EscapedApostrophe, at..next);
                 }
                 (b'\''.into(), next)
@@ -182,6 +187,7 @@ impl Reader {
             None => self.note(Kind::ControlCharacter, self.pos..self.pos + 1),
         }
         self.reading.tape.extend_string_with(control.into());
+        self.string.has_line_break |= is_line_break(control);
         self.pos += 1;
     }
 
@@ -192,6 +198,9 @@ impl Reader {
         let OpenString { start, quote, is_key, is_triple, has_escape, .. } = self.string;
         if has_escape || quote == Quote::Escaped {
             self.decode_again(source, closer.end);
+            if self.string.is_half_escaped || self.mixes_apostrophes(source) {
+                self.note(Kind::HalfEscaped, start.pos..closer.end);
+            }
         }
         if let Some(kind) = if is_triple { Some(Kind::TripleQuotes) } else { quote.fix() } {
             self.note(kind, start.pos..closer.end);
@@ -202,6 +211,13 @@ impl Reader {
         } else {
             self.end_scalar(Scalar { start, end: closer.end, quote: Some(quote), settled });
         }
+    }
+
+    /// Whether `\'` stands beside a bare apostrophe, as in `alert('it\'s')`.
+    fn mixes_apostrophes<U: Unit>(&self, source: &Source<U>) -> bool {
+        let is_bare = |at| source.byte(at) == b'\'' && source.byte_before(at) != b'\\';
+        self.string.has_escaped_apostrophe
+            && (self.string.content..self.string.content_end).any(is_bare)
     }
 
     /// Replaces what was copied escape by escape, where the string as a whole means otherwise.
@@ -291,6 +307,13 @@ impl Reader {
             && matches!(found.ending, Ending::Quote(_))
             && !inner.is_empty()
             && self.confirms_quotations(source, start.depth, start.pos..closer.end, &inner)?;
+        let is_in_word = |span: &Span| {
+            source.char_before(span.start).0.is_alphanumeric()
+                && source.char(span.end).0.is_alphabetic()
+        };
+        let are_apostrophes = quote == Quote::Single
+            && matches!(found.ending, Ending::Quote(_))
+            && inner.iter().all(is_in_word);
         source.confirm()?;
         if read_to.is_some() {
             self.unread_value(start);
@@ -301,7 +324,12 @@ impl Reader {
         self.open_string(quote, content);
         self.copy_until(source, closer.start)?;
         for span in inner {
-            self.note(if are_paired { Kind::PairedQuotes } else { Kind::InnerQuote }, span);
+            let kind = match (are_paired, are_apostrophes) {
+                (true, _) => Kind::PairedQuotes,
+                (_, true) => Kind::Apostrophe,
+                _ => Kind::InnerQuote,
+            };
+            self.note(kind, span);
         }
         match found.ending {
             Ending::Cut => self.cut_string(source),

@@ -28,7 +28,14 @@ impl Reader {
                 || source.has_line_break(self.string.content, end);
             is_overrun && self.split_key(source, end)?
         } else {
-            self.careful_string(source, self.string.start, None)?
+            // Triple quotes are there to hold quotes, so none of those is the end, unless the
+            // text ends as a value does.
+            let end = source.skip_back(source.len(), |byte| b" \t\r\n`".contains(&byte));
+            let quote = source.skip_back(end, |byte| b" \t\r\n]}".contains(&byte));
+            let may_have_end = !self.string.is_triple
+                || quote < end && matches!(source.byte_before(quote), b'"' | b'\'')
+                || !source.has_line_break(self.string.content, end);
+            may_have_end && self.careful_string(source, self.string.start, None)?
         };
         if !mended {
             self.cut_string(source);

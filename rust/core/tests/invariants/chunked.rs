@@ -22,7 +22,7 @@ type Found = (Option<Vec<u8>>, Vec<Fix>);
 
 fn read(text: &str, chunk: usize) -> Result<Option<Found>, Halt> {
     let mut extractor = Extractor::default();
-    extractor.reset(&task_for(text).options, true, false);
+    extractor.reset(&task_for(text).options, false);
     for (end, _) in text.char_indices().step_by(chunk) {
         match extractor.run(&Source::new(&text.as_bytes()[..end], false), None) {
             Err(Halt::NeedMore) => {}

@@ -1,24 +1,28 @@
 //! Extraction and repair keep the promise, by every route through the pipeline.
 
-use jsonladder_core::internal::fix::{Grade, Kinds};
+use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
 use jsonladder_core::internal::pipeline::{Pipeline, Report};
 
 use super::{check_short_cut, json_of, rewritten, task_for, units};
+
+/// What may take valid JSON away from the value that `json.loads` gives.
+const LATEX: Kinds = Kinds::of(&[Kind::Latex, Kind::AmbiguousEscape, Kind::HalfEscaped]);
 
 pub fn check(text: &str) {
     let (task, bytes) = (task_for(text), text.as_bytes());
     let mut pipeline = Pipeline::default();
     let verdict = pipeline.judge(bytes, &task);
     let value = pipeline.value().map(json_of);
-    assert_eq!(verdict.grade == Some(Grade::Exact), rewritten(bytes).is_some());
+    let is_latex =
+        (verdict.kinds - Kinds::WARNINGS - LATEX).is_empty() && verdict.kinds.meets(LATEX);
+    assert!(is_latex || (verdict.grade == Some(Grade::Exact)) == rewritten(bytes).is_some());
     if verdict.cause.is_none() {
         assert!(value.is_some() && verdict.grade <= Some(Grade::Normalized));
     }
 
     check_short_cut(text, &task);
     let report = pipeline.report(bytes, &task);
-    assert_eq!(report.verdict.cause, verdict.cause);
-    assert_eq!(report.verdict.kinds - Kinds::WARNINGS, verdict.kinds);
+    assert_eq!(report.verdict, verdict);
     assert_eq!(report.value().map(json_of), value);
     check_report(text, &report);
     for report in pipeline.report_all(bytes, &task) {

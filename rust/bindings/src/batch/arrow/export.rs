@@ -8,6 +8,7 @@ use arrow_data::ffi::FFI_ArrowArray;
 use arrow_data::{ArrayData, ArrayDataBuilder};
 use arrow_schema::ffi::FFI_ArrowSchema;
 use arrow_schema::{DataType, Field, TimeUnit};
+use jsonladder_core::internal::batch::Outcome;
 use jsonladder_core::internal::batch::columns::{Buffers, Texts};
 use jsonladder_core::internal::schema::ColumnType;
 use pyo3::exceptions::PyValueError;
@@ -77,6 +78,18 @@ pub fn strings(Texts { ends, nulls, bytes }: Texts) -> ArrayData {
     let ends: Vec<i32> = ends.iter().map(narrow).collect();
     let array = of(DataType::Utf8, ends.len() - 1, &nulls);
     built(array.add_buffers([Buffer::from_vec(ends), Buffer::from_vec(bytes)]))
+}
+
+/// The column `warnings`: a list of names for each row.
+pub fn warnings(outcomes: &[Outcome]) -> ArrayData {
+    let (mut names, mut ends) = (Texts::default(), vec![0]);
+    for outcome in outcomes {
+        outcome.warnings().for_each(|name| names.push(Some(name)));
+        ends.push(i32::try_from(names.ends.len() - 1).expect("a row has few warnings"));
+    }
+    let names = strings(names);
+    let array = of(DataType::List(field("item", &names).into()), outcomes.len(), &[]);
+    built(array.add_buffer(Buffer::from_vec(ends)).add_child_data(names))
 }
 
 fn field(name: &str, array: &ArrayData) -> Field {

@@ -29,6 +29,8 @@ pub struct Layout {
     pub writes_accepted: bool,
     /// The same for rejected ones.
     pub writes_rejected: bool,
+    /// Whether each rejected row is read again, to count the options that would rescue it.
+    pub counts_rescues: bool,
     /// With this, accepted rows are written as columns, and not as JSON Lines.
     pub column_type: Option<ColumnType>,
 }

@@ -313,12 +313,13 @@ impl<'s> Sorter<'s> {
         self.count(outcome, None);
         let (line, grade) = (self.address.row, outcome.grade.unwrap_or(Grade::Exact));
         if let Some(typed) = &mut self.typed {
-            typed.end_row((line, &self.cells), grade, |out| write_json(&self.examiner, out));
+            typed.end_row((line, &self.cells), outcome, |out| write_json(&self.examiner, out));
         } else if self.layout.writes_accepted {
             let carried = (&self.keys[..], &self.cells[..]);
             let mut record = Record::begin(&mut self.sorted.accepted, self.file, line, carried);
             record.name("grade", grade.name());
             write_json(&self.examiner, record.key("value"));
+            record.warnings(outcome);
             record.end();
         }
     }
@@ -332,6 +333,11 @@ impl<'s> Sorter<'s> {
         is_explained: bool,
     ) {
         self.count(outcome, Some(&explanation.violations));
+        if is_explained && self.layout.counts_rescues {
+            for remedy in self.examiner.rescues(text) {
+                *self.sorted.tallies.all.rescues.entry(remedy).or_default() += 1;
+            }
+        }
         let (Some(reject), true) = (outcome.reject, self.layout.writes_rejected) else { return };
         // Any other position is just the start or the end, and could be taken for the row's line.
         let has_place = matches!(reject, Reject::Text(Cause::RepairRefused | Cause::Limit));
@@ -342,6 +348,7 @@ impl<'s> Sorter<'s> {
         record.name("cause", reject.name());
         record.string("message", explanation.message(Syntax::Command).as_bytes(), scratch);
         record.string("text", text, scratch);
+        record.warnings(outcome);
         let field = self
             .layout
             .response_field

@@ -2,6 +2,8 @@
 
 use std::io::Write;
 
+use crate::batch::Outcome;
+use crate::fix::Kinds;
 use crate::tape::Tape;
 use crate::text;
 
@@ -52,6 +54,14 @@ impl<'o> Record<'o> {
     pub fn name(&mut self, key: &str, name: &str) {
         let out = self.key(key);
         [b"\"", name.as_bytes(), b"\""].iter().for_each(|part| out.extend_from_slice(part));
+    }
+
+    /// Writes the member `warnings`, if there are any.
+    pub fn warnings(&mut self, outcome: Outcome) {
+        if outcome.kinds.meets(Kinds::WARNINGS) {
+            let names = Vec::from_iter(outcome.warnings()).join("\", \"");
+            let _ = write!(self.key("warnings"), "[\"{names}\"]");
+        }
     }
 
     /// Ends the line.

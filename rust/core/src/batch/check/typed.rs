@@ -1,7 +1,7 @@
 //! Accepted rows as columns.
 
+use crate::batch::Outcome;
 use crate::batch::columns::{Buffers, Builder, Texts};
-use crate::fix::Grade;
 use crate::schema::ColumnType;
 use crate::strict;
 use crate::tape::{Tape, View};
@@ -45,8 +45,8 @@ pub struct TypedRows {
     pub lines: Vec<i64>,
     /// One for each of the layout's carried fields.
     pub carried: Vec<CarriedColumn>,
-    /// The name of each row's grade.
-    pub grades: Texts,
+    /// What became of each row.
+    pub outcomes: Vec<Outcome>,
     /// See [`Builder::finish`].
     pub values: Vec<Buffers>,
     /// All of a value that has members which no column holds, and otherwise null.
@@ -71,12 +71,12 @@ impl<'s> TypedWriter<'s> {
     pub fn end_row(
         &mut self,
         (line, cells): (usize, &[Vec<u8>]),
-        grade: Grade,
+        outcome: Outcome,
         write_json: impl FnOnce(&mut Vec<u8>),
     ) {
-        let TypedRows { lines, carried, grades, full_json, .. } = &mut self.rows;
+        let TypedRows { lines, carried, outcomes, full_json, .. } = &mut self.rows;
         lines.push(line as i64);
-        grades.push(Some(grade.name()));
+        outcomes.push(outcome);
         for (column, cell) in carried.iter_mut().zip(cells) {
             column.push(cell, &mut self.scratch);
         }

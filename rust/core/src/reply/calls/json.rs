@@ -12,7 +12,7 @@ use crate::reading::Reading;
 use crate::scan;
 use crate::source::{Halt, Source};
 use crate::text::Unit;
-use crate::tolerant::{Partial, Reader};
+use crate::tolerant::{Latex, Partial, Reader};
 
 /// The search for the end of the object or array at `start`.
 #[derive(Debug, Clone)]
@@ -184,7 +184,7 @@ fn end_before_call<U: Unit>(source: &Source<U>, quote: usize) -> Option<usize> {
 pub(super) fn read_json<U: Unit>(text: &[U], span: Span, is_cut: bool) -> Option<Reading> {
     let source = Source::new(&text[span.clone()], true);
     let mut reader = Reader::default();
-    reader.reset(if is_cut { Partial::Strings } else { Partial::All }, false, true);
+    reader.reset(if is_cut { Partial::Strings } else { Partial::All }, Latex::Clear);
     reader.begin(0);
     reader.run(&source).ok()?;
     let mut reading = std::mem::take(&mut reader.reading);

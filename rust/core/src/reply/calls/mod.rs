@@ -26,7 +26,6 @@ mod reader;
 mod remnants;
 mod salvage;
 mod steps;
-mod swallowed;
 mod tagged;
 mod tags;
 mod tools;
@@ -36,7 +35,6 @@ mod visible;
 pub use call::Call;
 pub use formats::{Format, Formats, UnknownFormat};
 pub use fragments::{Fragment, FragmentKind};
-pub(crate) use swallowed::has_swallowed_markup;
 pub(crate) use tags::wrapper_at;
 pub use tools::Tools;
 

@@ -8,6 +8,7 @@ mod utf8;
 
 use std::arch::x86_64::*;
 
+use super::marks::{STEP, marks_by};
 use super::shuffles::{POSITIONS, STRIDE};
 use crate::text::Unit;
 
@@ -26,6 +27,69 @@ impl Avx2 {
     pub fn string_run<U: Unit>(self, text: &[U], from: usize, quote: u8) -> (usize, bool) {
         // SAFETY: `self` proves the features.
         unsafe { string_run(text, from, quote) }
+    }
+
+    /// The first step at or after `from` that has marks, and those. With none, it gives the last.
+    #[inline(always)]
+    pub fn next_marks<U: Unit>(self, text: &[U], from: usize) -> (usize, u32) {
+        // SAFETY: `self` proves the features.
+        unsafe { next_marks(text, from) }
+    }
+}
+
+#[target_feature(enable = "avx2,popcnt")]
+fn next_marks<U: Unit>(text: &[U], mut at: usize) -> (usize, u32) {
+    /// The units after a step that `marks_by` looks at.
+    const LOOK_AHEAD: usize = 4;
+    let marks_in = |window: &[U; STEP + LOOK_AHEAD]| {
+        let load =
+            |ahead: usize| narrow(window[ahead..].first_chunk().expect("it is in the window"));
+        mask(marks_by(
+            |ahead, byte| equal(load(ahead), byte),
+            |ahead, low, high| {
+                let above = _mm256_sub_epi8(load(ahead), _mm256_set1_epi8(low as i8));
+                let capped = _mm256_min_epu8(above, _mm256_set1_epi8((high - low) as i8));
+                _mm256_cmpeq_epi8(capped, above)
+            },
+            |one, other| _mm256_and_si256(one, other),
+            |one, other| _mm256_or_si256(one, other),
+        ))
+    };
+    // Up to the first backslash, a test for less will do.
+    while let Some(window) = text.get(at..).and_then(<[U]>::first_chunk::<{ 2 * STEP + 1 }>) {
+        let load = |at: usize| narrow(window[at..].first_chunk().expect("it is in the window"));
+        let signs = |at: usize| {
+            let may_be_digit = _mm256_cmpgt_epi8(load(at + 1), _mm256_set1_epi8(b'/' as i8));
+            let comma = _mm256_and_si256(equal(load(at), b','), may_be_digit);
+            _mm256_or_si256(comma, _mm256_or_si256(equal(load(at), b'<'), equal(load(at), b'\\')))
+        };
+        if mask(_mm256_or_si256(signs(0), signs(STEP))) != 0 {
+            break;
+        }
+        at += 2 * STEP;
+    }
+    while let Some(window) = text.get(at..).and_then(<[U]>::first_chunk) {
+        match marks_in(window) {
+            0 => at += STEP,
+            marks => return (at, marks),
+        }
+    }
+    // The last window overlaps those before it. The units that it only looks at are all marked
+    // if they are signs, which the visitor sorts out.
+    let signs_from = |start: usize| {
+        let units = text.get(start..).unwrap_or_default().iter().rev();
+        units.fold(0, |bits, unit| bits << 1 | u64::from(b"<,\\".contains(&unit.byte())))
+    };
+    let rest = match text.last_chunk().filter(|_| at < text.len()) {
+        Some(window) => {
+            let all = u64::from(marks_in(window)) | signs_from(text.len() - LOOK_AHEAD) << STEP;
+            all >> (at + window.len() - text.len())
+        }
+        None => signs_from(at),
+    };
+    match rest as u32 {
+        0 if rest != 0 => (at + STEP, (rest >> STEP) as u32),
+        marks => (at, marks),
     }
 }
 

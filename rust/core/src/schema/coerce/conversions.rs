@@ -28,7 +28,12 @@ fn decoded(string: &[u8]) -> Option<(Kind, Tape)> {
     strict::parse(literal.unwrap_or(text), &mut tape).ok()?;
     let kind = match Kinds::of(tape.root()) {
         Kinds::BOOLEAN => Kind::CoercedBoolean,
-        kind if kind.meets(Kinds::NUMBER) && !may_group_thousands(text) => Kind::CoercedNumber,
+        kind if kind.meets(Kinds::NUMBER)
+            && !may_group_thousands(text)
+            && !is_rounded(tape.root(), text) =>
+        {
+            Kind::CoercedNumber
+        }
         kind if kind.meets(Kinds::CONTAINER) => Kind::CoercedJson,
         _ => return None,
     };
@@ -46,6 +51,18 @@ fn may_group_thousands(number: &[u8]) -> bool {
     let digits = number.strip_prefix(b"-").unwrap_or(number);
     matches!(digits, [b'1'..=b'9', lead @ .., b'.', _, b'0'..=b'9', b'0'] if lead.len() <= 2)
         && !digits.iter().any(u8::is_ascii_alphabetic)
+}
+
+/// Whether a float has lost digits of its spelling.
+fn is_rounded(number: Value<'_>, spelling: &[u8]) -> bool {
+    let View::Float(float) = number.view() else { return false };
+    let digits = |number: &[u8]| {
+        let mantissa = number.iter().take_while(|byte| !matches!(byte, b'e' | b'E'));
+        let all =
+            String::from_iter(mantissa.filter(|it| it.is_ascii_digit()).map(|&it| char::from(it)));
+        all.trim_matches('0').to_owned()
+    };
+    digits(spelling) != digits(format!("{float:e}").as_bytes())
 }
 
 /// A string may mean no items, as null does, or be a list of several.
@@ -87,8 +104,20 @@ impl<'s> Converter<'_, 's> {
                 && self.bare_array(index, value).is_some()
     }
 
+    /// The edit that takes off a call or a wrapper, which a type would ignore with all inside it.
+    pub fn uncovering(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Edit> {
+        self.envelope(index, value)
+            .or_else(|| self.chosen_edit(Kind::CoercedWrapper, |this| this.wrapper(index, value)))
+            .filter(|edit| match edit.change {
+                Change::Unwrap(inner) if edit.kind == Kind::CoercedWrapper => {
+                    self.run.schema.has_shape(&[index], value.tape().value(inner), LEVELS)
+                }
+                _ => true,
+            })
+    }
+
     /// The edit that takes the arguments out of a call.
-    pub fn envelope(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Edit> {
+    fn envelope(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Edit> {
         self.chosen_edit(Kind::CoercedEnvelope, |this| {
             let (key, arguments) = envelope::arguments(value)?;
             if this.run.schema.names_key(index, key) {
@@ -216,10 +245,16 @@ impl<'s> Converter<'_, 's> {
         let schema = self.run.schema;
         let is_map =
             |node: &&Node| node.object.as_ref().is_some_and(|rules| rules.properties.is_empty());
-        // In a map any key may be meant, so only content that is valid shows the key to be needless.
-        let is_needless = if schema.names_key(index, key) || Kinds::of(inner) == Kinds::NULL {
+        // A scalar owes its meaning to its key, as in `{"error": 404}`.
+        let is_container = Kinds::of(inner).meets(Kinds::CONTAINER)
+            || inner
+                .as_string()
+                .and_then(decoded)
+                .is_some_and(|(kind, _)| kind == Kind::CoercedJson);
+        let is_needless = if schema.names_key(index, key) || !is_container {
             false
         } else if schema.family(&[index]).iter().any(is_map) {
+            // In a map any key may be meant, so only valid content shows the key to be needless.
             self.run.passes(index, inner)
         } else {
             self.is_attempt(index, inner)

@@ -15,7 +15,7 @@ use foldhash::HashSet;
 
 use self::conversions::Converter;
 pub use self::edit::Coercion;
-use self::edit::Edits;
+use self::edit::{Change, Edits};
 pub(super) use self::envelope::is_envelope_key;
 use super::compiled::Schema;
 use super::fit::Fit;
@@ -39,6 +39,8 @@ pub struct Conversions {
     /// Whether the schema stands for a type that ignores the keys which it does not name. Keys in
     /// another style, and an envelope, are then converted even where the schema lets them pass.
     pub unknown_keys_are_lost: bool,
+    /// Whether JSON that was found in a string may take that string's place.
+    pub is_sound: fn(Value<'_>) -> bool,
 }
 
 /// A document after its conversions. It may still have violations.
@@ -77,7 +79,9 @@ impl Schema {
     /// answer is a rival too.
     pub fn fit_if_converted(&self, value: Value<'_>, chosen: Kinds, budget: &mut Budget) -> Fit {
         let fit = self.fit(value, budget);
-        if fit != Fit::OtherShape || (chosen - Kinds::BASIC_COERCIONS).is_empty() {
+        if fit != Fit::OtherShape
+            || !chosen.meets(Kinds::of(&[Kind::CoercedEnvelope, Kind::CoercedBareArray]))
+        {
             return fit;
         }
         let converts = run::evaluate(self, value, budget, |run| {
@@ -102,6 +106,10 @@ impl Schema {
                 plan::edits(run, wanted.kinds, wanted.unknown_keys_are_lost, index, root)
             })?;
             remove_repeats(&mut edits, &changes);
+            edits.retain(|_, edit| match &edit.change {
+                Change::Replace(json) if json.len() > 1 => (wanted.is_sound)(json.root()),
+                _ => true,
+            });
             if edits.is_empty() {
                 break;
             }

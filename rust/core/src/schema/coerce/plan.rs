@@ -20,7 +20,7 @@ pub fn edits(
 ) -> Edits {
     run.rejects_restyled_keys = unknown_keys_are_lost && chosen.contains(Kind::CoercedKey);
     let mut plan = Plan::new(run, chosen);
-    match unknown_keys_are_lost.then(|| plan.converter.envelope(index, root)).flatten() {
+    match unknown_keys_are_lost.then(|| plan.converter.uncovering(index, root)).flatten() {
         Some(edit) => _ = plan.edits.insert(root.id(), edit),
         None => plan.visit(index, root),
     }

@@ -7,6 +7,7 @@ mod resolver;
 mod shortcuts;
 
 use self::compiler::Compiler;
+pub(super) use self::dialect::Dialect;
 use super::documents::Documents;
 use super::error::SchemaError;
 use super::node::{Node, NodeIndex};

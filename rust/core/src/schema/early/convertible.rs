@@ -24,13 +24,16 @@ impl Look<'_> {
         match value.content {
             Content::Number => false,
             Content::String(start) => {
-                let may_be_null =
-                    b"null".get(..start.len()).is_some_and(|it| it.eq_ignore_ascii_case(start));
-                chosen(Kind::CoercedNumber) && admits.meets(Kinds::NUMBER)
-                    || chosen(Kind::CoercedBoolean) && admits.meets(Kinds::BOOLEAN)
-                    || chosen(Kind::CoercedJson)
-                        && admits.without(Kinds::STRING | Kinds::NULL) != Kinds::NONE
-                    || chosen(Kind::CoercedNull) && admits.meets(Kinds::NULL) && may_be_null
+                let first = start.trim_ascii_start().first().map(u8::to_ascii_lowercase);
+                let may_become = |kind, kinds, firsts: &[u8]| {
+                    chosen(kind)
+                        && admits.meets(kinds)
+                        && first.is_none_or(|it| firsts.contains(&it))
+                };
+                may_become(Kind::CoercedNumber, Kinds::NUMBER, b"-0123456789")
+                    || may_become(Kind::CoercedBoolean, Kinds::BOOLEAN, b"tf")
+                    || may_become(Kind::CoercedJson, Kinds::CONTAINER, b"[{")
+                    || start.len() <= 4 && may_become(Kind::CoercedNull, Kinds::NULL, b"n")
             }
             Content::Container { .. } if kinds == Kinds::ARRAY => {
                 chosen(Kind::CoercedBareArray)

@@ -100,7 +100,11 @@ impl<'a> Look<'a> {
         if !self.coerce.is_empty() {
             let mut alone = Tape::default();
             let _ = value.replay(&mut alone);
-            let conversions = Conversions { kinds: self.coerce, unknown_keys_are_lost: false };
+            let conversions = Conversions {
+                kinds: self.coerce,
+                unknown_keys_are_lost: false,
+                is_sound: |_| true,
+            };
             let Ok(outcome) = self.schema.coerce_for(index, &alone, conversions, budget) else {
                 return Vec::new();
             };

@@ -91,6 +91,11 @@ impl ObjectRules {
         !self.needs_all_keys && self.patterns.is_empty()
     }
 
+    /// Whether no keyword speaks of the keys that are not named.
+    pub fn is_silent_about_others(&self) -> bool {
+        self.additional.is_none() && self.patterns.is_empty() && self.key_schema.is_none()
+    }
+
     /// The schema that `properties` gives to `key`.
     pub fn declared(&self, key: &[u8]) -> Option<NodeIndex> {
         self.properties[self.names.find(key)?].node

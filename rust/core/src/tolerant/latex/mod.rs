@@ -6,13 +6,10 @@
 
 mod clues;
 mod survey;
-mod suspicion;
 mod tokens;
 mod vocabulary;
 
-pub(crate) use suspicion::{may_have_suspicious_escape, suspicious_escape};
-pub(crate) use vocabulary::may_hold_command;
-pub(super) use vocabulary::{letters_end, look_up};
+pub(super) use vocabulary::{is_lookalike, letters_end, look_up, may_be_command};
 
 use std::mem;
 
@@ -25,7 +22,25 @@ use crate::tape::NodeId;
 use crate::text::Unit;
 use survey::Survey;
 use tokens::Token;
-use vocabulary::{ESCAPE_LETTERS, LONGEST_NAME, Name};
+use vocabulary::{ESCAPE_LETTERS, LONGEST_NAME, Name, may_hold_command};
+
+/// Where the reader looks for LaTeX.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Latex {
+    /// Wherever it is clear.
+    #[default]
+    Clear,
+    /// The same, but a text that is JSON keeps JSON's value.
+    NotInJson,
+    /// The caller says that the text has LaTeX with its backslashes unescaped.
+    Expected,
+}
+
+/// The first escape in the content of a string that is, or may be, a command.
+pub(super) fn doubtful_command<U: Unit>(content: &[U]) -> Option<usize> {
+    let (source, mut tokens) = (Source::new(content, true), Vec::new());
+    Survey::of(&source, &mut tokens).first_command()
+}
 
 /// A string whose reading depends on the rest of the value.
 #[derive(Debug)]
@@ -72,7 +87,7 @@ impl Reader {
             let end = source.skip_back(start, |byte| b" \t\r\n".contains(&byte));
             end == 0 || source.char(0) == ('\u{FEFF}', end)
         };
-        !self.latex
+        self.latex != Latex::Expected
             && self.reading.fixes.is_empty()
             && *self.evidence.starts_text.get_or_insert_with(starts_text)
     }
@@ -102,17 +117,22 @@ impl Reader {
         let string = self.string;
         let (node, content) = (string.start.mark.nodes, string.content..string.content_end);
         let text = Source::new(&source.text[content.clone()], true);
-        if !string.has_invalid_escape && !may_hold_command(text.text) {
+        let is_loose = string.has_invalid_escape || string.has_line_break;
+        if !is_loose && !may_hold_command(text.text) {
             return false;
         }
-        let may_be_exact = !string.has_invalid_escape && self.may_be_exact(source);
+        // Even clear LaTeX then has to wait until the text proves not to be JSON.
+        let keeps_json = self.latex == Latex::NotInJson
+            && !string.has_invalid_escape
+            && self.may_be_exact(source);
         let Evidence { first, undecided, tokens, .. } = &mut self.evidence;
         let survey = Survey::of(&text, tokens);
+        self.string.is_half_escaped |= survey.is_half_escaped(string.has_line_break);
         if survey.is_other_notation {
             return false;
         }
         let (span, is_latex) = (string.start.pos..end, survey.is_latex);
-        if may_be_exact || !(is_latex || self.latex || first.is_some()) {
+        if keeps_json || !(is_latex || self.latex == Latex::Expected || first.is_some()) {
             let fix = string.has_invalid_escape.then_some(self.reading.fixes.len());
             undecided.push(Undecided { node, span, content, is_latex, fix });
             return false;

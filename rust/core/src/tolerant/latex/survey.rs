@@ -31,6 +31,8 @@ pub(super) struct Survey<'s, 'a, U> {
     has_escaped_command: bool,
     /// It has `\\\\`, which is an escaped end of a row.
     has_escaped_row: bool,
+    /// It has a known command, escaped or not.
+    has_vocabulary: bool,
     /// It has no space, as a path or a pattern has none.
     is_one_word: bool,
     /// It shows that the value holds LaTeX.
@@ -49,11 +51,14 @@ impl<'s, 'a, U: Unit> Survey<'s, 'a, U> {
             (false, false, false);
         let (mut has_math, mut has_raw_math, mut has_foreign, mut has_path) =
             (false, false, false, false);
+        let mut has_escaped_name = false;
         for token in tokens.iter() {
             has_math |= token.in_math();
             match token.form {
                 Form::Doubled if token.end - token.at == 2 => {
-                    has_escaped_command |= names_command(source, token.end);
+                    let is_command = names_command(source, token.end);
+                    has_escaped_command |= is_command;
+                    has_escaped_name |= is_command && source.byte(token.end).is_ascii_alphabetic();
                 }
                 Form::Doubled => has_escaped_row = true,
                 Form::Escape => {}
@@ -84,10 +89,47 @@ impl<'s, 'a, U: Unit> Survey<'s, 'a, U> {
             is_raw,
             has_escaped_command,
             has_escaped_row,
+            has_vocabulary: has_sure || has_command || has_escaped_name,
             is_one_word: source.is_end(source.find(0, [b' ', b'\n'])),
             is_latex: (has_vocabulary || has_raw_math) && !is_other_notation,
             is_other_notation,
         }
+    }
+
+    /// Where the first backslash is that JSON's reading of the string may have eaten.
+    pub(super) fn first_command(&self) -> Option<usize> {
+        let is_doubted = |token: &&Token| {
+            matches!(token.form, Form::Lookalike(_)) && self.sense(token, false) != Sense::Escape
+        };
+        self.tokens.iter().find(is_doubted).filter(|_| !self.is_other_notation).map(|it| it.at)
+    }
+
+    /// Whether the string shows that its writer was not escaping, and yet has an escape that
+    /// changes it. That may be the source code's own, as in `print('a\n')`.
+    pub(super) fn is_half_escaped(&self, has_line_break: bool) -> bool {
+        let source = self.context.source;
+        // `\(` alone is a formula's delimiter in prose, and a group's in a pattern or a command.
+        let is_unconfirmed = self.is_latex && !self.has_vocabulary;
+        let touches_code = |token: &Token| {
+            let is_code = |byte: u8| b"/'^".contains(&byte);
+            let opens = source.byte(token.at + 1) == b'(';
+            matches!(token.form, Form::Lookalike(_)) && b"/'".contains(&source.byte(token.at + 2))
+                || opens
+                    && (is_code(source.byte_before(token.at))
+                        || b".^[".contains(&source.byte(token.end)))
+        };
+        let is_code = is_unconfirmed && self.tokens.iter().any(touches_code);
+        let is_changed = |token: &Token| match token.form {
+            Form::Escape => !b"\"'".contains(&source.byte(token.at + 1)),
+            // The vocabulary shows that commands were escaped.
+            Form::Doubled => {
+                let is_latex = token.in_math() || self.is_latex || names_command(source, token.end);
+                !(self.has_vocabulary && is_latex)
+            }
+            Form::Lookalike(_) => self.sense(token, self.is_latex) != Sense::Kept,
+            _ => false,
+        };
+        (has_line_break || is_code) && self.tokens.iter().any(is_changed)
     }
 
     /// Writes the content to the tape, and gives the fix that this reading takes: none if it is

@@ -57,62 +57,27 @@ pub(in crate::tolerant) fn letters_end<U: Unit>(text: &[U], mut from: usize) -> 
     }
 }
 
-/// Whether some valid escape in `text` could be read as a command. If none could, JSON in the text
-/// means what the strict parser says.
+/// Whether some valid escape in `text` could be read as a command.
 #[inline]
-pub(crate) fn may_hold_command<U: Unit>(text: &[U]) -> bool {
-    any_escape(text, [], |at| {
-        let name = &text[at + 1..letters_end(text, at + 1)];
-        matches!(name[0].byte(), b'b' | b'f')
-            || is_unknown_command(text, at)
-            || look_up(name).is_some()
-    })
+pub(super) fn may_hold_command<U: Unit>(text: &[U]) -> bool {
+    scan::any_mark(text, |at| (is_lookalike(text, at) && may_be_command(text, at)).into())
 }
 
-/// Whether `is_wanted` holds for the offset of some `\b`, `\f`, `\n`, `\r` or `\t` that a letter
-/// follows, or of one of the escapes in `alone` with anything after it.
+/// Whether `\b`, `\f`, `\n`, `\r` or `\t` is at `at`.
 #[inline(always)]
-pub(super) fn any_escape<U: Unit, const N: usize>(
-    text: &[U],
-    alone: [u8; N],
-    is_wanted: impl Fn(usize) -> bool,
-) -> bool {
-    // An escape and the letter after it lie within the two blocks that are loaded.
-    const STEP: usize = 2 * BLOCK - 2;
-    let is_escape = |at: usize| {
-        let (letter, next) = (scan::byte_at(text, at + 1), scan::byte_at(text, at + 2));
-        ESCAPE_LETTERS.contains(&letter)
-            && (next.is_ascii_alphabetic() || alone.contains(&letter))
-            && text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\').count() % 2 == 0
-    };
-    let next_backslash = |from: usize| match U::as_utf8(text.get(from..).unwrap_or_default()) {
-        Some(rest) => memchr::memchr(b'\\', rest).map_or(text.len(), |offset| from + offset),
-        None => scan::find_any(text, from, [b'\\']),
-    };
-    let mut from = next_backslash(0);
-    while from < text.len() {
-        let [front, back] = Block::load_two(text, from)
-            .unwrap_or_else(|| [from, from + BLOCK].map(|at| Block::load(text, at)));
-        let all = front.any_of([b'\\']) | back.any_of([b'\\']) << BLOCK;
-        if all == 0 {
-            from = next_backslash(from + 2 * BLOCK);
-            continue;
-        }
-        // Ranges are cheaper to find than sets, and rule out nearly as much.
-        let within = |low, high| front.within(low, high) | back.within(low, high) << BLOCK;
-        let lone = front.any_of(alone) | back.any_of(alone) << BLOCK;
-        let lookalikes = within(b'b', b't') & (within(b'A', b'z') & !all) >> 1 | lone;
-        let mut found = all & lookalikes >> 1 & ((1 << STEP) - 1);
-        while found != 0 {
-            let at = from + found.trailing_zeros() as usize;
-            if is_escape(at) && is_wanted(at) {
-                return true;
-            }
-            found &= found - 1;
-        }
-        from += STEP;
-    }
-    false
+pub(in crate::tolerant) fn is_lookalike<U: Unit>(text: &[U], at: usize) -> bool {
+    text[at].byte() == b'\\'
+        && ESCAPE_LETTERS.contains(&scan::byte_at(text, at + 1))
+        && text[..at].iter().rev().take_while(|unit| unit.byte() == b'\\').count() % 2 == 0
+}
+
+/// Whether the escape at `at` could be read as a command.
+#[inline]
+pub(in crate::tolerant) fn may_be_command<U: Unit>(text: &[U], at: usize) -> bool {
+    let name = &text[at + 1..letters_end(text, at + 1)];
+    name.len() > 1 && matches!(name[0].byte(), b'b' | b'f')
+        || is_unknown_command(text, at)
+        || look_up(name).is_some()
 }
 
 /// Whether the backslash at `at` stands where a formula has its commands, before a long enough

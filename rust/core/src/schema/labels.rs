@@ -1,0 +1,42 @@
+//! What a schema says to a reply that is one bare word or number.
+
+use super::compiled::Schema;
+use super::node::{Choices, Kinds};
+use super::strings::as_text;
+use super::wording;
+use crate::tape::Value;
+
+impl Schema {
+    /// Whether the schema takes no array and no object.
+    #[inline]
+    pub(crate) fn wants_scalar(&self) -> bool {
+        !self.node(self.root).admits.meets(Kinds::CONTAINER)
+    }
+
+    pub(crate) fn admits_kind_of(&self, value: Value<'_>) -> bool {
+        self.node(self.root).admits.meets(Kinds::of(value))
+    }
+
+    fn choices(&self) -> impl Iterator<Item = &Choices> {
+        self.family(&[self.root]).into_iter().flat_map(|node| &node.choices)
+    }
+
+    pub(crate) fn lists_in_any_case(&self, label: &str) -> bool {
+        let lower = label.to_lowercase();
+        self.choices()
+            .flat_map(|it| it.strings.iter())
+            .any(|name| as_text(name).to_lowercase() == lower)
+    }
+
+    pub(crate) fn takes_unlisted_string(&self) -> bool {
+        self.node(self.root).admits.meets(Kinds::STRING) && self.choices().next().is_none()
+    }
+
+    /// The scalars that the schema lists, if it takes nothing else.
+    pub(crate) fn labels_in_words(&self) -> Option<String> {
+        let origins = self.choices().flat_map(|choices| &choices.origins);
+        let shown =
+            Vec::from_iter(origins.map(|&origin| wording::shown(self.documents.value(origin))));
+        (self.wants_scalar() && !shown.is_empty()).then(|| wording::shown_list(shown.into_iter()))
+    }
+}

@@ -1,0 +1,127 @@
+//! Keys that a schema lets pass, although what they hold was meant for it and would be lost.
+
+use foldhash::HashSet;
+
+use super::compiled::Schema;
+use super::members::{self, Member};
+use super::node::{Node, NodeIndex};
+use super::pattern::Budget;
+use super::run::{self, Run};
+use super::violation::Violation;
+use super::{suggest, wording};
+use crate::limits::{LIMITS, Limit};
+use crate::path::{SharedPath, Step, quoted};
+use crate::strict;
+use crate::tape::{Tape, Value, View};
+
+impl Schema {
+    /// In the objects whose schema names keys and is silent about others: each key that nearly
+    /// matches an absent one or wraps some, and each object with none of the named keys.
+    pub fn stray_keys(
+        &self,
+        root: Value<'_>,
+        budget: &mut Budget,
+    ) -> Result<Vec<Violation>, Limit> {
+        run::evaluate(self, root, budget, |run| {
+            let (mut found, mut pending) =
+                (Vec::new(), vec![(vec![self.root], root, SharedPath::default())]);
+            while let Some((indexes, value, path)) =
+                pending.pop().filter(|_| found.len() < LIMITS.violations)
+            {
+                let indexes = applying(run, indexes, value);
+                let children: Vec<(Step, Value<'_>)> = match value.view() {
+                    View::Array(elements) => (0..)
+                        .map(Step::Index)
+                        .zip(elements)
+                        .filter(|(_, it)| has_children(*it))
+                        .collect(),
+                    View::Object(all) => {
+                        let members = members::distinct(all);
+                        let nodes = Vec::from_iter(indexes.iter().map(|&index| run.node(index)));
+                        found.extend(faults(run, &nodes, &members).into_iter().map(|message| {
+                            Violation {
+                                path: path.clone(),
+                                keyword: "additionalProperties".into(),
+                                schema_path: nodes[0].path(&self.documents).clone(),
+                                message,
+                            }
+                        }));
+                        let nested = members.into_iter().filter(|(_, it)| has_children(*it));
+                        nested.map(|(key, it)| (Step::Key(key.into()), it)).collect()
+                    }
+                    _ => Vec::new(),
+                };
+                for (step, child) in children.into_iter().rev() {
+                    let below = Vec::from_iter(indexes.iter().flat_map(|&index| match &step {
+                        Step::Key(key) => self.children(index, Some(key), 0),
+                        Step::Index(position) => self.children(index, None, *position),
+                    }));
+                    pending.extend((!below.is_empty()).then(|| (below, child, path.child(step))));
+                }
+            }
+            found
+        })
+    }
+}
+
+fn has_children(value: Value<'_>) -> bool {
+    value.end() > value.id() + 1
+}
+
+/// The nodes, their parts, and the branches of their unions that `value` meets.
+fn applying(run: &mut Run<'_>, mut pending: Vec<NodeIndex>, value: Value<'_>) -> Vec<NodeIndex> {
+    let (mut all, mut seen) = (Vec::new(), HashSet::default());
+    while let Some(index) = pending.pop().filter(|_| run.spend(1)) {
+        if !seen.insert(index) {
+            continue;
+        }
+        all.push(index);
+        if let Some(logic) = &run.node(index).logic {
+            pending.extend(logic.parts(value, |test| run.passes(test, value)));
+            let branches = logic.unions.iter().flat_map(|union| &union.branches);
+            pending.extend(branches.filter(|&&branch| run.passes(branch, value)));
+        }
+    }
+    all
+}
+
+fn faults(run: &mut Run<'_>, nodes: &[&Node], members: &[Member<'_>]) -> Vec<String> {
+    let rules = Vec::from_iter(nodes.iter().filter_map(|node| node.object.as_deref()));
+    let is_named = |key: &[u8]| rules.iter().any(|rules| rules.names.find(key).is_some());
+    let strays = Vec::from_iter(members.iter().filter(|(key, _)| !is_named(key)));
+    if strays.is_empty() || !rules.iter().all(|rules| rules.is_silent_about_others()) {
+        return Vec::new();
+    }
+    let written: HashSet<_> = members.iter().map(|&(key, _)| key).collect();
+    let names = rules.iter().flat_map(|rules| rules.names.iter());
+    let absent = Vec::from_iter(names.filter(|name| !written.contains(name)));
+    let wraps = |inside: Value<'_>| {
+        let inner = members::of(inside).unwrap_or_default();
+        2 * inner.iter().filter(|(key, _)| is_named(key)).count() >= inner.len()
+            && inner.iter().any(|(key, _)| absent.contains(key))
+    };
+    let wraps_encoded = |json: &[u8]| {
+        let mut tape = Tape::default();
+        strict::parse(json, &mut tape).is_ok() && wraps(tape.root())
+    };
+    let fault = |&&(key, value): &&Member<'_>| {
+        let advice = match suggest::nearest(key, absent.iter().copied()) {
+            Some(meant) => format!("did you mean {}?", quoted(meant)),
+            None if wraps(value) || value.as_string().is_some_and(wraps_encoded) => {
+                "write the properties inside it in its place".into()
+            }
+            None => return None,
+        };
+        Some(format!("{} is not an allowed property; {advice}", quoted(key)))
+    };
+    let affordable = strays.iter().take_while(|_| run.spend(absent.len()));
+    let mut found = Vec::from_iter(affordable.filter_map(fault).take(LIMITS.violations));
+    if found.is_empty() && strays.len() == members.len() && !absent.is_empty() {
+        let wanted = wording::shown_list(absent.iter().map(|name| quoted(name)));
+        found.push(format!(
+            "{} is not an allowed property; the properties are {wanted}",
+            quoted(strays[0].0)
+        ));
+    }
+    found
+}
