@@ -8,8 +8,11 @@ from damage import FRAGMENTS, WRAPPINGS, documents, respelled, texts
 from mathematics import carelessly, scrap_texts, solutions
 from suites import DATA, json_lines
 
+CASE_FILES = sorted(file.name for file in DATA.glob("*-cases.jsonl"))
 KNOWN_TEXTS = [
-    row["text"] for file in sorted(DATA.glob("*.jsonl")) for row in json_lines(file.name)
+    row["text"]
+    for name in [*CASE_FILES, "model-replies.jsonl", "odd-texts.jsonl"]
+    for row in json_lines(name)
 ]
 
 PUNCTUATION = [
@@ -100,7 +103,7 @@ jumbles = st.builds(
         [("", ""), ("[", "]"), ('{"a": ', "}"), ('{"a": "', '", "b": 1}'), ("{", ": 1}")]
     ),
 )
-careless_texts = edited(solutions.map(carelessly)) | scrap_texts
+careless_texts = edited(solutions.map(carelessly))
 restarts = (sound_texts | solutions.map(carelessly)).flatmap(
     lambda text: st.builds(
         lambda broken, gap: broken + gap + text,
@@ -108,5 +111,22 @@ restarts = (sound_texts | solutions.map(carelessly)).flatmap(
         st.sampled_from(["", "\n", "\n\nLet me start again:\n", "\n```json\n", "... sorry, "]),
     )
 )
-whole_texts = single_texts | several_texts | jumbles | careless_texts | restarts
+whole_texts = single_texts | jumbles | careless_texts
 faulty_texts = whole_texts | cut(whole_texts)
+# Broken JSON beside a value, and backslashes at random: heuristics decide many of these.
+crowded_texts = several_texts | restarts | scrap_texts
+hopeless_texts = crowded_texts | cut(crowded_texts)
+
+# Replies whose values are all plain, so that only the choice among them is in question.
+ANSWERS = [
+    *['{"a": 1}', '{"a": 1.0}', '{"a": 2}', '{"a": [1]}', '{"b": 1}', "{'a': 3, b: True,}", "{}"],
+    *["[2, 3]", "[4]", '["x"]', '[{"a": 1}]', "[]", '{"a": "___"}'],
+    *['{"a": 1, "a": 2}', '{"a": [NaN]}', '{\n  "a": 1\n  "c": "x "y" z"\n}'],
+]
+PLACES = [
+    *["@", "@", "```json\n@\n```", "Here it is:\n```\n@\n```", "<answer>@</answer>", "**@**"],
+    *["It is @ for now.", "The result is: @", "<tool_call>@</tool_call>", "x = @", "send(@)"],
+    *["<think>Or @?</think>", "@<|im_end|>", "Maybe @</think>", "I am not sure.", "<think>@"],
+]
+placed = st.builds(str.replace, st.sampled_from(PLACES), st.just("@"), st.sampled_from(ANSWERS))
+plain_replies = st.lists(placed, min_size=1, max_size=3).map("\n".join)

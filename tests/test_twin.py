@@ -1,113 +1,228 @@
-"""Extraction, repair and truncation in Rust agree with their twin in tests/reference."""
+"""The core accepts a text exactly when its twin in tests/reference does, with the same value."""
 
-import itertools
 import json
+import re
+from collections import Counter
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
-import jsonladder
+import jsonladder as jl
 import reference
-from faults import KNOWN_TEXTS, faulty_texts
-from reference.fix import GRADE_OF, GRADES, WARNINGS
-from suites import DATA, json_lines
+from damage import documents, respelled, texts, values
+from faults import ANSWERS, CASE_FILES, faulty_texts, hopeless_texts, plain_replies
+from reference import NeedsGuess, Undecided, tolerant
+from reference.fix import DAMAGE, GRADE_OF, GRADES, WARNINGS
+from reference.pipeline import Options
+from reference.reading import scalars_in
+from suites import DATA, ROOT, json_lines
 
-SCHEMAS = json.loads((DATA / "model-schemas.json").read_text(encoding="utf-8"))
-PARTIAL_MODES = ["strings", "complete", "all"]
-OPTIONS = {
-    "stop": st.sampled_from(["complete", "truncated", "refused", "paused", "failed"]),
-    "allow": st.sampled_from(GRADES) | st.sets(st.sampled_from([*GRADES, *GRADE_OF])),
-    "deny": st.sets(st.sampled_from([*GRADE_OF, *sorted(WARNINGS)])),
-    "coerce": st.booleans(),
-    "thinking": st.booleans(),
-    "latex": st.booleans(),
-}
-OTHER_SCHEMAS = [
-    {"type": "array", "items": {"type": "integer"}},
-    {"type": "object", "properties": {"a": {"type": "array"}}, "required": ["a"]},
+TASKS = json.loads((DATA / "model-schemas.json").read_text(encoding="utf-8"))
+CORPUS = [
+    (row["text"], row.get("schema") or TASKS.get(row.get("task")))
+    for name in [*CASE_FILES, "model-replies.jsonl"]
+    for row in json_lines(name)
 ]
+MANUAL = (ROOT / "docs" / "grades.md").read_text(encoding="utf-8")
+ROWS = re.findall(
+    r"(?m)^\| `(\w+)` \| (\w+) \| `(.+?)`(?:, (?:for `(.+)`|(.+)))? \| `.+` \|$", MANUAL
+)
+
+SCHEMAS = [
+    None,
+    {"type": "array", "items": {"type": "integer"}},
+    {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]},
+]
+# After a bracket or a fence, a quote or a bracket may be lost instead.
+# A parenthesis needs its comma. A cut in a bare key has a test of its own.
+UNCLEAR_CUT = re.compile(
+    r"[\]}]\s*(\Z|\n|`)|```|\n[\n\[{]|\([^,]*\Z|\([\[{(\"']|\w\s*,\s*[^\W\d]\w*\Z"
+)
+KINDS = sorted(GRADE_OF.keys() | WARNINGS)
+modes = st.sampled_from(["strings", "complete", "all"])
+kind_sets = st.sets(st.sampled_from(KINDS), max_size=30)
+options = st.fixed_dictionaries(
+    {},
+    optional={
+        "stop": st.sampled_from(["complete", "truncated", "refused", "paused", "failed"]),
+        "allow": st.sampled_from(GRADES) | kind_sets | st.sets(st.sampled_from([*GRADES, *DAMAGE])),
+        "deny": kind_sets,
+        "partial": modes,
+        "thinking": st.booleans(),
+        "latex": st.booleans(),
+    },
+)
 
 
-def comparable(result):
-    """A repr tells 1 from 1.0 and True. Fixes that start together may come in any order."""
-
-    def listed(fixes):
-        # The twin does not know where in the text a coercion is.
-        spans = [() if f.kind.startswith("coerced_") else (f.start, f.end) for f in fixes]
-        return sorted((span, f.kind, repr(f.path)) for span, f in zip(spans, fixes, strict=True))
-
-    return {
-        "data": repr(result.data),
-        "grade": result.grade,
-        "cause": result.cause,
-        "fixes": listed(result.fixes),
-        "warnings": listed(result.warnings),
-    }
-
-
-def assert_agreement(text, schema=None, **options):
-    # The twin knows no formats.
-    compiled = schema and jsonladder.Schema(schema, formats=False)
-    rust, twin = (
-        jsonladder.parse(text, compiled, **options),
-        reference.parse(text, schema, **options),
+def verdict(result):
+    """A repr tells 1 from 1.0 and from True."""
+    fixes, warnings = (
+        {getattr(one, "kind", one) for one in listed} for listed in (result.fixes, result.warnings)
     )
-    assert comparable(rust) == comparable(twin), text
-    rust = jsonladder.parse_all(text, compiled, **options)
-    twin = reference.parse_all(text, schema, **options)
-    assert list(map(comparable, rust)) == list(map(comparable, twin)), text
+    return result.cause, repr(result.data), result.grade, fixes, warnings
 
 
-def test_known_texts_which_have_every_kind_of_fix_and_warning():
-    kinds = set()
-    for text in KNOWN_TEXTS:
-        assert_agreement(text)
-        for result in [jsonladder.parse(text), *jsonladder.parse_all(text)]:
-            kinds |= {fix.kind for fix in result.fixes + result.warnings}
-    kinds |= {fix.kind for fix in jsonladder.parse("It is [7].", OTHER_SCHEMAS[0]).fixes}
-    assert kinds == {kind for kind in GRADE_OF if not kind.startswith("coerced_")} | WARNINGS - {
-        "schema_echo"
-    }
+def compiled(schema):
+    # The twin knows no formats.
+    return None if schema is None else jl.Schema(schema, formats=False)
 
 
-@pytest.mark.parametrize("stop", ["complete", "truncated"])
-@pytest.mark.parametrize("partial", PARTIAL_MODES)
-def test_odd_texts_cut_in_every_mode(partial, stop):
-    for row in json_lines("odd-texts.jsonl"):
-        assert_agreement(row["text"], partial=partial, stop=stop)
+def stands_whole(data, text):
+    """The weaker promise: some part of the text reads as `data` with no guess."""
+    for start in range(len(text)):
+        try:
+            reading = tolerant.read(text, start, Options())
+        except NeedsGuess:
+            continue
+        except Undecided:
+            strings = [json.dumps(one) for one in scalars_in(data) if isinstance(one, str)]
+            if all(skeleton(one) in skeleton(text) for one in strings):
+                return True
+        else:
+            if reading.is_whole() and repr(reading.data) == repr(data):
+                return True
+    return False
 
 
-@pytest.mark.parametrize("schema", OTHER_SCHEMAS)
-def test_the_choice_among_an_answer_an_echo_and_another_shape(schema):
-    for values in itertools.permutations(['{"a": [1]}', "[2, 3]", json.dumps(schema)]):
-        for gap in ["\n", ", ", " or "]:
-            assert_agreement(gap.join(values), schema)
+def skeleton(text):
+    """The letters that stay whichever way the backslashes are read."""
+    return re.sub(r"\\u[0-9a-fA-F]{4}|[bfnrt]|[^a-z]", "", text)
 
 
-def test_citations_and_echoes_that_would_pass():
-    for row in json_lines("odd-texts.jsonl"):
-        assert_agreement(row["text"], OTHER_SCHEMAS[0])
-    lax = {"properties": {"a": {"type": "array"}}}
-    for value in [lax, {"properties": {"a": []}}, lax | {"a": []}]:
-        assert_agreement(json.dumps(value), lax, deny={"schema_echo"})
+def compare(text, schema=None, **options):
+    """Asserts agreement. Gives "plain" or "guess", or the rule that leaves the text undecided."""
+    result = jl.parse(text, compiled(schema), **options)
+    # All that needs no guess, whatever the options refuse of it.
+    lenient = {key: options[key] for key in options.keys() & {"thinking", "latex"}}
+    plain = jl.parse(text, compiled(schema), allow=DAMAGE, **lenient)
+    try:
+        expected = reference.parse(text, schema, **options)
+    except NeedsGuess:
+        assert not plain.ok, text
+        return "guess"
+    except Undecided as rule:
+        assert not plain.ok or stands_whole(plain.data, text), text
+        return str(rule)
+    if expected.grade is None:
+        assert not plain.ok, text
+        return "guess"
+    assert verdict(result) == verdict(expected), text
+    return "plain"
+
+
+def assert_mostly_decided(outcomes):
+    undecided = outcomes.total() - outcomes["plain"] - outcomes["guess"]
+    assert undecided < 0.03 * outcomes.total(), outcomes
+    assert min(outcomes["plain"], outcomes["guess"]) > 0.2 * outcomes.total(), outcomes
+
+
+def test_the_kinds_are_those_of_the_manual():
+    grades = GRADE_OF | dict.fromkeys(WARNINGS, "warning") | dict.fromkeys(DAMAGE, "damage")
+    assert {kind: grade for kind, grade, *_ in ROWS} == grades
+
+
+@pytest.mark.parametrize("row", [row for row in ROWS if not row[4]], ids=lambda row: row[0])
+def test_the_examples_of_the_manual(row):
+    kind, grade, example, schema, _ = row
+    text = re.sub(r"<U\+(\w+)>", lambda code: chr(int(code[1], 16)), example).replace("⏎", "\n")
+    schema, coerce = json.loads(schema or "null"), kind.startswith("coerced_")
+    outcome = compare(text, schema, coerce=coerce)
+    assert outcome == ("guess" if grade == "guessed" and not coerce else "plain")
 
 
 @pytest.mark.parametrize("coerce", [False, True])
-def test_real_replies_under_their_schemas(coerce):
-    for reply in json_lines("model-replies.jsonl"):
-        assert_agreement(reply["text"], SCHEMAS[reply["task"]], coerce=coerce)
+def test_recorded_replies(coerce):
+    assert_mostly_decided(Counter(compare(*case, coerce=coerce) for case in CORPUS))
 
 
-@given(faulty_texts, st.sampled_from(PARTIAL_MODES))
-def test_faulty_texts(text, partial):
-    assert_agreement(text, partial=partial)
+def test_generated_texts():
+    outcomes = Counter()
+
+    @given(st.lists(faulty_texts | plain_replies, min_size=5, max_size=5), modes)
+    def compare_some(some, partial):
+        outcomes.update(compare(text, partial=partial) for text in some)
+
+    compare_some()
+    assert_mostly_decided(outcomes)
+
+
+@given(hopeless_texts)
+def test_texts_that_are_often_undecided(text):
+    compare(text)
+
+
+@given(plain_replies, st.sampled_from(SCHEMAS))
+def test_the_choice_among_plain_values(text, schema):
+    compare(text, schema)
+
+
+@given(plain_replies | faulty_texts, st.sampled_from(SCHEMAS), options)
+def test_options(text, schema, options):
+    compare(text, schema, **options)
+
+
+@given(texts | documents.flatmap(respelled), modes, st.data())
+def test_a_plain_text_that_is_cut(whole, partial, data):
+    text = whole[: data.draw(st.integers(1, len(whole) - 1))]
+    assume(re.match(r'.\s*["0-9]', text) and not UNCLEAR_CUT.search(text))
+    assert compare(text, partial=partial, allow="truncated") == "plain"
+
+
+@pytest.mark.parametrize("partial", ["strings", "complete", "all"])
+@pytest.mark.parametrize("text", ["24", "24\n", '"a"', "[24]", "I cannot say."])
+def test_a_stop_after_what_looks_whole(text, partial):
+    compare(text, stop="truncated", partial=partial, allow="truncated")
+
+
+@pytest.mark.parametrize("place", ["@", "**@**", "(@).", "<answer>@</answer>", r"So \boxed{@}"])
+@pytest.mark.parametrize("label", ["yes", "no way", "3", "True"])
+@pytest.mark.parametrize(
+    "schema",
+    [{"enum": ["yes", "no way"]}, {"type": "integer"}, {"type": "boolean"}, {"type": "string"}],
+)
+def test_bare_labels(schema, label, place):
+    compare(place.replace("@", label), schema)
+
+
+def compare_all(text):
+    assert list(map(verdict, jl.parse_all(text))) == list(map(verdict, reference.parse_all(text)))
 
 
 @given(
-    faulty_texts,
-    st.sampled_from([None, *OTHER_SCHEMAS, *SCHEMAS.values()]),
-    st.fixed_dictionaries({}, optional=OPTIONS),
+    st.lists(st.sampled_from(ANSWERS) | texts, min_size=1, max_size=4),
+    st.sampled_from(["\n", "\r\n", "\n\n"]),
+    st.sampled_from(["", '\n{"cut": [1, 2']),
 )
-def test_options_and_schemas(text, schema, options):
-    assert_agreement(text, schema, **options)
+def test_parse_all_of_plain_values(some, gap, end):
+    compare_all(gap.join(some) + end)
+
+
+@given(st.lists(values.map(json.dumps), min_size=1, max_size=4))
+def test_parse_all_of_json_lines(rows):
+    compare_all("\n".join(rows))
+
+
+@pytest.mark.xfail(strict=True, reason="the core accepts what the manual refuses")
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"amount": 100, "note": "..."}\n{"amount": 10}',
+        'Given {"a": 2} as input.\nThe result is: [4, 5]',
+        '{"a": 1}assistantfinalI cannot say.',
+        '{"a": 1}\nNo: ｛"a"：2｝',
+    ],
+)
+def test_a_value_that_may_not_be_the_answer_is_refused(text):
+    result = jl.parse(text)
+    assert not result.ok or result.data == [4, 5]
+
+
+@pytest.mark.xfail(strict=True, reason="the core drops the member before the key too")
+def test_a_cut_in_a_bare_key_after_a_number():
+    compare("{x: 15, a", allow="truncated")
+
+
+@pytest.mark.xfail(strict=True, reason="the short cut misses the marker that the search finds")
+def test_half_a_marker_in_a_string():
+    compare(r'["<|\"|"]')

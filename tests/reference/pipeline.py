@@ -1,32 +1,29 @@
-"""From a text to a verdict: strict parsing, and only if that fails the search and repair; then the
-stop, the options and the schema. The limits on size, nesting and work are left out."""
+"""From a text to a verdict. The limits on size, nesting and work are left out."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from . import extract, strict, tolerant, warnings
-from .fix import GRADE_OF, GRADES, SPLIT_FROM, Fix, grade_of
-from .schema import coercion
+from . import extract, strict, tolerant
+from .fix import GRADE_OF, GRADES, WARNINGS, grade_of, with_covered
+from .reading import NOTHING
+from .schema import coercion, fit
 from .schema.keywords import is_valid
 from .schema.nodes import Node
-from .source import Source
 
 
-@dataclass
-class Result:
-    data: object = None
-    # None when the text holds no JSON.
-    grade: str | None = None
+class Result(NamedTuple):
     # Why the value is not accepted; None when it is.
-    cause: str | None = None
-    fixes: list[Fix] = field(default_factory=list)
-    warnings: list[Fix] = field(default_factory=list)
+    cause: str | None
+    data: object = None
+    # None when the text holds no value.
+    grade: str | None = None
+    fixes: set = frozenset()
+    warnings: set = frozenset()
 
 
 @dataclass
-class Task:
-    """All that decides how a text is read."""
-
+class Options:
     schema: Node | None = None
     stop: str = "complete"
     allow: str | set = "normalized"
@@ -35,48 +32,40 @@ class Task:
     coerce: bool = False
     thinking: bool = False
     latex: bool = False
+    # Whether the whole text is valid JSON.
+    is_json: bool = False
 
-    def refused(self, fixes, suspicions):
-        """The kinds that keep a reading from being accepted."""
+    def refuses(self, kind):
         allow = self.allow
         if isinstance(allow, str):
             allow = GRADES[: GRADES.index(allow) + 1]
-        # To ask for coercions is to accept them.
-        repairs = {fix.kind for fix in fixes if not fix.kind.startswith("coerced_")}
-        allowed = {kind for kind, grade in GRADE_OF.items() if kind in allow or grade in allow}
-        denied = {fix.kind for fix in fixes + suspicions} & _with_split_kinds(self.deny)
-        return (repairs - _with_split_kinds(allowed)) | denied
-
-
-def _with_split_kinds(kinds):
-    return {*kinds, *(new for new, old in SPLIT_FROM.items() if old in kinds)}
+        elif allow and allow <= WARNINGS:
+            allow = {*allow, "extracted", "normalized"}
+        is_allowed = kind in with_covered(allow) or GRADE_OF.get(kind, "guessed") in allow
+        # To ask for conversions is to accept them.
+        return kind in with_covered(self.deny) or not (is_allowed or kind.startswith("coerced_"))
 
 
 def parse(text, schema=None, **options):
-    task = _task(schema, options)
-    source = Source(text, task.latex)
-    readings = _read(source, task, extract.best)
-    return _judge(source, readings[0], task) if readings else _without_value(task)
+    """Raises NeedsGuess for a text with no plain reading, and Undecided where it says so."""
+    options = Options(None if schema is None else Node.root(schema), **options)
+    if _is_json(text.removeprefix("\ufeff")) and not options.thinking:
+        return _judge(text, _read_json(text, options), options)
+    return _judge(text, extract.best(text, options), options)
 
 
 def parse_all(text, schema=None, **options):
-    task = _task(schema, options)
-    source = Source(text, task.latex)
-    rows = not task.thinking and _rows_with_scalars(source)
-    readings = rows or _read(source, task, extract.every)
-    results = [_judge(source, reading, task) for reading in readings]
-    return results if results or task.stop == "complete" else [_without_value(task)]
-
-
-def _task(schema, options):
-    return Task(None if schema is None else Node.root(schema), **options)
-
-
-def _read(source, task, choose):
-    if task.thinking or not _is_json(source.text):
-        return extract.search(source, task, choose)
-    # JSON needs no repair, but warnings need to know where everything stands.
-    return [tolerant.read(source, source.skip_whitespace(0), task.partial)]
+    options = Options(None if schema is None else Node.root(schema), **options)
+    lines = re.findall(r"[^ \t\r\n][^\n]*", text.removeprefix("\ufeff"))
+    if _is_json(text.removeprefix("\ufeff")) and not options.thinking:
+        readings = [_read_json(text, options)]
+    elif all(map(_is_json, lines)) and not options.thinking:
+        readings = [tolerant.read(line + "\n", 0, options) for line in lines]
+    else:
+        readings = extract.every(text, options)
+    for reading in readings if len(readings) > 1 else ():
+        reading.fixes.add("sibling")
+    return [_judge(text, reading, options) for reading in readings]
 
 
 def _is_json(text):
@@ -87,55 +76,37 @@ def _is_json(text):
     return True
 
 
-def _rows_with_scalars(source):
-    """The rows of JSON Lines, if a scalar is among them: the search would take it for prose."""
-    text = source.text
-    lines = list(re.compile(r"[^ \t\r\n][^\n]*").finditer(text, text.startswith("\ufeff")))
-    if not all(_is_json(line[0]) for line in lines):
-        return None
-    if len(lines) < 2 or all(line[0][0] in "{[" for line in lines):
-        return None
-    rows = [tolerant.read(source, line.start(), "all") for line in lines]
-    for row in rows:
-        row.fixes.append(Fix("sibling", *row.span))
-    return rows
+def _read_json(text, options):
+    start = len(text) - len(text.lstrip("\ufeff \t\r\n"))
+    reading = tolerant.read(text, start, replace(options, is_json=True))
+    reading.fixes |= {"bom"} if text.startswith("\ufeff") else set()
+    return reading
 
 
-def _without_value(task):
-    return Result(cause="no_json" if task.stop == "complete" else task.stop)
-
-
-def _judge(source, reading, task):
-    suspicions = list(warnings.find(source, reading, task.schema))
-    if task.stop == "truncated" and "truncated" not in reading.kinds:
-        _cut_by_stop(source, reading, task.partial)
+def _judge(text, reading, options):
+    """The stop comes first, then the fixes and warnings, and last the schema."""
+    stop, schema = options.stop, options.schema
+    if reading is None:
+        return Result("no_json" if stop == "complete" else stop)
     data, fixes = reading.data, reading.fixes
-    if task.schema and task.coerce and reading.root:
-        data, changes = coercion.coerce(task.schema, data)
-        # Coercion works on plain data here, so its fixes have a path but span the whole value.
-        fixes += [Fix(kind, *reading.span, path) for kind, path in changes]
-    refused = task.refused(fixes, suspicions)
-    if task.stop != "complete":
-        cause = task.stop
-    elif "truncated" in refused or reading.root is None:
+    if stop == "truncated":
+        fixes.add("truncated")
+        if type(data) in (int, float) and reading.end == len(text) and options.partial != "all":
+            data = NOTHING
+    if schema and data is not NOTHING:
+        if fit.passes_as_echo(schema, data):
+            reading.warn("schema_echo")
+        if options.coerce:
+            data, changes = coercion.coerce(schema, data)
+            fixes |= {kind for kind, _ in changes}
+    refused = {*filter(options.refuses, fixes | reading.damage), *(reading.warnings & options.deny)}
+    if stop != "complete":
+        cause = stop
+    elif "truncated" in refused or data is NOTHING:
         cause = "truncated"
     elif refused:
         cause = "repair_refused"
-    elif task.schema and not is_valid(task.schema, data):
-        cause = "schema"
     else:
-        cause = None
-    grade = grade_of(fix.kind for fix in fixes)
-    return Result(data, grade, cause, _in_order(fixes), _in_order(suspicions))
-
-
-def _cut_by_stop(source, reading, partial):
-    """The value looks whole, but the provider says that there was more to come."""
-    dropped = len(source)
-    if reading.is_number and source.is_end(reading.end) and partial != "all":
-        reading.root, dropped = None, reading.start
-    reading.fixes.append(Fix("truncated", dropped, len(source)))
-
-
-def _in_order(fixes):
-    return sorted(fixes, key=lambda fix: fix.start)
+        cause = "schema" if schema and not is_valid(schema, data) else None
+    data = None if data is NOTHING else data
+    return Result(cause, data, grade_of(fixes), fixes, reading.warnings)

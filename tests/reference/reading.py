@@ -1,86 +1,52 @@
-"""One value as it was read from a text."""
+"""A value found in a text, and the two ways in which the twin declines to give one."""
 
 from dataclasses import dataclass, field
 
-from .fix import Fix, grade_of
+from .fix import DAMAGE
+
+NOTHING = object()
 
 
-@dataclass(eq=False)
-class Node:
-    """A key or a value, and where it stands in the text."""
-
-    start: int
-    end: int
-    value: object = None
-    # Its container and its index among the children there; None for the root.
-    place: tuple | None = None
-
-    def walk(self):
-        yield self
+class NeedsGuess(Exception):
+    """The text has no plain reading. Which guess is best is the product's affair."""
 
 
-@dataclass(eq=False)
-class Container(Node):
-    is_object: bool = False
-    # An object's children are its keys and its values, in turn.
-    children: list = field(default_factory=list)
-
-    @property
-    def keys(self):
-        return self.children[::2] if self.is_object else []
-
-    @property
-    def items(self):
-        return self.children[1::2] if self.is_object else self.children
-
-    def walk(self):
-        yield self
-        for child in self.children:
-            yield from child.walk()
-
-
-def data_of(node):
-    if not isinstance(node, Container):
-        return node.value
-    items = [data_of(item) for item in node.items]
-    return dict(zip(map(data_of, node.keys), items, strict=True)) if node.is_object else items
-
-
-def path_of(place):
-    """The keys and indexes that lead to a place. A key has the path of its value."""
-    if place is None:
-        return ()
-    container, index = place
-    if index >= len(container.children):
-        return ()
-    step = container.keys[index // 2].value if container.is_object else index
-    return (*path_of(container.place), step)
+class Undecided(Exception):
+    """The verdict rests on a heuristic that the twin does not state. The argument names it."""
 
 
 @dataclass
 class Reading:
-    # None when all of the value was withheld.
-    root: Node | None
-    fixes: list[Fix]
     start: int
-    end: int
+    end: int = 0
+    # NOTHING if the cut left no value.
+    data: object = NOTHING
+    fixes: set = field(default_factory=set)
+    warnings: set = field(default_factory=set)
+    # The warnings that refuse it.
+    damage: set = field(default_factory=set)
 
-    @property
-    def data(self):
-        return data_of(self.root) if self.root else None
+    def is_whole(self):
+        return "truncated" not in self.fixes
 
-    @property
-    def span(self):
-        return self.start, self.end
+    def warn(self, kind, is_harmless=False):
+        self.warnings.add(kind)
+        if kind in DAMAGE and not is_harmless:
+            self.damage.add(kind)
 
-    @property
-    def kinds(self):
-        return {fix.kind for fix in self.fixes}
 
-    @property
-    def grade(self):
-        return grade_of(self.kinds)
+def scalars_in(data):
+    if not isinstance(data, dict | list):
+        return [data]
+    members = data.values() if isinstance(data, dict) else data
+    return [scalar for member in members for scalar in scalars_in(member)]
 
-    @property
-    def is_number(self):
-        return type(self.data) in (int, float)
+
+def is_same(one, other):
+    """Equal as JSON: 1 is 1.0 and NaN is itself, but true is not 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(is_same(one[key], other[key]) for key in one)
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(is_same, one, other))
+    is_equal = one == other or repr(one) == repr(other)
+    return is_equal and isinstance(one, bool) == isinstance(other, bool)

@@ -1,69 +1,66 @@
-"""What is accepted but suspect."""
+"""What is suspect in a value, however plainly it was written."""
 
-import math
 import re
+from itertools import pairwise
 
-from .fix import Fix
-from .reading import Container, path_of
-from .reply import starts_line
-from .schema.fit import passes_as_echo
-from .tolerant.latex import suspicious_escape
+from .reading import scalars_in
 
-# What a comment says when it stands in for content.
-ELISION = re.compile(
-    r"\.\.\.|…|(?<![a-z])(?:more|rest|etc|omitted|remaining|so on|truncated|continue[sd]"
-    r"|additional|other fields|other items|brevity)(?![a-z])",
-    re.ASCII | re.IGNORECASE,
+PLACEHOLDER = re.compile(
+    r"\.{3,}|…+|_{3,}|\?{3,}|<[^\W\d][\w /|-]*(?<!/)>|\[\w+(?: \w+)+\]|\{\{ *\w+ *\}\}|\$\{\w+\}"
+)
+ARGUMENT_EDGE = re.compile(
+    r"</(?:parameter|arg_value|invoke|function|tool_call)>\s*(?:<|\Z)|<parameter[ =]|<arg_key>"
+    r'|<\|"\||</?｜DSML｜'
+)
+# A valid escape where a backslash was more likely meant.
+EATEN_BACKSLASH = re.compile(
+    r"""(?<![\w\[])[A-Z]:\\(?:[bfrt]|n[a-z])[a-z]  # After a drive.
+    | (?:\A|\ )[\w.-]*[A-Za-z][\w.-]*\\[bfrt][a-z][\w\\-]+\.[a-z]{1,4}(?:\Z|\ )  # In a file's path.
+    | \A(?:\.\.?|%\w+%)\\[bfrt][a-z][\w\\.-]*\Z  # After a folder.
+    | (?:\A|[ '(|^/])\\b[A-Za-z]{2} | [A-Za-z]{2}\\b(?:\Z|[')|$/])  # At a word's edge.
+    """,
+    re.X,
 )
 
 
-def find(source, reading, schema=None):
-    if schema and reading.root and passes_as_echo(schema, reading.data):
-        yield Fix("schema_echo", *reading.span)
-    yield from _amid_prose(source, reading)
-    kinds = ("latex", "invalid_escape", "ambiguous_escape")
-    decoded = {(fix.start, fix.end) for fix in reading.fixes if fix.kind in kinds}
-    for node in reading.root.walk() if reading.root else ():
-        yield from _about_node(source, node, decoded)
-    for fix in reading.fixes:
-        is_comment = fix.kind in ("comment", "ambiguous_comment")
-        if fix.kind == "placeholder" or (is_comment and _elides(source, fix)):
-            yield fix._replace(kind="elision")
+def has_eaten_backslash(raw, escapes):
+    """Whether one of the valid escapes, given by their offsets, stands in a path or a pattern."""
+    spans = [range(*found.span()) for found in EATEN_BACKSLASH.finditer(raw)]
+    return any(at in span and raw[at + 1] in "bfnrt" for at in escapes for span in spans)
 
 
-def _elides(source, comment):
-    """On the last line of its container, a comment explains no member."""
-    is_last = (
-        starts_line(source, comment.start) and source[source.skip_whitespace(comment.end)] in "]}"
-    )
-    return is_last or ELISION.search(source[comment.start : comment.end])
+def of_string(raw, content):
+    if "\x1b" in raw:
+        yield "terminal_code"
+    if re.search("[\ud800-\udfff]", content):
+        yield "lone_surrogate"
+    if ARGUMENT_EDGE.search(content):
+        yield "swallowed_markup"
 
 
-def _amid_prose(source, reading):
-    """The last prose that follows the value or shares its line. Markdown's signs are no prose."""
-    for fix in reversed(reading.fixes):
-        words = source[fix.start : fix.end].rstrip(" \t\n\r\f`*>$,;'\"")
-        is_beside = not source.has_line_break(fix.start + len(words), reading.start)
-        if fix.kind == "prose" and words and (fix.start >= reading.end or is_beside):
-            return [fix._replace(kind="amid_prose")]
-    return []
+def begins_with_ellipsis(comment):
+    return re.match(r"(?:/[/*]|#|<!--)\s*(?:\.\.\.|…)", comment)
 
 
-def _about_node(source, node, decoded):
-    start, end, path = node.start, node.end, path_of(node.place)
-    if isinstance(node, Container):
-        seen = set()
-        for key in node.keys:
-            if key.value in seen:
-                yield Fix("duplicate_key", key.start, key.end, path_of(key.place))
-            seen.add(key.value)
-    elif isinstance(node.value, float) and not math.isfinite(node.value):
-        yield Fix("non_finite_number", start, end, path)
-    elif isinstance(node.value, str):
-        if re.search("[\ud800-\udfff]", node.value):
-            yield Fix("lone_surrogate", start, end, path)
-        has_control = re.search("[\0-\x1f]", node.value) and (start, end) not in decoded
-        # Bare text keeps its backslashes, so no escape was taken in it.
-        may_have_escape = has_control and node.value != source[start:end]
-        if may_have_escape and (at := suspicious_escape(source[start:end])) is not None:
-            yield Fix("suspicious_escape", start + at, start + at + 2, path)
+def is_elision(gap, text, starts, in_object):
+    """Whether the gap before a closing bracket has a comment where items would stand."""
+    if not starts or re.search(r"\.\.\.|…|[\r\n]\s*[/#<]", gap):
+        return bool(re.search("[/#<]", gap))
+    # Behind the last comma, it may be a note on its line, as the lines before it have.
+    is_note = in_object and text[: starts[-1]].rstrip(" \t").endswith("\n")
+    has_notes = len(starts) > 1 and re.search(r",\s*[/#]", text[starts[-2] : starts[-1]])
+    return bool(re.match(r"\s*,\s*[/#<]", gap)) and not (is_note or has_notes)
+
+
+def has_split_number(text, starts):
+    """Whether `1,200` stands among items that have white space after their commas."""
+    is_group = re.compile(r"-?[0-9]{1,3},[0-9]{3}(?![0-9])").match
+    has_group = any(is_group(text, one) for one, _ in pairwise(starts))
+    return has_group and any(text[start - 1].isspace() for start in starts[1:])
+
+
+def count_placeholders(data):
+    """How many of the scalars are placeholders, and how many are real."""
+    filled = [one for one in scalars_in(data) if one or one is False]
+    count = sum(isinstance(one, str) and bool(PLACEHOLDER.fullmatch(one)) for one in filled)
+    return count, len(filled) - count

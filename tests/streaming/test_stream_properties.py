@@ -2,6 +2,7 @@
 
 import json
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import jiter
@@ -12,6 +13,7 @@ from replay import Replay, chunkings, extends
 
 import jsonladder as jl
 from damage import documents, respelled, texts, wrappings
+from reference import NeedsGuess, Undecided
 from reference import parse as parse_plainly
 from reference import stream as reference
 from test_repair_properties import mangled
@@ -102,7 +104,11 @@ def test_a_snapshot_of_valid_json_is_what_parsing_the_prefix_gives(text):
         is_mended = any(fix.grade == "guessed" for fix in result.fixes)
         if not is_mended and not re.fullmatch(r"\[\s*(-|[a-z]+)", prefix):
             assert repr(stream.snapshot()) == repr(result.data), prefix
-            assert end % 8 or repr(stream.snapshot()) == repr(parse_plainly(prefix).data), prefix
+            if end % 8 == 0:
+                # The twin gives no value where a quote or a bracket may be lost instead.
+                with suppress(NeedsGuess, Undecided):
+                    twin = parse_plainly(prefix)
+                    assert not twin.grade or repr(stream.snapshot()) == repr(twin.data), prefix
         if character == ",":
             assert stream.snapshot() == jiter.from_json(
                 prefix.encode(), partial_mode="trailing-strings"

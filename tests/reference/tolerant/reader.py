@@ -1,229 +1,178 @@
-"""What the reader knows, and the moves that every rule is made of."""
+"""The grammar of a plain value: JSON, with what JavaScript and Python add to it."""
 
-from dataclasses import dataclass
-from enum import Enum, auto
+import json
+import re
+from contextlib import suppress
 
-from ..fix import Fix
-from ..reading import Container, Node, Reading, path_of
+from .. import strict, warnings
+from ..reading import NeedsGuess, Reading
+from . import layout, strings, tokens
+from .values import Members, build
 
-CLOSERS = {"{": "}", "[": "]", "(": ")"}
-
-
-class Expects(Enum):
-    VALUE = auto()  # The root, or the value after a colon.
-    ELEMENT = auto()  # An element, or the end of the array.
-    KEY = auto()  # A key, or the end of the object.
-    COLON = auto()
-    SEPARATOR = auto()  # A comma, or the end of the container.
-    END = auto()  # The root has ended, unless what follows shows otherwise.
-    NOTHING = auto()
+# A closing bracket on a line of its own at the end, or a second attempt: the text was not cut.
+MAY_BE_WHOLE = re.compile(r"(?:\n|(?:^|[\s\[{])(?://|#|/\*)[^\"\n]*)[\]}]\s*\Z|:\s*\n[\[{]|\n\n\w")
 
 
-@dataclass
-class Checkpoint:
-    """A moment that the reader can go back to."""
-
-    at: int
-    expects: Expects
-    frames: list
-    child_counts: list
-    note_count: int
+class Cut(Exception):
+    """The text ends inside the value."""
 
 
-@dataclass(eq=False)
-class Frame(Container):
-    """A container, with what the reader knows about it."""
+def read(text, start, options):
+    """The value that starts at `start`. Raises NeedsGuess if it has no plain reading."""
+    reader, top = Reader(text, start, options.partial), []
+    reading = reader.reading
+    try:
+        reader.value(top.append)
+    except Cut:
+        is_begun = reader.has_scalar or re.compile(r'[\[{\s]*(?:["0-9]|\Z)').match(text, start)
+        if not is_begun or reader.open_parentheses or MAY_BE_WHOLE.search(text, start):
+            raise NeedsGuess from None
+        reading.fixes.add("truncated")
+        reader.at = len(text)
+    except NeedsGuess:
+        if reading := _escaped_throughout(text, start, options):
+            return reading
+        raise
+    reading.end = reader.at
+    if top:
+        reading.data = build(top[0], reader.strings, reading, options)
+    return reading
 
-    before: Checkpoint = None
-    closer: str = ""
-    # Opening braces inside it that opened nothing, whose closers are still to come.
-    surplus: int = 0
 
-    @property
-    def count(self):
-        return len(self.items)
-
-
-@dataclass(eq=False)
-class Scalar(Node):
-    """A key, a string, a number or a literal, with what the reader knows about it."""
-
-    before: Checkpoint = None
-    # How it was read, if it is a key or ends in a quote.
-    string: object = None
-    # Whether its end was chosen with care already.
-    is_settled: bool = True
+def _escaped_throughout(text, start, options):
+    """Valid JSON that was escaped once more, as if for the inside of a string."""
+    if not re.compile(r'[\[{][^"\\]*\\').match(text, start):
+        return None
+    for closer in re.compile(r"[\]}]").finditer(text, start):
+        with suppress(ValueError, strict.NotStrict):
+            strict.parse(inner := json.loads(f'"{text[start : closer.end()]}"', strict=False))
+            reading = read(inner, 0, options)
+            reading.start, reading.end = start, closer.end()
+            reading.fixes.add("escaped_quotes")
+            return reading
 
 
 class Reader:
-    def __init__(self, source, start, partial, lost_bracket=None):
-        self.source, self.start, self.partial = source, start, partial
-        self.begin(lost_bracket)
+    """Each value is handed to `keep` as it begins, so a cut leaves all that came before it."""
 
-    def begin(self, lost_bracket):
-        self.at, self.expects, self.lost_bracket = self.start, Expects.VALUE, lost_bracket
-        self.root = None
-        # The open containers, outermost first.
-        self.frames = []
-        # The fixes so far, each with the place that it concerns.
-        self.notes = []
-        # Where the last token is, if it was a comma.
-        self.comma = None
-        # The last scalar value, which may be read again until a value or a colon follows it.
-        self.last = None
-        # Whether an array has shown that this text writes `1,000` for a thousand.
-        self.groups_digits = False
-        if lost_bracket:
-            self.note("missing_bracket", self.at, self.at)
-            self.open(lost_bracket, self.at)
+    def __init__(self, text, start, partial):
+        self.text, self.at, self.partial = text, start, partial
+        self.reading, self.strings, self.open_parentheses = Reading(start), [], 0
+        self.has_scalar = False
+        self.fix = self.reading.fixes.add
+        self.is_in_block_quote = re.search(r"(?m)^ *>[ >]*\Z", text[:start])
 
-    def reading(self):
-        fixes = [Fix(kind, start, end, path_of(place)) for kind, start, end, place in self.notes]
-        return Reading(self.root, fixes, self.start, self.at)
+    def take(self, pattern):
+        if found := re.compile(pattern).match(self.text, self.at):
+            self.at = found.end()
+        return found
 
-    @property
-    def top(self):
-        return self.frames[-1]
+    def sees(self, pattern):
+        return re.compile(pattern).match(self.text, self.at)
 
-    @property
-    def parent(self):
-        """The container around the innermost one, if there is one."""
-        return self.frames[-2] if len(self.frames) > 1 else None
+    def gap(self, before_key=False):
+        """Passes white space and comments, and gives them."""
+        start = self.at
+        while found := self.take(tokens.GAP):
+            if found.lastgroup:
+                self.fix(found.lastgroup)
+            if found["comment"]:
+                tokens.check_comment(self.text, found, before_key)
+                if warnings.begins_with_ellipsis(found[0]):
+                    self.reading.warn("elision")
+            elif self.is_in_block_quote and "\n" in found[0] and self.take(">[ >]*"):
+                self.fix("block_quote")
+        if self.sees(r"/?\Z"):
+            raise Cut
+        return self.text[start : self.at]
 
-    @property
-    def expects_value(self):
-        return self.expects in (Expects.VALUE, Expects.ELEMENT)
-
-    @property
-    def pending_key(self):
-        """The key that waits for its value, if there is one."""
-        is_waiting = self.frames and self.expects in (Expects.COLON, Expects.VALUE)
-        return self.top.keys[-1] if is_waiting else None
-
-    @property
-    def next_place(self):
-        return (self.top, len(self.top.children)) if self.frames else None
-
-    @property
-    def container_place(self):
-        return self.top.place if self.frames else None
-
-    def note(self, kind, start, end):
-        """Records a fix to the value or key that comes next."""
-        self.notes.append((kind, start, end, self.next_place))
-
-    def note_in_container(self, kind, start, end):
-        self.notes.append((kind, start, end, self.container_place))
-
-    def pass_over(self, kind, end):
-        """Passes the text up to `end`, with a fix that says so."""
-        self.note_in_container(kind, self.at, end)
-        self.at = end
-
-    def punctuation(self, symbol):
-        """Takes the next character as a bracket, comma or colon, if that fits here."""
-        may_close = self.expects in (Expects.SEPARATOR, Expects.ELEMENT, Expects.KEY)
-        if symbol == ":" and self.expects == Expects.COLON:
-            self.expect_value(self.at + 1)
-        elif symbol == "," and self.expects == Expects.SEPARATOR:
-            self.comma = self.at
-            self.expect_member(self.at + 1)
-        elif symbol in "{[" and self.expects_value:
-            self.open(symbol, self.at + 1)
-        elif may_close and symbol == self.top.closer:
-            self._close_at_bracket()
+    def value(self, keep, starts=()):
+        """`starts` are those of the members of its container so far."""
+        if opener := self.take(r"[\[{(]"):
+            self.container(opener[0], keep)
+        elif self.sees(strings.OPENER):
+            string = self.string(starts)
+            if not string.is_cut or self.partial != "complete":
+                keep(string)
+                self.strings.append(string)
+            if string.is_cut:
+                raise Cut
+        elif self.sees(tokens.UNFINISHED) and (
+            self.at > self.reading.start or self.text[-1] == "."
+        ):
+            if self.partial == "all" and (number := self.take(tokens.NUMBER)):
+                keep(tokens.scalar(number[0], self.fix))
+            raise Cut
+        elif word := self.take(tokens.SCALAR):
+            keep(tokens.scalar(word[0], self.fix))
         else:
-            return False
-        return True
+            raise NeedsGuess
+        self.has_scalar = self.has_scalar or not opener
 
-    def _close_at_bracket(self):
-        top, end = self.top, self.at + 1
-        # The comma in `(5,)` is what makes it a tuple.
-        is_single = top.closer == ")" and top.count <= 1
-        if self.comma is not None and not is_single:
-            self.note_in_container("trailing_comma", self.comma, self.comma + 1)
-        elif self.comma is None and is_single and top.count == 1:
-            self.note_in_container("parentheses", top.start, end)
-        if top.surplus:
-            top.surplus -= 1
-            self.expect_separator(end)
+    def string(self, starts=()):
+        string, self.at = strings.delimit(self.text, self.at, starts)
+        if self.is_in_block_quote and "\n>" in string.raw:
+            raise NeedsGuess
+        return string
+
+    def key(self):
+        if self.sees(strings.OPENER):
+            key = self.string()
+        elif not (word := self.take(tokens.BARE_KEY)):
+            raise NeedsGuess
         else:
-            self.close(end)
+            key = strings.String(word[0], fixes={"bare_key"})
+        self.gap()
+        if not self.take(":") or "apostrophe" in key.fixes:
+            raise NeedsGuess
+        self.gap()
+        return key
 
-    def expect_value(self, at):
-        self.at, self.expects, self.last = at, Expects.VALUE, None
+    def member(self, members, starts):
+        if not isinstance(members, Members):
+            return self.value(members.append, starts)
+        fixes, count = set(self.reading.fixes), len(members)
 
-    def expect_member(self, at):
-        self.at, self.expects = at, Expects.KEY if self.top.is_object else Expects.ELEMENT
+        def keep(value):
+            members.append((key, value))
+            self.strings.append(key)
 
-    def expect_separator(self, at):
-        self.at, self.expects, self.comma, self.last = at, Expects.SEPARATOR, None, None
+        try:
+            key = self.key()
+            self.value(keep, starts)
+        finally:
+            if len(members) == count:  # What the cut dropped took no fixes.
+                self.reading.fixes &= fixes
 
-    def _add(self, node):
-        node.place, self.comma = self.next_place, None
-        if self.frames:
-            self.top.children.append(node)
-        else:
-            self.root = node
-
-    def _end_value(self, end):
-        self.at, self.expects = end, Expects.SEPARATOR if self.frames else Expects.END
-
-    def add_key(self, key):
-        self._add(key)
-        self.at, self.expects = key.end, Expects.COLON
-
-    def add_scalar(self, scalar):
-        self._add(scalar)
-        self._end_value(scalar.end)
-        self.last = scalar
-
-    def add_word(self, value, end, kinds=(), is_settled=True):
-        """Adds the value without quotes that reaches from here to `end`."""
-        word = Scalar(self.at, end, value, before=self.checkpoint(), is_settled=is_settled)
-        for kind in kinds:
-            self.note(kind, self.at, end)
-        self.add_scalar(word)
-
-    def open(self, bracket, content, closer=None):
-        """Opens here the kind of container that `bracket` stands for, and goes on at `content`."""
-        frame = Frame(self.at, content, is_object=bracket == "{", before=self.checkpoint())
-        frame.closer = closer or CLOSERS[bracket]
-        self._add(frame)
-        self.frames.append(frame)
-        self.last = None
-        self.expect_member(content)
-
-    def close(self, end):
-        self.frames.pop().end = end
-        self.comma = None
-        self._end_value(end)
-
-    def close_without_bracket(self, at):
-        self.note_in_container("missing_bracket", at, at)
-        self.close(at)
-        self.last = None
-
-    def drop_key(self, kind, end):
-        """Drops the key that has no value, with one fix that reaches to `end`."""
-        self.rewind(self.pending_key.before)
-        self.pass_over(kind, end)
-        self.expects = Expects.SEPARATOR
-
-    def finish(self):
-        self.expects = Expects.NOTHING
-
-    def checkpoint(self):
-        counts = [len(frame.children) for frame in self.frames]
-        return Checkpoint(self.at, self.expects, list(self.frames), counts, len(self.notes))
-
-    def rewind(self, checkpoint):
-        """Forgets all that was read since, and opens again what was closed since."""
-        self.at, self.expects = checkpoint.at, checkpoint.expects
-        self.frames = list(checkpoint.frames)
-        for frame, count in zip(self.frames, checkpoint.child_counts, strict=True):
-            del frame.children[count:]
-        del self.notes[checkpoint.note_count :]
-        self.comma = self.last = None
-        if not self.frames:
-            self.root = None
+    def container(self, opener, keep):
+        in_object, closer = opener == "{", re.escape({"{": "}", "[": "]", "(": ")"}[opener])
+        start, members, starts = self.at - 1, Members() if in_object else [], []
+        keep(members)
+        # Until its first comma, a parenthesis may only group.
+        self.open_parentheses += opener == "("
+        gap, has_comma = self.gap(in_object), False
+        while not self.take(closer):
+            starts.append(self.at)
+            if members and not has_comma:
+                if opener == "(" or not layout.shows_missing_comma(self.text, starts, in_object):
+                    raise NeedsGuess
+                self.fix("missing_line_comma")
+            self.member(members, starts)
+            gap = self.gap()
+            if has_comma := self.take(","):
+                if opener == "(" and len(members) == 1:
+                    self.open_parentheses -= 1
+                    self.fix("tuple")
+                gap += "," + self.gap(in_object)
+        if opener == "(":
+            is_number = re.fullmatch(r"\(\d{1,3}(,\d{3})+\)", self.text[start : self.at])
+            if is_number or (len(members) == 1 and not has_comma):
+                raise NeedsGuess
+            self.open_parentheses -= not members
+            self.fix("tuple")
+        if has_comma and len(members) > (opener == "("):
+            self.fix("trailing_comma")
+        if warnings.is_elision(gap, self.text, starts, in_object):
+            self.reading.warn("elision")
+        if not in_object and warnings.has_split_number(self.text, starts):
+            self.reading.warn("split_number")
