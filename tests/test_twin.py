@@ -37,8 +37,9 @@ SCHEMAS = [
 # After a bracket or a fence, a quote or a bracket may be lost instead.
 # A parenthesis needs its comma. A cut in a bare key has a test of its own.
 UNCLEAR_CUT = re.compile(
-    r"[\]}]\s*(\Z|\n|`)|```|\n[\n\[{]|\([^,]*\Z|\([\[{(\"']|\w\s*,\s*[^\W\d]\w*\Z"
+    r"[\]}]\s*(\Z|\n|`)|/\Z|```|\n[\n\[{]|\([^,]*\Z|\([\[{(\"']|\w\s*,\s*[^\W\d]\w*\Z"
 )
+CUT_IN_A_BARE_KEY = ["{a:3,1"]
 KINDS = sorted(GRADE_OF.keys() | WARNINGS)
 modes = st.sampled_from(["strings", "complete", "all"])
 kind_sets = st.sets(st.sampled_from(KINDS), max_size=30)
@@ -136,6 +137,12 @@ def test_recorded_replies(coerce):
     assert_mostly_decided(Counter(compare(*case, coerce=coerce) for case in CORPUS))
 
 
+def test_odd_texts():
+    for row in json_lines("odd-texts.jsonl"):
+        if row["text"] not in CUT_IN_A_BARE_KEY:
+            compare(row["text"])
+
+
 def test_generated_texts():
     outcomes = Counter()
 
@@ -219,8 +226,9 @@ def test_a_value_that_may_not_be_the_answer_is_refused(text):
 
 
 @pytest.mark.xfail(strict=True, reason="the core drops the member before the key too")
-def test_a_cut_in_a_bare_key_after_a_number():
-    compare("{x: 15, a", allow="truncated")
+@pytest.mark.parametrize("text", CUT_IN_A_BARE_KEY)
+def test_a_cut_in_a_bare_key_after_a_number(text):
+    compare(text, allow="truncated")
 
 
 @pytest.mark.xfail(strict=True, reason="the short cut misses the marker that the search finds")

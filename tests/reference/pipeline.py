@@ -88,11 +88,10 @@ def _judge(text, reading, options):
     stop, schema = options.stop, options.schema
     if reading is None:
         return Result("no_json" if stop == "complete" else stop)
-    data, fixes = reading.data, reading.fixes
     if stop == "truncated":
-        fixes.add("truncated")
-        if type(data) in (int, float) and reading.end == len(text) and options.partial != "all":
-            data = NOTHING
+        reading.fixes.add("truncated")
+        reading.cut_if_number_touches(len(text), options.partial)
+    data, fixes = reading.data, reading.fixes
     if schema and data is not NOTHING:
         if fit.passes_as_echo(schema, data):
             reading.warn("schema_echo")

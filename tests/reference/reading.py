@@ -29,6 +29,12 @@ class Reading:
     def is_whole(self):
         return "truncated" not in self.fixes
 
+    def cut_if_number_touches(self, end, partial):
+        """Where more was to come, `24` may be the start of `2400`."""
+        if type(self.data) in (int, float) and self.end == end:
+            self.fixes.add("truncated")
+            self.data = self.data if partial == "all" else NOTHING
+
     def warn(self, kind, is_harmless=False):
         self.warnings.add(kind)
         if kind in DAMAGE and not is_harmless:

@@ -9,8 +9,8 @@ PLACEHOLDER = re.compile(
     r"\.{3,}|…+|_{3,}|\?{3,}|<[^\W\d][\w /|-]*(?<!/)>|\[\w+(?: \w+)+\]|\{\{ *\w+ *\}\}|\$\{\w+\}"
 )
 ARGUMENT_EDGE = re.compile(
-    r"</(?:parameter|arg_value|invoke|function|tool_call)>\s*(?:<|\Z)|<parameter[ =]|<arg_key>"
-    r'|<\|"\||</?｜DSML｜'
+    r"</(?:parameter|arg_value|invoke|function|tool_call)>\s*(?:<|\Z)"
+    r'|(?!\A)<(?:parameter[ =]|arg_key>)|<\|"\||</?｜DSML｜'
 )
 # A valid escape where a backslash was more likely meant.
 EATEN_BACKSLASH = re.compile(

@@ -15,7 +15,7 @@ def best(text, options):
     sections, fixes, found, counted = _survey(text, options)
     if not counted:
         return None
-    counted = [one for one in counted if not one.is_scalar] or counted
+    counted = [one for one in counted if not (one.is_scalar and one.reading.is_whole())] or counted
     chosen = max(reversed(counted), key=Candidate.rank)
     others = [one for one in found if one is not chosen]
     # The manual ranks such a list first, and also calls it no rival.

@@ -9,7 +9,7 @@ TYPE_NAMES = ("string", "str", "integer", "int", "number", "float", "boolean", "
 
 def is_rival(other, chosen, schema):
     is_earlier = other.reading.start < chosen.reading.start
-    if is_same(other.data, chosen.data) or other.is_echo or _is_aside(other, chosen):
+    if is_same(other.data, chosen.data) or other.is_echo or _is_aside(other, chosen, schema):
         return False
     if is_earlier and _is_form(other) and not _is_form(chosen):
         return False
@@ -30,11 +30,11 @@ def is_rival(other, chosen, schema):
     return is_alike or is_later_object or (other.rank() >= chosen.rank() and not is_lesser)
 
 
-def _is_aside(other, chosen):
+def _is_aside(other, chosen, schema):
     """A scalar beside a container, the empty value that code begins with, or a list in prose."""
     if other.is_scalar or (other.is_piece and other.data in ({}, [])):
         return not chosen.is_scalar
-    cites = re.fullmatch(r"\[\d+(?:, ?\d+)*\]", other.source)
+    cites = re.fullmatch(r"\[\d+(?:, ?\d+)*\]", other.source) and not (schema and other.has_shape)
     lists_numbers = chosen.is_flat_list and all(type(one) is int for one in chosen.data)
     is_in_prose = other.is_flat_list and (other.lead or other.trail)
     return is_in_prose and (isinstance(chosen.data, dict) or (cites and not lists_numbers))

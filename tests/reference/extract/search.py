@@ -72,12 +72,16 @@ def divide(text, options):
 def _read_or_pass(text, at, section, options):
     """Adds the plain value at `at` to the section, if there is one. Gives where to go on."""
     is_first = not text[at].isspace() and not text[section.start : at].strip()
+    if text[at - 1 : at + 2] in ('"{"', '"["'):
+        return at + 1
     if text[at] in "[{" or is_first:
         with suppress(NeedsGuess):
             reading = tolerant.read(text, at, options)
             # A bracket at the end of a sentence is spoken of.
             is_begun = reading.data or reading.is_whole() or is_first
             if is_begun if text[at] in "[{" else _fills_section(text, reading):
+                if section.opener in ("fence", "answer"):
+                    reading.cut_if_number_touches(len(text), options.partial)
                 section.readings.append(reading)
                 return reading.end
         if text[at] in "[{":

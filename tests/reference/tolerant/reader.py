@@ -11,6 +11,7 @@ from .values import Members, build
 
 # A closing bracket on a line of its own at the end, or a second attempt: the text was not cut.
 MAY_BE_WHOLE = re.compile(r"(?:\n|(?:^|[\s\[{])(?://|#|/\*)[^\"\n]*)[\]}]\s*\Z|:\s*\n[\[{]|\n\n\w")
+SURELY_BEGUN = re.compile(r'[\[{\s]*(?:"|(?<!\{)[0-9]|\Z)')
 
 
 class Cut(Exception):
@@ -24,7 +25,7 @@ def read(text, start, options):
     try:
         reader.value(top.append)
     except Cut:
-        is_begun = reader.has_scalar or re.compile(r'[\[{\s]*(?:["0-9]|\Z)').match(text, start)
+        is_begun = reader.has_scalar or SURELY_BEGUN.match(text, start)
         if not is_begun or reader.open_parentheses or MAY_BE_WHOLE.search(text, start):
             raise NeedsGuess from None
         reading.fixes.add("truncated")
@@ -82,12 +83,13 @@ class Reader:
                     self.reading.warn("elision")
             elif self.is_in_block_quote and "\n" in found[0] and self.take(">[ >]*"):
                 self.fix("block_quote")
-        if self.sees(r"/?\Z"):
+        if self.at == len(self.text):
             raise Cut
         return self.text[start : self.at]
 
     def value(self, keep, starts=()):
         """`starts` are those of the members of its container so far."""
+        is_inside = self.at > self.reading.start
         if opener := self.take(r"[\[{(]"):
             self.container(opener[0], keep)
         elif self.sees(strings.OPENER):
@@ -97,9 +99,7 @@ class Reader:
                 self.strings.append(string)
             if string.is_cut:
                 raise Cut
-        elif self.sees(tokens.UNFINISHED) and (
-            self.at > self.reading.start or self.text[-1] == "."
-        ):
+        elif self.sees(tokens.UNFINISHED) and (is_inside or self.text[-1] == "."):
             if self.partial == "all" and (number := self.take(tokens.NUMBER)):
                 keep(tokens.scalar(number[0], self.fix))
             raise Cut
@@ -107,7 +107,7 @@ class Reader:
             keep(tokens.scalar(word[0], self.fix))
         else:
             raise NeedsGuess
-        self.has_scalar = self.has_scalar or not opener
+        self.has_scalar |= not opener
 
     def string(self, starts=()):
         string, self.at = strings.delimit(self.text, self.at, starts)

@@ -23,6 +23,8 @@ OPENER = "|".join(QUOTES)
 HALF_ESCAPE = r"(?:\\u[dD][89abAB]\w\w)?(?:\\(?:u[0-9a-fA-F]{0,3})?)?\Z"
 UNICODE = r"\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}"
 JSON_ESCAPE = rf'{UNICODE}|\\["\\/bfnrt]'
+# What may follow a string. A comma before a word in lower case is that of a sentence.
+AFTER_STRING = re.compile(r"\s*(?:,(?! [a-z]\w* )|[\]}]|\Z)|[ \t]*\r?\n|\s+(?://|#|/\*)")
 
 
 @dataclass
@@ -46,9 +48,7 @@ def delimit(text, start, starts):
         raise NeedsGuess  # The three quotes may be a string that holds one.
     if quote == "'" and "'" in re.sub(r"(?s)\\.", "", string.raw):
         string.fixes.add("apostrophe")
-    fits = re.compile(r"\s*(?:,(?! [a-z]\w* )|[\]}]|\Z)|[ \t]*\r?\n|\s+(?://|#|/\*)").match(
-        text, end
-    )
+    fits = AFTER_STRING.match(text, end)
     if quote == '"' and not fits and (last := layout.last_quote(text, start, starts)):
         return String(text[start:last], fixes={"paired_quotes"}), last + 1
     return string, end

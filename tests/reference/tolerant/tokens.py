@@ -6,6 +6,7 @@ from .. import strict
 from ..reading import NeedsGuess
 
 COMMENT = r"(?s:/\*.*?(?:\*/|\Z)|<!--.*?(?:-->|\Z))|//.*|#.*"
+DIVISOR = re.compile(r'// ?[0-9.]+ *(?:,\s*(?:$|")|[\]}]|$)')
 ODD_SPACE = "\f\v\x85\xa0\u1680\u2000-\u200d\u2028\u2029\u202f\u205f\u2060\u3000\ufeff"
 GAP = rf"[ \t\n\r]+|(?P<whitespace>[{ODD_SPACE}])|(?P<comment>{COMMENT})"
 
@@ -28,9 +29,7 @@ UNFINISHED = rf"(?:{HALF_WORDS}|[-+]?(?:0[xob]|\.|(?:{INTEGER}|{DECIMAL})(?:[eE]
 def check_comment(text, found, before_key):
     """A comment is none if it may be a division, a colour, or the end of a string."""
     comment, before = found[0], text[: found.start()]
-    is_division = re.search(r"[0-9] ?\Z", before) and re.match(
-        r"// ?[0-9.]+ *(?:,\s*(?:$|\")|[\]}]|$)", comment
-    )
+    is_division = re.search(r"[0-9] ?\Z", before) and DIVISOR.match(comment)
     is_colour = not before_key and re.search(r"[:\[,]\s*\Z", before) and re.match(r"#\w", comment)
     ends_string = comment.count('"') % 2 and re.search(r'"[\s,\]}]*\Z', comment)
     if is_division or is_colour or ends_string or (before[-1] in "\"'" and comment[:2] != "/*"):
