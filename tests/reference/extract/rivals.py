@@ -27,7 +27,8 @@ def is_rival(other, chosen, schema):
     is_later_object = (
         not is_earlier and type(other.data) is dict and (other.stands_out() or begins_line)
     )
-    return is_alike or is_later_object or (other.rank() >= chosen.rank() and not is_lesser)
+    ranks_as_high = other.rank() >= chosen.rank() and (other.data != {} or other.stands_out())
+    return is_alike or is_later_object or (ranks_as_high and not is_lesser)
 
 
 def _is_aside(other, chosen, schema):
