@@ -340,6 +340,7 @@ def test_amid_prose(text, is_amid):
         ("positive", {"enum": ["positive", "negative"]}, "positive"),
         ("<think>A?</think>\n<answer>B</answer>", {"enum": ["A", "B"]}, "B"),
         ("**42**", {"type": "integer"}, 42),
+        ("2", {"enum": ["1", "2"]}, "2"),
     ],
 )
 def test_a_bare_label_that_is_the_whole_answer_is_accepted(text, schema, value):
@@ -362,3 +363,7 @@ def test_a_complete_reply_is_not_told_that_it_was_cut_off():
 def test_a_short_cut_does_not_pass_over_a_guess():
     result = jl.parse('id: 5,\nchild:\n{"a": 1}')
     assert (result.ok, result.grade) == (False, "guessed")
+
+
+def test_an_interval_in_prose_leaves_no_bracket_open():
+    assert jl.loads('Scores are in [0, 1), so here it is: {"a": 1}') == {"a": 1}

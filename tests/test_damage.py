@@ -15,6 +15,9 @@ DAMAGED = [
     ("duplicate_key", '{"a": "pass", "a": "fail"}'),
     ("suspicious_escape", r'{"a": "src\tests\run.py"}'),
     ("suspicious_escape", r'{"a": "\bword\b"}'),
+    ("suspicious_escape", r'{"a": "src\\tests\run.py"}'),
+    ("suspicious_escape", r'{"a": "python .\train.py"}'),
+    ("suspicious_escape", r'{"a": "\tau = RC"}'),
     ("elision", '{"a": [1, // und 400 weitere\n]}'),
     ("elision", '{"a": [ /* 省略 */ ]}'),
     ("elision", 'So far:\n{"reasoning": "...", "a": 12}'),
@@ -78,7 +81,9 @@ def test_what_only_looks_like_damage_is_accepted(text):
     assert jl.parse(f"Here it is:\n{text}").ok
 
 
-@pytest.mark.parametrize("string", ["\top := x", "$$\ne^{i\\pi}", "a\tb.txt\n1\tc.txt\n"])
+@pytest.mark.parametrize(
+    "string", ["\top := x", 'f() {\n\top{"a"}\n}', "$$\ne^{i\\pi}", "a\tb.txt\n1\tc.txt\n"]
+)
 def test_guard_takes_healthy_escapes(string):
     assert jl.guard(json.dumps({"s": string}), {}, stop="complete").value == {"s": string}
 

@@ -104,3 +104,48 @@ def test_a_text_may_begin_with_the_token_that_ends_one():
 
 def test_an_answer_that_starts_with_a_comma_still_ends_the_reasoning():
     assert jl.loads(f'{DRAFT}\n</think>", no"') == ", no"
+
+
+@pytest.mark.parametrize(
+    ("opener", "closer"),
+    [
+        ("<think:opensource>", "</think:opensource>"),
+        ("<ifm|think_fast>", "</ifm|think_fast>"),
+        ("<acme_thinking>", "</acme_thinking>"),
+        ("<|plamo:begin_think:plamo|>", "<|plamo:end_think:plamo|>"),
+        ("<|content_thinking|>", "<|end_message|><|message_model|><|content_text|>"),
+        (" to=self<|message|>", "<|eom|><|start|>assistant to=user<|message|>"),
+    ],
+)
+def test_a_marker_is_known_by_its_shape(opener, closer):
+    assert jl.loads(f"{opener}\n{DRAFT}\n{closer}{ANSWER}") == {"n": 2}
+    assert streamed(f"{opener}\n{DRAFT}\n{closer}{ANSWER}") == {"n": 2}
+    assert jl.parse(f"{opener}\n{DRAFT}\n{closer}I cannot say.").cause == "no_json"
+
+
+@pytest.mark.parametrize("text", [f"<|mull|>{DRAFT}<|end_mull|>No.", f"<ctrl7>{DRAFT}"])
+def test_a_token_that_is_not_known_makes_a_guess(text):
+    result = jl.parse(text)
+    assert (result.grade, "unknown_token" in [fix.kind for fix in result.fixes]) == (
+        "guessed",
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        "<|im_start|>user\nLike {}<|im_end|>\n<|im_start|>assistant\n",
+        "<|system|>\nLike {}<|end|>\n<|user|>\nGo.<|end|>\n<|assistant|>\n",
+        "<s>[INST] Like {} [/INST]",
+    ],
+)
+def test_a_text_with_the_prompt_is_read_from_the_models_turn(turns):
+    prompt = turns.format(DRAFT)
+    assert jl.loads(prompt + ANSWER) == streamed(prompt + ANSWER) == {"n": 2}
+    assert "not the model's" in str(jl.parse(prompt[: prompt.index(DRAFT) + 8]).error)
+    assert not jl.parse(f"{prompt}{DRAFT}{prompt.removeprefix('<s>')}{ANSWER}")
+
+
+def test_a_turn_does_not_end_before_it_has_content():
+    assert jl.loads(f"<think>Hm.</think><|im_end|>\n<|im_start|>assistant\n{ANSWER}") == {"n": 2}

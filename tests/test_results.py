@@ -240,3 +240,13 @@ def test_one_bad_item_does_not_lose_the_others():
     items = jl.parse(text, schema).items("rows")
     assert [item.cause for item in items[:4]] == [None, "schema", "repair_refused", None]
     assert [item.value for item in items if item] == [{"n": 1}, {"n": 4}]
+
+
+def test_items_keep_the_damage_and_the_conversions_of_the_whole():
+    assert [item.ok for item in jl.parse("[1,200, 5]").items()] == [False, False, True]
+    assert not any(jl.parse('{"x": [1], "x": [2]}').items("x"))
+    schema = {"properties": {"x": {"type": "array"}}}
+    assert [item.value for item in jl.parse('{"x": "[1, 2]"}', schema, coerce=True).items("x")] == [
+        1,
+        2,
+    ]

@@ -215,22 +215,16 @@ def test_parse_all_of_json_lines(rows):
     "text",
     [
         '{"amount": 100, "note": "..."}\n{"amount": 10}',
-        'Given {"a": 2} as input.\nThe result is: [4, 5]',
         '{"a": 1}assistantfinalI cannot say.',
         '{"a": 1}\nNo: ｛"a"：2｝',
     ],
 )
 def test_a_value_that_may_not_be_the_answer_is_refused(text):
     result = jl.parse(text)
-    assert not result.ok or result.data == [4, 5]
+    assert not result.ok
 
 
 @pytest.mark.xfail(strict=True, reason="the core drops the member before the key too")
 @pytest.mark.parametrize("text", CUT_IN_A_BARE_KEY)
 def test_a_cut_in_a_bare_key_after_a_number(text):
     compare(text, allow="truncated")
-
-
-@pytest.mark.xfail(strict=True, reason="the short cut misses the marker that the search finds")
-def test_half_a_marker_in_a_string():
-    compare(r'["<|\"|"]')

@@ -44,6 +44,11 @@ def test_what_a_type_would_lose_is_a_violation(kind, given, words):
         jl.loads(text, schema=kind)
 
 
+def test_the_fields_of_another_thing_are_no_wrapper():
+    text = '{"vendor": "Acme", "parent": {"vendor": "Corp", "count": 2}}'
+    assert jl.loads(text, schema=Invoice) == Invoice(vendor="Acme")
+
+
 def test_an_unrelated_key_beside_the_fields_is_dropped():
     assert jl.loads('{"vendor": "Acme", "note": 1}', schema=Invoice) == Invoice(vendor="Acme")
     assert jl.loads("{}", schema=Invoice) == Invoice()

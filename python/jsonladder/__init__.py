@@ -47,6 +47,7 @@ _LAZY = {
     "Answer": "_agents.ask",
     "Batch": "_batches.batch",
     "CheckedCall": "_agents.toolbox",
+    "Format": "_agents.format",
     "Reply": "_agents.reply",
     "ReplyReader": "_agents.reply_reader",
     "Summary": "_batches.summary",
@@ -63,6 +64,7 @@ _LAZY = {
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from jsonladder._agents.ask import Answer, aask, ask
+    from jsonladder._agents.format import Format
     from jsonladder._agents.guard import guard
     from jsonladder._agents.reply import Reply, ToolCall, Usage
     from jsonladder._agents.reply_reader import ReplyReader
@@ -92,6 +94,7 @@ __all__ = [
     "DecodeError",
     "Event",
     "Fix",
+    "Format",
     "JSONDecodeError",
     "JSONDecoder",
     "JSONEncoder",

@@ -4,6 +4,7 @@ from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, 
 
 from typing_extensions import TypeVar
 
+from jsonladder._agents.format import Format
 from jsonladder._agents.reply import Reply
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder.literals import Allow, Cause, Conversion, Grade, Kind, Stop, StopWord
@@ -614,15 +615,37 @@ def read_reply(
     tools: Toolbox | None = None,
     *,
     stop: str | None,
-    format: str = "auto",
+    format: str | Format = "auto",
     thinking: bool = False,
 ) -> Reply:
     """Divide an open model's raw output into its text, its reasoning and its tool calls.
 
     `tools` is a Toolbox, whose `check` then grades each call. `stop` says why the model stopped.
-    `format` names the format of the calls, which is otherwise detected. `thinking` says that the
+    `format` is the format of the calls, by name or as a Format, which is otherwise detected. `thinking` says that the
     prompt opened a reasoning block.
     """
+
+@final
+class _FormatRow:
+    """The inside of Format."""
+
+    def __new__(cls, stored: tuple[Any, ...]) -> _FormatRow:
+        """From what `stored` gave."""
+    def __eq__(self, other: object, /) -> bool:
+        """Whether it has the same parts."""
+    def stored(self) -> tuple[str, *tuple[Any, ...]]:
+        """Its name and its other parts, as plain data."""
+    @staticmethod
+    def probes() -> tuple[str, list[tuple[str, str]], list[str], list[str]]:
+        """The parameters, the tools with their calls' ids, the words and the arguments."""
+    @staticmethod
+    def learn(
+        prompt: str, answer: str, calls: str, check: str, may_be_listed: bool
+    ) -> _FormatRow | None:
+        """The format that reads these samples back."""
+    @staticmethod
+    def turn_of(prompt: str, sample: str) -> str:
+        """The model's turn in a sample."""
 
 @final
 class _KnownTools:
@@ -638,7 +661,12 @@ class _WrittenCalls:
     """A text with its calls. It is pickled as the text and the settings, and read again."""
 
     def __new__(
-        cls, text: _Text, tools: _KnownTools | None, format: str, thinking: bool, was_cut: bool
+        cls,
+        text: _Text,
+        tools: _KnownTools | None,
+        format: str | Format | None,
+        thinking: bool,
+        was_cut: bool,
     ) -> _WrittenCalls:
         """Reads a whole turn."""
     def __getnewargs__(self) -> tuple[Any, ...]:
@@ -652,7 +680,7 @@ class _WrittenCalls:
 class _ReplyFeed:
     """The inside of ReplyReader. A piece has the fields of a Fragment."""
 
-    def __new__(cls, tools: Toolbox | None, format: str, thinking: bool) -> _ReplyFeed:
+    def __new__(cls, tools: Toolbox | None, format: str | Format, thinking: bool) -> _ReplyFeed:
         """One that has read nothing yet."""
     def feed(self, chunk: _Text) -> list[tuple[str, int | None, str | None, bool]]:
         """The pieces that can be shown now."""

@@ -33,6 +33,7 @@ _OtherKind = Literal[
     "template", "citation", "truncated", "duplicate_key", "non_finite_number", "lone_surrogate",
     "suspicious_escape", "elision", "swallowed_markup", "amid_prose", "schema_echo",
     "apostrophe", "escaped_quotes", "bare_label", "half_escaped", "split_number", "terminal_code",
+    "omitted_closer", "name_variant", "after_doubt", "unknown_token", "other_turn",
 ]  # fmt: skip
 Kind = Conversion | _OtherKind
 """Of a fix or a warning."""

@@ -9,9 +9,10 @@ import sys
 
 import pytest
 
+import field_calls
 import jsonladder as jl
 from calls.render import RENDER, TOOLS, approved, assert_fragments_add_up, read, streamed
-from suites import ROOT, json_lines
+from suites import ROOT, json_lines, public_suite
 
 CALL = ("get_weather", {"city": "Oslo", "days": 3})
 
@@ -29,19 +30,56 @@ def test_every_turn_of_every_template():
 
 @pytest.mark.parametrize("turn", json_lines("stray-calls.jsonl"), ids=lambda turn: turn["fault"])
 def test_a_turn_that_strays(turn):
-    """`calls` is null where none may be approved, and `content` where it does not matter."""
     thinking = turn.get("thinking", False)
     reply, checked = read(turn["text"], thinking=thinking)
-    assert turn.get("reasoning") in (reply.reasoning, None)
-    found = [[each.call.name, each.result.data, each.result.grade] for each in checked]
-    assert found == turn["calls"] if turn["calls"] is not None else not any(checked)
-    assert turn["content"] in (reply.text, None)
-    for each in checked:
-        is_read = each.result.grade in ("extracted", "normalized")
-        assert each.ok == (is_read and each.call.name in TOOLS.schemas)
-        assert each.ok or each.message.startswith("The call was not run.")
-        assert isinstance(each.call.arguments, dict) == is_read
+    found = [[each.call.name, each.arguments, each.result.grade] for each in checked if each.ok]
+    assert (found, not all(checked)) == (turn["approved"], turn["has_refused"])
+    assert turn.get("reasoning", reply.reasoning) == reply.reasoning
+    assert turn.get("content", reply.text) == reply.text
+    assert all(each.ok or each.message.startswith("The call was not run.") for each in checked)
     assert_fragments_add_up(turn["text"], 1, thinking=thinking)
+
+
+@pytest.mark.parametrize("spelled", [str, str.encode])
+@pytest.mark.parametrize("case", json_lines("call-cases.jsonl"), ids=lambda case: case["id"])
+def test_no_call_is_wrong_and_none_vanishes(case, spelled):
+    toolbox, settings = jl.Toolbox(case["tools"]), {key: case[key] for key in ("stop", "thinking")}
+    checked = toolbox.check(jl.read_reply(spelled(case["text"]), toolbox, **settings))
+    meant = [(call["name"], call["arguments"]) for call in case["calls"]]
+    allowed = [] if case["accept"] == "never" else meant
+    assert all(call in allowed for call in approved(checked))
+    assert approved(checked) == meant or case["accept"] != "must"
+    assert checked or not meant
+
+
+def test_real_replies_against_an_oracle_of_ast_and_json():
+    counts = field_calls.tally(public_suite("field-calls.jsonl.gz"))
+    assert (counts["wrong"], counts["vanished"]) == (0, 0)
+    assert counts["approved"] >= 0.99 * counts["plain"] > 5000
+
+
+@pytest.mark.parametrize(
+    ("content", "text"),
+    [
+        ("a\n", "<tool_call><function=f><parameter=s>a\n</parameter></function></tool_call>"),
+        (None, "<tool_call><function=f><parameter=s>\na\n</parameter></function></tool_call>"),
+        (
+            None,
+            "<tool_call>\n<function=f>\n<parameter=s>a\n</parameter>\n</function>\n</tool_call>",
+        ),
+    ],
+)
+def test_a_line_break_is_taken_off_only_where_it_surely_is_padding(content, text):
+    toolbox = jl.Toolbox({"f": {"properties": {"s": {"type": "string"}}}})
+    found = approved(toolbox.check(jl.read_reply(text, toolbox, stop="complete")))
+    assert found == ([] if content is None else [("f", {"s": content})])
+
+
+@pytest.mark.parametrize("format", RENDER)
+def test_a_tool_with_a_chinese_name_is_read_alike_from_str_and_bytes(format):
+    toolbox, calls = jl.Toolbox({"查询天气": {"type": "object"}}), [("查询天气", {"城市": "北京"})]
+    for text in RENDER[format](calls), RENDER[format](calls).encode():
+        assert approved(toolbox.check(jl.read_reply(text, toolbox, stop="complete"))) == calls
 
 
 INTEGER, STRING = {"type": "integer"}, {"type": "string"}
@@ -147,13 +185,19 @@ def test_bad_arguments():
         '{"name": "get_time", "arguments": {"a": "}}, ',
         "<|channel|>commentary ",
         RENDER["glm"]([CALL]),
+        "</div>\n",
+        "<tool_call></tool_call>",
+        "<tool>",
+        "Action: ",
+        "\n",
     ],
 )
 def test_long_runs_end(unit):
     """Work that grew with the square of these would take minutes."""
     text = "<tool_call>" + unit * 10_000
     reply, checked = read(text)
-    assert len(approved(checked)) == (10_000 if unit.endswith("</tool_call>") else 0)
+    assert len(approved(checked)) == (10_000 if "<arg_key>" in unit else 0)
+    assert all(each.ok or each.message for each in checked)
     calls = {each.call for each in streamed(text, 64)[1]} - {None}
     assert len(calls) == len(reply.tool_calls)
 

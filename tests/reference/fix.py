@@ -6,7 +6,8 @@ KINDS_BY_GRADE = {
     "normalized": """
         trailing_comma comment single_quotes curly_quotes triple_quotes escaped_apostrophe
         line_continuation control_character bare_key python_literal tuple number_format whitespace
-        missing_wrapper marker_variant stray_marker encoded_arguments block_quote latex
+        missing_wrapper marker_variant stray_marker encoded_arguments omitted_closer name_variant
+        block_quote latex
         paired_quotes missing_line_comma apostrophe escaped_quotes bare_label
         coerced_number coerced_boolean coerced_json coerced_null
     """,
@@ -17,7 +18,7 @@ KINDS_BY_GRADE = {
         foreign_literal fullwidth_punctuation grouped_digits leading_zero parentheses placeholder
         ambiguous_comment stray_text rival leftover missing_closer ambiguous_type
         ambiguous_boundary quoted_call call_in_reasoning guessed_name positional_argument
-        unreadable_call embedded template citation
+        unreadable_call after_doubt unknown_token other_turn embedded template citation
         coerced_case coerced_array coerced_wrapper coerced_key coerced_bare_array coerced_envelope
     """,
     "truncated": "truncated",
@@ -40,6 +41,8 @@ COVERS = {
     "missing_comma": {"missing_line_comma"},
     "stray_text": {"block_quote"},
     "leftover": {"embedded"},
+    "missing_closer": {"omitted_closer"},
+    "marker_variant": {"name_variant"},
 }
 
 

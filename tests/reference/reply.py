@@ -2,9 +2,11 @@
 
 import re
 
+# With any vendor's prefix, suffix or namespace.
+THINK = r"(?:\w+[:_|])?think(?:ing)?(?:[:_]\w+)?"
 # Each opener of reasoning, with its closer. The closer counts without the opener too.
 REASONING = {
-    r"<(?:\w+[:_])?think(?:ing)?(?: [^<>]*)?>": r"</(?:\w+[:_])?think(?:ing)?>",
+    rf"<{THINK}(?: [^<>]*)?>": f"</{THINK}>",
     **{f"<{name}>": f"</{name}>" for name in ("thought", "reasoning", "analysis", "scratchpad")},
     r"\[THINK\]": r"\[/THINK\]",
     r"<\|START_THINKING\|>": r"<\|END_THINKING\|>",
@@ -14,6 +16,7 @@ REASONING = {
 # These closers count only after their opener.
 PAIRED_REASONING = {
     r"<\|channel\|>analysis<\|message\|>": r"<\|end\|>",
+    r"\A ?to=self<\|message\|>": r"<\|eom\|>",
     r"\Aanalysis": "assistantfinal",
     r"\A◁think▷": "◁/think▷",
     r"```think\w*": "```",
@@ -25,9 +28,12 @@ ANSWER = r"\w*(?:answer|json|result|output|response|final)\w*|tool|function"
 ROLES = {
     "reasoning": "|".join(REASONING | PAIRED_REASONING),
     "reasoning_end": "|".join(REASONING.values()),
-    "token": r"(?:<\|end\|>)?<\|start\|>assistant|<\|channel\|>final<\|message\|>|\A</?s>"
+    "token": r"(?:<\|end\|>)?<\|start\|>assistant(?: to=user<\|message\|>)?|<\|eom\|>|"
+    r"<\|channel\|>final<\|message\|>|\A</?s>"
     r"|\A(?-i:thought)\n|<\|(?:channel|message|constrain|assistant)\|>",
-    "turn_end": r"<\|(?:im_end|end|eot|eot_id|eom|eom_id|endoftext|end_of_text|return|call)\|>"
+    # The prompt's turns, or a turn that ends before it has content.
+    "unlisted_start": r"\A\s*<[|｜](?:user|system|im_start|im_end|begin▁of▁sentence)[|｜]>",
+    "turn_end": r"<\|(?:im_end|end|eot|eot_id|eom_id|endoftext|end_of_text|return|call)\|>"
     r"|<end_of_turn>|</s>|<tool_response>|<\|im_start\|>user|<[|｜](?:user|system)[|｜]>",
     "call": r"<tool_call>|<function=\w+>|\[TOOL_CALLS\]|<\|python_tag\|>",
     "call_end": r"</tool_call>|</function>|\[ARGS\]",
@@ -48,7 +54,7 @@ def marker_at(text, at):
         return found
     before, after = text[max(at - 2, 0) : at], text[found.end() : found.end() + 2]
     is_in_sentence = re.fullmatch("[a-z] ", before) and re.fullmatch(" [a-z]|[,.] ", after)
-    hides_text = found.lastgroup in ("reasoning", "turn_end")
+    hides_text = found.lastgroup not in ("token", "answer", "answer_end", "box")
     return None if _is_in_backticks(found) or (hides_text and is_in_sentence) else found
 
 

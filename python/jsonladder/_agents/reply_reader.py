@@ -8,6 +8,7 @@ from jsonladder._agents.reply import Fragment, Reply
 from jsonladder._native import _ReplyFeed
 
 if TYPE_CHECKING:
+    from jsonladder._agents.format import Format
     from jsonladder._agents.toolbox import Toolbox
 
 
@@ -15,7 +16,7 @@ class ReplyReader:
     """`read_reply` for a text that comes in chunks. Any chunking gives the same Reply."""
 
     def __init__(
-        self, tools: Toolbox | None = None, *, format: str = "auto", thinking: bool = False
+        self, tools: Toolbox | None = None, *, format: str | Format = "auto", thinking: bool = False
     ) -> None:
         self._feed: _ReplyFeed | None = _ReplyFeed(tools, format, thinking)
         self._settings = tools, format, thinking

@@ -23,6 +23,8 @@ SCALARS: dict[str, Json] = {
     "datetime": DATE_TIME,
     **dict.fromkeys(["str", "bytes", "time", "timedelta", "uuid", "url"], STRING),
 }
+# From JSON, Pydantic converts these even where they are strict.
+LAX_WHEN_STRICT = {"decimal", "date", "datetime"}
 # The kinds that only wrap another, and the key of that.
 WRAPPERS = {
     "json-or-python": "json_schema",
@@ -43,7 +45,7 @@ class AsWritten(Lenient):
         made = self._of_kind(core, config)
         if not core.get("strict", config.get("strict")) or core["type"] == "none":
             return made
-        is_scalar = core["type"] in ("literal", "enum", *self._scalars.keys() - {"decimal"})
+        is_scalar = core["type"] in ("literal", "enum", *self._scalars.keys() - LAX_WHEN_STRICT)
         return {} if is_scalar else {key: made[key] for key in made if key != "type"}
 
     def _of_kind(self, core: Json, config: Json) -> Json:
@@ -62,6 +64,14 @@ class AsWritten(Lenient):
                 return _listed(core["expected"])
             case "enum" if core.get("missing") is None:
                 return _listed([member.value for member in core["members"]])
+            case "dict" | "ordered-dict":
+                keys = core.get("keys_schema", {}).get("type")
+                names = (
+                    {"propertyNames": self._scalars[keys]} if keys in ("date", "datetime") else {}
+                )
+                return super().translate(core | {"type": "dict"}, config) | names
+            case "deque":
+                return self._array(core | {"type": "list"}, config)
             case "dataclass":
                 return self.translate(core["schema"], core.get("config", config))
             case "dataclass-args":
@@ -90,12 +100,14 @@ class AsWritten(Lenient):
 
     def _object(self, core: Json, config: Json) -> Json:
         schemas: dict[str, list[Json]] = {}
-        required = set()
+        required, unusable = set(), set()
         for name, field in core["fields"].items():
-            paths = _paths(name, field.get("validation_alias", field.get("alias")), config)
+            paths = _paths(name, _alias(field), config)
             value = self.translate(field["schema"], config)
             for first, *rest in paths:
                 schemas.setdefault(first, []).append(_at(rest, value))
+            if [name] not in paths:
+                unusable.add(name)
             if len(paths) == 1 and is_required(field, core) and field.get("init", True):
                 required.add(paths[0][0])
         properties = {
@@ -103,11 +115,16 @@ class AsWritten(Lenient):
         }
         made: Json = {"type": "object", "properties": properties, "required": sorted(required)}
         extra = core.get("extra_behavior") or config.get("extra_fields_behavior", "ignore")
+        if extra == "ignore" and (lost := sorted(unusable - properties.keys())):
+            made["dependentRequired"] = {
+                name: _paths(name, _alias(core["fields"][name]), config)[0][:1] for name in lost
+            }
         return made if extra == "ignore" else made | {"additionalProperties": extra == "allow"}
 
 
 def _is_pydantics(function: Json) -> bool:
-    return str(getattr(function["function"], "__module__", "")).startswith("pydantic.")
+    inner = getattr(function["function"], "func", function["function"])
+    return str(getattr(inner, "__module__", "")).startswith("pydantic.")
 
 
 def _listed(values: list[Any]) -> Json:
@@ -121,6 +138,10 @@ def _by_name(fields: list[Json]) -> Json:
 
 def _prefix(items: list[Json]) -> Json:
     return {"prefixItems": items} if items else {}
+
+
+def _alias(field: Json) -> Any:
+    return field.get("validation_alias", field.get("alias"))
 
 
 def _paths(name: str, alias: Any, config: Json) -> list[list[Any]]:

@@ -9,8 +9,8 @@ from typing import Any
 
 from jsonladder._native import Schema
 
-# More digits than a float is sure to hold, or an exponent beyond its range.
-_LONG_NUMBER = re.compile(r"[0-9.]{17}|[0-9][eE][-+]?[0-9]{3}")
+# More digits than a float is sure to hold, an exponent beyond its range, or a last zero.
+_LONG_NUMBER = re.compile(r"[0-9.]{17}|[0-9][eE][-+]?[0-9]{3}|\.[0-9]+0\b")
 
 
 class _Spelled(float):

@@ -134,8 +134,13 @@ def _fields(hint: Any) -> Any:
         return None
     if issubclass(hint, RootModel):
         return hint.model_fields["root"].annotation
-    keys = ((field.validation_alias or name, field) for name, field in hint.model_fields.items())
-    return {key: field.annotation for key, field in keys if isinstance(key, str)}
+    fields = hint.model_fields.items()
+    return {key: field.annotation for name, field in fields for key in _keys(name, field)}
+
+
+def _keys(name: str, field: Any) -> list[str]:
+    aliases = getattr(field.validation_alias, "choices", [field.validation_alias])
+    return [key for key in [name, *aliases] if isinstance(key, str)]
 
 
 def _adapter(source: Any) -> TypeAdapter[Any]:

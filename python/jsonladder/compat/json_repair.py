@@ -20,6 +20,7 @@ _Mode: TypeAlias = Literal["standard", "salvage"]
 
 _ANY_ARRAY = Schema({"type": "array"})
 _DAMAGE: list[Kind] = ["duplicate_key", "suspicious_escape", "swallowed_markup", "split_number"]
+_LAST_WORD = re.compile(r"""(?:["'}\]]\s*:|[\[,])\s*([^\W\d][\w ]*)(?:</\w+>)?\Z""")
 _CONTEXT_CHARACTERS = 10
 _STRING = r'"((?:[^"\\\n]|\\.)*)"'
 # Two strings and a colon, where one value should be: `"b":"c"` in `{"a":"b":"c"}`.
@@ -175,15 +176,31 @@ def _read(text: str | bytes, strict: bool, schema: Any) -> Result[Any]:
         # As there, a text that is JSON gives json's value.
         exact = parse(text, schema, **options | {"allow": {"exact", *_DAMAGE}})
         result = exact if exact.ok else result
-    if result.cause == "no_json" and schema is None:
+    is_prose = result.cause == "no_json"
+    if result.grade == "truncated" and not strict and (ended := _with_last_word(text)) != text:
+        result = parse(ended, schema, **options)
+    if is_prose and schema is None:
         # `[1, 2]` in mid-sentence is prose unless an array is asked for; here it beats nothing.
         result = parse(text, _ANY_ARRAY, **options)
-    is_piece = any(fix.kind == "leftover" for fix in result.fixes)
+    is_piece = is_prose and result.ok or any(fix.kind == "leftover" for fix in result.fixes)
     if schema is None and not strict and (is_piece or result.cause == "no_json"):
         whole = _parse_any_bracket(text)
         if whole.ok and (_holds(whole.data, result.data) if is_piece else whole.data):
             return whole
     return result
+
+
+def _with_last_word(text: str | bytes) -> str | bytes:
+    """`parse` drops a bare word that touches a cut, since it may be half of one."""
+    spelled = text if isinstance(text, str) else text.decode("latin-1")
+    if not (last := _LAST_WORD.search(spelled[-200:])) or _is_literal_start(last[1]):
+        return text
+    end = len(spelled) - len(spelled[-200:]) + last.end(1)
+    return text[:end] + "," if isinstance(text, str) else text[:end] + b","
+
+
+def _is_literal_start(word: str) -> bool:
+    return any(literal.startswith(word.lower()) for literal in ("true", "false", "null", "none"))
 
 
 def _holds(whole: Any, piece: Any) -> bool:

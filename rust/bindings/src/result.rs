@@ -308,8 +308,9 @@ impl ParseResult {
             ));
             let (task, paths) = (request.task(self.stop), Vec::from_iter(items.paths()));
             let doubts = report.as_ref().map_or(Kinds::NONE, |report| report.verdict.kinds);
-            let read = || Pipeline::default().elements(&text, &task, &paths, doubts);
-            let elements = detached_if_large(py, text.len(), read);
+            let size = text.len();
+            let read = || Pipeline::default().elements(&mut text, &task, &paths, doubts);
+            let elements = detached_if_large(py, size, read);
             if elements.len() > LIMITS.results {
                 return Err(beyond_limit(py, &Limit::Results.to_string(), false));
             }

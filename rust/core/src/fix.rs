@@ -93,6 +93,8 @@ kinds! {
         MarkerVariant "marker_variant" "a marker in another spelling",
         StrayMarker "stray_marker" "a surplus marker",
         EncodedArguments "encoded_arguments" "arguments as JSON inside a string",
+        OmittedCloser "omitted_closer" "a whole call without its closing marker",
+        NameVariant "name_variant" "the name of a tool or of a parameter in another spelling",
         BlockQuote "block_quote" "the mark of a block quote",
         Latex "latex" "LaTeX whose backslashes are not escaped",
         PairedQuotes "paired_quotes" "an unescaped quotation inside a string",
@@ -142,6 +144,9 @@ kinds! {
         GuessedName "guessed_name" "a tool's name that is joined to other text",
         PositionalArgument "positional_argument" "an argument without its name",
         UnreadableCall "unreadable_call" "a call without a name and arguments that can be read",
+        AfterDoubt "after_doubt" "a call that may be a part of the broken call before it",
+        UnknownToken "unknown_token" "a special token whose meaning is not known",
+        OtherTurn "other_turn" "a second turn of the model's, so that one may be the prompt's",
         Embedded "embedded" "a value inside other syntax",
         Template "template" "a value that holds only placeholders",
         Citation "citation" "a number in brackets that may be a citation",
@@ -215,7 +220,9 @@ impl Kinds {
     /// What these kinds stand for in `allow` and `deny`: some cover narrower ones.
     #[inline]
     pub fn with_narrower_kinds(self) -> Self {
-        const COVERS: [(Kind, Kinds); 7] = [
+        const COVERS: [(Kind, Kinds); 9] = [
+            (Kind::MissingCloser, Kinds::of(&[Kind::OmittedCloser])),
+            (Kind::MarkerVariant, Kinds::of(&[Kind::NameVariant])),
             (Kind::InvalidEscape, Kinds::of(&[Kind::Latex, Kind::AmbiguousEscape])),
             (Kind::InnerQuote, Kinds::of(&[Kind::PairedQuotes, Kind::Apostrophe])),
             (Kind::OverEscaped, Kinds::of(&[Kind::EscapedQuotes])),

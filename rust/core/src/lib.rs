@@ -26,6 +26,7 @@
 mod api;
 #[cfg(feature = "batch")]
 mod batch;
+mod calls;
 mod extract;
 mod fix;
 mod keys;
@@ -51,12 +52,12 @@ mod warnings;
 pub use api::{
     Parsed, Refusal, Reply, Schema, Settings, Stream, ToolCall, guard, parse, parse_all, read_reply,
 };
+pub use calls::{Formats, ReplyOptions, UnknownFormat};
 pub use fix::{Fix, Grade, Kind, Kinds};
 pub use limits::Limit;
 pub use path::{Path, SharedPath, Step};
 pub use pipeline::{Cause, Options, Stop};
 pub use remedy::{Remedy, Syntax};
-pub use reply::calls::{Formats, ReplyOptions, UnknownFormat};
 pub use schema::{SchemaError, Violation};
 pub use tolerant::Partial;
 
@@ -74,11 +75,7 @@ pub mod internal {
     #[cfg(feature = "batch")]
     expose!(batch);
     expose!(
-        extract, fix, limits, memory, path, pipeline, reading, remedy, scan, schema, sink, source,
-        stream, strict, tape, text, tolerant
+        calls, extract, fix, limits, memory, path, pipeline, reading, remedy, scan, schema, sink,
+        source, stream, strict, tape, text, tolerant
     );
-
-    pub mod calls {
-        pub use crate::reply::calls::*;
-    }
 }

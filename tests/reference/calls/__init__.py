@@ -1,12 +1,13 @@
 """A turn's text, reasoning and graded calls, by the rules of docs/tool-calls.md.
 
-It reads markers that are missing, surplus or spelled otherwise. It does not read a marker that has
-lost a piece, broken JSON, or a marker inside a raw value.
+It reads markers that are missing, surplus or spelled otherwise, and nonsense in the place of a
+call. It does not read a marker that has lost a piece, or one inside a raw value.
 """
 
 import re
 from dataclasses import dataclass, field
 
+from reference.calls.arguments import json_arguments, python_arguments
 from reference.calls.formats import FORMATS, LIST
 
 GRADES = ["extracted", "normalized", "guessed", "truncated"]
@@ -19,6 +20,9 @@ class Call:
     name: str | None = None
     arguments: dict | None = None
     grade: str = "extracted"
+    # How much visible text precedes it, and whether a marker shows it to be a call.
+    prose: int = 0
+    is_marked: bool = True
 
     def lower_to(self, grade):
         self.grade = max(self.grade, grade, key=GRADES.index)
@@ -55,6 +59,8 @@ class _Reader:
         self.text, self.at, self.schemas, self.format = text, 0, schemas, format
         self.turn = Turn()
         self.is_in_reasoning = self.is_in_fence = False
+        # Whether a call has ended in doubt.
+        self.is_doubted = False
         self.openers = [opener for opener, _ in format.wrappers]
         self.closers = [closer for _, closer in [*format.wrappers, ("", format.closer)] if closer]
         markers = [spellings(marker) for marker in self.openers + self.closers if "<" in marker]
@@ -79,7 +85,6 @@ class _Reader:
         while self.at < len(self.text):
             may_start = self.format.counts_in_reasoning or not self.is_in_reasoning
             if may_start and start.match(self.text, self.at):
-                self.is_in_reasoning &= not self.format.ends_reasoning
                 self.read_calls()
             elif found := re.compile("</?think>|```").match(self.text, self.at):
                 self.is_in_fence ^= found[0] == "```"
@@ -87,8 +92,16 @@ class _Reader:
                 self.at = found.end()
             else:
                 self.keep_character()
+        is_quoted = False
+        for call in self.turn.calls:
+            # No template writes prose on both sides of a call.
+            is_quoted |= 0 < call.prose and (call.prose < self.prose() or not call.is_marked)
+            call.lower_to("guessed" if is_quoted else "extracted")
         self.turn.text, self.turn.reasoning = self.turn.text.strip(), self.turn.reasoning.strip()
         return self.turn
+
+    def prose(self):
+        return len(self.turn.text.strip())
 
     def keep_character(self):
         if self.is_in_reasoning:
@@ -105,24 +118,18 @@ class _Reader:
         # The call that an opener has announced.
         self.announced = None
         self.has_marker = False
+        self.is_amid_markup = True
         while self.read_opener() or self.read_call() or self.read_closer() or self.read_nonsense():
             pass
+        self.is_amid_markup = False
         if self.announced:
             self.add(self.announced, "truncated" if self.at == len(self.text) else "guessed")
         self.give_up_closers(0)
-        if self.is_in_reasoning or self.is_in_fence or self.may_be_example(start):
-            for call in self.turn.calls[first:]:
-                call.lower_to("guessed")
+        for call in self.turn.calls[first:]:
+            call.prose, call.is_marked = self.prose(), self.format.marks_head or self.has_marker
+            call.lower_to("guessed" if self.is_in_reasoning or self.is_in_fence else "extracted")
         if self.at == start:
             self.keep_character()
-
-    def may_be_example(self, start):
-        """Marked calls may be if one sentence runs on both sides; others if any prose does."""
-        before, after = self.text[:start], self.text[self.at :]
-        starts_sentence = re.search(r"[\w,] \Z", before)
-        if self.format.marks_head or self.has_marker:
-            return starts_sentence and re.match(r" [a-z]|[.,]", after)
-        return starts_sentence or (self.turn.text.strip() and after.strip())
 
     def read_opener(self):
         if not (taken := self.take_marker(self.openers)):
@@ -185,12 +192,20 @@ class _Reader:
         return True
 
     def add(self, call, grade):
-        call.lower_to(grade)
+        call.lower_to("guessed" if self.is_doubted and grade != "truncated" else grade)
+        self.is_doubted |= grade == "guessed" and not self.is_in_reasoning
         self.turn.calls.append(call)
         self.announced = None
 
     def give_up_closers(self, place):
         """The latest call pays for the closers of all that is open from `place` on."""
-        if any(closer for _, closer, _ in self.open[place:]) and self.turn.calls:
-            self.turn.calls[-1].lower_to("guessed")
+        closers = [closer for _, closer, _ in self.open[place:] if closer]
+        if closers and self.turn.calls:
+            # Brackets show by themselves that the arguments are whole.
+            is_whole = self.format.arguments in (json_arguments, python_arguments)
+            rest = self.text[self.at :].strip()
+            is_at_boundary = not rest or re.match(self.markup, rest) or self.is_amid_markup
+            is_plain = is_whole and is_at_boundary and LIST[1] not in closers
+            self.turn.calls[-1].lower_to("normalized" if is_plain else "guessed")
+            self.is_doubted |= not is_plain and not self.is_in_reasoning
         del self.open[place:]

@@ -27,7 +27,6 @@ class Format(NamedTuple):
     # Whether the head has a marker or a label, and so is more than JSON or Python.
     marks_head: bool = True
     counts_in_reasoning: bool = True
-    ends_reasoning: bool = False
 
 
 NAME = r"(?P<name>[\w.-]+)"
@@ -83,7 +82,6 @@ FORMATS = {
         [],
         rf"<\|channel\|>commentary to=functions\.{NAME} <\|constrain\|>json<\|message\|>",
         between=r"<\|end\|><\|start\|>assistant",
-        ends_reasoning=True,
     ),
     "functionary": Format([], f"<function={NAME}>", closer="</function>"),
     "react": Format([], f"Action: {NAME}\nAction Input: ", counts_in_reasoning=False),

@@ -30,6 +30,8 @@ def read(text, section, schema):
         data = strict.parse(label.lower() if label in ("True", "False") else label)
         if label == content.strip():
             fixes = {"python_literal"} if label in ("True", "False") else set()
+    if not is_valid(schema, data) and (is_listed or section.opener in ("answer", "box")):
+        data, fixes = (label, {"bare_label"}) if is_valid(schema, label) else (data, fixes)
     if data != "" and (is_valid(schema, data) or "bare_label" not in fixes):
         start = section.start + content.index(label) if "bare_label" not in fixes else section.start
         section.readings = [Reading(start, section.start + len(content.rstrip()), data, fixes)]

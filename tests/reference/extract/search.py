@@ -50,7 +50,7 @@ def divide(text, options):
             at = _read_or_pass(text, at, sections[-1], options)
             continue
         role, sections[-1].end, at = marker.lastgroup, at, marker.end()
-        if role == "unlisted":
+        if role.startswith("unlisted"):
             raise Undecided("unlisted marker")
         if role == "fence":
             marks = marker[0].strip()

@@ -14,7 +14,7 @@ QUOTES = {
     "'''": ("triple_quotes", "'''"),
     '"': (None, '"'),
     "'": ("single_quotes", r"(?<!\w)'|'(?![^\W\d])"),
-    **dict.fromkeys("“”„", ("curly_quotes", "[“”]")),
+    **dict.fromkeys("“”„", ("curly_quotes", "[“”»]")),
     **dict.fromkeys("‘’", ("curly_quotes", "[‘’]")),
     "«": ("curly_quotes", "»"),
     "「": ("curly_quotes", "」"),

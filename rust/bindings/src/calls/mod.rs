@@ -1,5 +1,6 @@
 //! `read_reply` and the inside of `ReplyReader`: a model's raw output as a `Reply`.
 
+mod format;
 mod records;
 mod stream;
 mod written;
@@ -11,6 +12,7 @@ use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::PyString;
 
+use self::format::FormatRow;
 use self::written::{KnownTools, WrittenCalls};
 use crate::memory::or_memory_error;
 use crate::options::StopName;
@@ -18,25 +20,43 @@ use crate::options::StopName;
 /// All but the text that decides how a reply is read.
 struct Settings {
     tools: Option<Py<KnownTools>>,
-    /// The name of the format, if one was given.
-    format: Option<String>,
+    /// The format as it was given, unless that is "auto".
+    format: Option<Py<PyAny>>,
     options: ReplyOptions,
 }
 
 impl Settings {
-    fn new(tools: Option<&Bound<'_, PyAny>>, format: &str, thinking: bool) -> PyResult<Self> {
-        let formats =
-            Formats::named(format).map_err(|error| PyValueError::new_err(error.to_string()))?;
+    fn new(
+        tools: Option<&Bound<'_, PyAny>>,
+        format: Option<&Bound<'_, PyAny>>,
+        thinking: bool,
+    ) -> PyResult<Self> {
+        let formats = format.map_or(Ok(Formats::ALL), formats_of)?;
         Ok(Self {
             tools: tools.map(known_tools).transpose()?,
-            format: (formats != Formats::ALL).then(|| format.into()),
+            format: format.filter(|_| formats != Formats::ALL).map(|it| it.clone().unbind()),
             options: ReplyOptions { formats, thinking },
         })
     }
 
     fn clone_ref(&self, py: Python<'_>) -> Self {
         let tools = self.tools.as_ref().map(|tools| tools.clone_ref(py));
-        Self { tools, format: self.format.clone(), options: self.options }
+        let format = self.format.as_ref().map(|format| format.clone_ref(py));
+        Self { tools, format, options: self.options.clone() }
+    }
+}
+
+fn formats_of(format: &Bound<'_, PyAny>) -> PyResult<Formats> {
+    if let Ok(name) = format.cast::<PyString>() {
+        return Formats::named(name.to_str()?).map_err(|it| PyValueError::new_err(it.to_string()));
+    }
+    let row = format.getattr_opt(intern!(format.py(), "_row"))?;
+    match row.as_ref().and_then(|row| row.cast::<FormatRow>().ok()) {
+        Some(row) => Ok(Formats::only(row.get().0.clone())),
+        None => Err(PyTypeError::new_err(format!(
+            "format must be a name or a Format, not {}",
+            format.get_type().name()?
+        ))),
     }
 }
 
@@ -63,15 +83,18 @@ fn stop_and_reason<'py>(given: &Bound<'py, PyAny>) -> PyResult<(Stop, Option<Bou
 /// Divide an open model's raw output into its text, its reasoning and its tool calls.
 ///
 /// `tools` is a Toolbox, whose `check` then grades each call. `stop` says why the model stopped.
-/// `format` names the format of the calls, which is otherwise detected. `thinking` says that the
+/// `format` is the format of the calls, by name or as a Format, which is otherwise detected. `thinking` says that the
 /// prompt opened a reasoning block.
 #[pyfunction]
-#[pyo3(signature = (text, tools=None, *, stop, format="auto", thinking=false))]
+#[pyo3(
+    signature = (text, tools=None, *, stop, format=None, thinking=false),
+    text_signature = "(text, tools=None, *, stop, format='auto', thinking=False)"
+)]
 fn read_reply<'py>(
     text: &Bound<'py, PyAny>,
     tools: Option<&Bound<'py, PyAny>>,
     stop: &Bound<'py, PyAny>,
-    format: &str,
+    format: Option<&Bound<'py, PyAny>>,
     thinking: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
     or_memory_error(|| records::reply(text, Settings::new(tools, format, thinking)?, stop))
@@ -79,6 +102,7 @@ fn read_reply<'py>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_reply, module)?)?;
+    module.add_class::<FormatRow>()?;
     module.add_class::<KnownTools>()?;
     module.add_class::<WrittenCalls>()?;
     module.add_class::<stream::ReplyFeed>()

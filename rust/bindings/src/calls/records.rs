@@ -85,12 +85,13 @@ pub fn reply<'py>(
         calls.append(tool_call(&written, input.units()?, index, call)?)?;
     }
     let fields = ["text", "reasoning", "tool_calls", "format", "stop", "reason", "raw"];
+    let format = read.calls.iter().find_map(|call| call.format.as_ref());
     let is_ours = reason.is_none() && stop.is_exact_instance_of::<PyString>();
     let values = [
         string(py, &read.text)?,
         string(py, &read.reasoning)?,
         calls.into_any(),
-        read.calls.first().map_or_else(none, |call| PyString::new(py, call.format.name).into_any()),
+        format.map_or_else(none, |format| PyString::new(py, &format.name).into_any()),
         if is_ours { stop.clone() } else { PyString::new(py, meant.name()).into_any() },
         reason.unwrap_or_else(none),
         written.get().text.bind(py).clone(),

@@ -26,9 +26,13 @@ pub struct ReplyFeed {
 #[pymethods]
 impl ReplyFeed {
     #[new]
-    fn new(tools: Option<&Bound<'_, PyAny>>, format: &str, thinking: bool) -> PyResult<Self> {
+    fn new(
+        tools: Option<&Bound<'_, PyAny>>,
+        format: Option<&Bound<'_, PyAny>>,
+        thinking: bool,
+    ) -> PyResult<Self> {
         let settings = Settings::new(tools, format, thinking)?;
-        Ok(Self { reader: ReplyReader::new(settings.options), text: Text::default(), settings })
+        Ok(Self { reader: ReplyReader::new(&settings.options), text: Text::default(), settings })
     }
 
     fn feed<'py>(&mut self, chunk: &Bound<'py, PyAny>) -> PyResult<Vec<Piece<'py>>> {

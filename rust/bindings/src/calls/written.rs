@@ -82,7 +82,7 @@ impl WrittenCalls {
             )));
         };
         let input = Input::new(&text)?;
-        let (units, tools, options) = (input.units()?, settings.tools(), settings.options);
+        let (units, tools, options) = (input.units()?, settings.tools(), &settings.options);
         let read = || with_units!(units, |text| read_reply(text, tools, options, was_cut));
         let reply = judge::detached_if_large(py, units.size_in_bytes(), read)
             .map_err(|limit| schema::beyond_limit(py, &limit.to_string(), false))?;
@@ -102,7 +102,7 @@ impl WrittenCalls {
     fn new(
         text: &Bound<'_, PyAny>,
         tools: Option<&Bound<'_, PyAny>>,
-        format: &str,
+        format: Option<&Bound<'_, PyAny>>,
         thinking: bool,
         was_cut: bool,
     ) -> PyResult<Self> {
@@ -111,8 +111,7 @@ impl WrittenCalls {
 
     fn __getnewargs__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
         let Settings { tools, format, options } = &self.settings;
-        (&self.text, tools, format.as_deref().unwrap_or("auto"), options.thinking, self.was_cut)
-            .into_pyobject(py)
+        (&self.text, tools, format, options.thinking, self.was_cut).into_pyobject(py)
     }
 
     /// The verdict on the call at `index`, or None if no call with this name is there.
@@ -133,7 +132,7 @@ impl WrittenCalls {
         request.limit_digits(py, call.span().len())?;
         let task = request.task(stop.0);
         let report = with_units!(input.units()?, |text| {
-            Pipeline::report_on(call.located_arguments(text, task.schema), text, &task)
+            Pipeline::report_on(call.reading(text, task.schema), text, &task)
         });
         ParseResult::of_report(text, &request, stop.0, report).map(Some)
     }

@@ -1,10 +1,10 @@
 //! Tool calls: checking their arguments, and finding them in the raw output of an open model.
 
 use super::{Parsed, Schema};
+use crate::calls::{self, ReplyOptions, Tools};
 use crate::fix::Kinds;
 use crate::limits::Limit;
 use crate::pipeline::{Guard, Options, Pipeline, Stop, Task};
-use crate::reply::calls::{self, ReplyOptions, Tools};
 use crate::schema::{self, Budget};
 
 fn guarding(schema: Option<&schema::Schema>, allow: Kinds, stop: Stop) -> Task<'_> {
@@ -83,17 +83,13 @@ pub fn read_reply<'t>(
         tools.iter().map(|(name, schema)| (name.to_string(), schema.0.clone())).collect();
     let (bytes, string) =
         (text.as_bytes(), |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned());
-    let reply = calls::read_reply(bytes, &tools, options, stop != Stop::Complete)?;
+    let reply = calls::read_reply(bytes, &tools, &options, stop != Stop::Complete)?;
     let mut budget = Budget::default();
     let mut judged = |call: &calls::Call| {
         let schema = Some(tools.schema(&call.name)?);
         let task = guarding(schema, Options::DEFAULT.allow, stop);
-        let report = Pipeline::report_within(
-            call.located_arguments(bytes, schema),
-            bytes,
-            &task,
-            &mut budget,
-        );
+        let report =
+            Pipeline::report_within(call.reading(bytes, schema), bytes, &task, &mut budget);
         Some(Parsed { text: text.into(), report })
     };
     let calls = reply.calls.iter().map(|call| ToolCall {

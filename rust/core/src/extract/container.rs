@@ -5,12 +5,17 @@ use super::layout::{self, Writing};
 use super::{Extractor, State, Wrapper, brackets, pieces, syntaxes};
 use crate::fix::{Fix, Grade, Kind, Span};
 use crate::reply::fence::Language;
-use crate::reply::markers::{box_before, text_command_before};
+use crate::reply::spelling::ends_at;
 use crate::schema::Schema;
 use crate::source::{Halt, Source};
 use crate::text::Unit;
 use crate::tolerant::comment_end;
 use crate::tolerant::lookahead::starts_quoted_member;
+
+/// The brace after this holds a final answer.
+const BOX: &str = "\\boxed";
+/// The commands that set the content of a box as text.
+const TEXT_COMMANDS: [&str; 4] = ["\\text", "\\texttt", "\\mathtt", "\\mathrm"];
 
 impl Extractor {
     pub(super) fn visit_bracket<U: Unit>(
@@ -56,11 +61,11 @@ impl Extractor {
     /// The start and the kind of the box that the brace at `at` opens.
     fn box_at<U: Unit>(&self, source: &Source<U>, at: usize) -> Option<(usize, Wrapper)> {
         let text = || {
-            let start = text_command_before(source, at)?;
+            let start = TEXT_COMMANDS.iter().find_map(|command| ends_at(source, at, command))?;
             (start == self.region.start).then_some((start, Wrapper::TextInBox))
         };
         let in_box = self.region.wrapper == Wrapper::Box;
-        box_before(source, at).map(|start| (start, Wrapper::Box)).or_else(|| in_box.then(text)?)
+        ends_at(source, at, BOX).map(|start| (start, Wrapper::Box)).or_else(|| in_box.then(text)?)
     }
 
     fn visit_closer<U: Unit>(&mut self, source: &Source<U>, at: usize) -> Result<(), Halt> {
@@ -141,8 +146,13 @@ impl Extractor {
             _ => None,
         };
         let next = skip_line_comment(source, span.end);
+        let interval = (writing != Writing::Data).then(|| layout::interval_end(source, span.start));
         source.confirm()?;
         self.state = State::Prose;
+        if let Some(end) = interval.flatten() {
+            self.divider.resume_at(end);
+            return self.reader.charge(span.len()).or(Ok(()));
+        }
         if writing == Writing::Data {
             self.divider.resume_at(next);
             self.offer_container(source, schema, standing, doubt);

@@ -104,7 +104,7 @@ fn value_of<U: Unit>(written: &[U], schema: &Schema, bounds: Bounds) -> Option<T
         && bare.starts_with(char::is_alphanumeric)
         && bare.is_ascii()
         && !bare.contains(char::is_whitespace);
-    let is_marked = bounds == Bounds::Marked && !is_scalar && !whole.starts_with(['"', '\'', '“']);
+    let is_marked = bounds == Bounds::Marked && !whole.starts_with(['"', '\'', '“']);
     let free = if is_word { bare } else { whole };
     (schema.takes_unlisted_string() && (is_word && !is_scalar || is_marked)).then(|| string(free))
 }

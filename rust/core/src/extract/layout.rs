@@ -5,7 +5,7 @@ use super::candidate::{Shape, Standing, is_citation};
 use crate::fix::{Fix, Grade, Kind, Span};
 use crate::reading::Reading;
 use crate::reply::fence::starts_line;
-use crate::reply::markers::marker_at;
+use crate::reply::syntax::role_at;
 use crate::scan;
 use crate::source::{Source, is_line_break};
 use crate::tape::View;
@@ -46,9 +46,9 @@ pub(super) fn ends_line<U: Unit>(source: &Source<U>, reading: &Reading) -> bool 
     match source.byte(at) {
         b'\n' | b'\r' | b'#' | b']' => true,
         b'/' => matches!(source.byte(at + 1), b'/' | b'*'),
-        b'<' => marker_at(source, at).is_some(),
+        b'<' => role_at(source, at).is_some(),
         // A row of values, or a stray bracket.
-        b'{' | b'[' | b'}' => !is_citation(reading) || marker_at(source, at).is_some(),
+        b'{' | b'[' | b'}' => !is_citation(reading) || role_at(source, at).is_some(),
         _ => {
             source.is_end(at)
                 || source.text[end..at].iter().filter(|unit| unit.byte() == b'`').count() >= 3
@@ -152,6 +152,15 @@ pub(super) fn writing<U: Unit>(
     }
 }
 
+/// The end of the half-open interval at `start`, such as `[0, 1)`.
+pub(super) fn interval_end<U: Unit>(source: &Source<U>, start: usize) -> Option<usize> {
+    let bound =
+        |at| source.skip(at, |byte| byte.is_ascii_alphanumeric() || b" .-+".contains(&byte));
+    let comma = Some(bound(start + 1)).filter(|&at| source.byte(at) == b',')?;
+    let end = bound(comma + 1);
+    (source.byte(start) == b'[' && source.byte(end) == b')').then_some(end + 1)
+}
+
 /// Whether prose has left a bracket open: it stands in a line of text, starts no record and is never
 /// closed, and only a guess leads from it to a fence or a bracket that starts a later line.
 pub(super) fn is_left_open<U: Unit>(source: &Source<U>, reading: &Reading) -> bool {
@@ -179,7 +188,10 @@ pub(super) fn is_left_open<U: Unit>(source: &Source<U>, reading: &Reading) -> bo
             b"{[`".contains(&source.byte(next)) && !b",[{".contains(&source.byte_before(lead));
         (fresh, at) = (is_fresh.then_some(next), source.find(next, [b'\n']));
     }
-    let is_guess = |fix: &&Fix| fix.kind.grade() == Some(Grade::Guessed);
+    let is_guess = |fix: &&Fix| match fix.kind {
+        Kind::BareKey => source.text[fix.span()].iter().any(|unit| unit.byte() == b' '),
+        kind => kind.grade() == Some(Grade::Guessed),
+    };
     fresh.is_some_and(|fresh| {
         reading.fixes.iter().filter(is_guess).any(|fix| fix.span().start < fresh)
     })

@@ -4,7 +4,7 @@
 use super::{pieces, syntaxes};
 use crate::fix::{Kind, Kinds, Span};
 use crate::reply::divider::SIGNS;
-use crate::reply::markers::{leading_marker, trailing_marker};
+use crate::reply::syntax::{leading_marker, trailing_marker};
 use crate::scan;
 use crate::source::Source;
 use crate::text::Unit;

@@ -33,7 +33,7 @@ use crate::pipeline::Options;
 use crate::reading::Reading;
 use crate::reply::divider::{Divider, Landmark};
 use crate::reply::fence::Language;
-use crate::reply::markers::Role;
+use crate::reply::marker::Role;
 use crate::schema::{Budget, Schema};
 use crate::source::{Halt, Source};
 use crate::tape::Container;
@@ -123,6 +123,8 @@ pub struct Extractor {
     region: Region,
     previous: Previous,
     calls: Calls,
+    /// What makes a guess of every value: markup that is not known, or a second turn.
+    doubt: Option<Fix>,
     /// The answer tag that the latest value was found in.
     answer_tag: Option<Span>,
     /// Brackets that prose has opened since the latest value.
@@ -148,7 +150,7 @@ impl Extractor {
         (self.choice.keeps_all, self.coerce) = (keeps_all, options.coerce);
         self.takes_any_bracket = options.takes_any_bracket;
         self.forget();
-        (self.divider, self.state) = (Divider::new(options.thinking), State::TextStart);
+        (self.divider, self.state) = (Divider::new(options.thinking, false), State::TextStart);
         (self.reasoning, self.region) = (0, Region::default());
     }
 
@@ -157,7 +159,7 @@ impl Extractor {
         self.choice.forget();
         self.markup.clear();
         (self.empty_fence, self.previous, self.calls, self.answer_tag) = Default::default();
-        (self.prose_nesting, self.damaged, self.escaped) = Default::default();
+        (self.prose_nesting, self.damaged, self.escaped, self.doubt) = Default::default();
     }
 
     /// Searches on to the end of the text. The source must extend that of the last call.
@@ -176,7 +178,7 @@ impl Extractor {
                 State::Bracket(at) => self.visit_bracket(source, at)?,
                 State::Container(standing) => self.container(source, schema, standing)?,
                 State::LoneValue => self.lone_value(source, schema)?,
-                State::Prose => match self.divider.next(source)? {
+                State::Prose => match self.divider.next(source, &[])? {
                     Some((landmark, span)) => self.visit(source, landmark, span),
                     None => break,
                 },
@@ -212,9 +214,10 @@ impl Extractor {
         readings.0
     }
 
-    /// Whether the text ended inside a reasoning block.
-    pub fn ended_in_reasoning(&self) -> bool {
-        self.divider.is_in_reasoning()
+    /// The part of the reply that the text ended in, if no answer can stand there.
+    pub fn unfinished_part(&self) -> Option<&'static str> {
+        let reasoning = self.divider.is_in_reasoning().then_some("a reasoning block");
+        reasoning.or(self.divider.is_in_prompt().then_some("a turn that is not the model's"))
     }
 
     fn is_in_code(&self) -> bool {
@@ -224,7 +227,7 @@ impl Extractor {
     fn enter_text<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {
         let (first, after_first) = source.char(0);
         source.confirm()?;
-        let leading = self.divider.enter(source)?;
+        let leading = self.divider.enter(source, &[])?;
         if self.divider.is_in_reasoning() && leading.is_none() {
             self.state = State::Prose;
             return Ok(());
@@ -272,10 +275,15 @@ impl Extractor {
                 self.markup.push(Fix::new(Kind::Tag, span, 0));
                 self.open_region(Wrapper::None);
             }
+            Landmark::SecondTurn => self.doubt = Some(Fix::new(Kind::OtherTurn, span, 0)),
             _ if self.divider.is_in_reasoning() => {}
-            Landmark::TurnEnd => self.markup.push(Fix::new(Kind::Tag, span, 0)),
-            Landmark::Marker(_) if self.is_in_code() => {}
-            Landmark::Marker(role) => self.visit_marker(source, role, span),
+            Landmark::TurnEnd(_) | Landmark::Prompt => {
+                self.markup.push(Fix::new(Kind::Tag, span, 0))
+            }
+            Landmark::Marker(marker) if !self.is_in_code() => {
+                self.visit_marker(source, marker.role, span)
+            }
+            Landmark::Marker(_) | Landmark::Mention(_) | Landmark::Pause => {}
         }
     }
 
@@ -284,9 +292,10 @@ impl Extractor {
         let calls = &mut self.calls;
         match role {
             Role::AnswerEnd => return,
-            Role::CallEnd => return calls.is_open = false,
-            Role::RawCall => _ = calls.raw.get_or_insert(span),
-            Role::Call if !mem::replace(&mut calls.is_open, true) => {
+            Role::WrapperEnd | Role::FunctionEnd => return calls.is_open = false,
+            Role::Key | Role::Value | Role::Quote => _ = calls.raw.get_or_insert(span),
+            Role::Unknown => self.doubt = Some(Fix::new(Kind::UnknownToken, span, 0)),
+            _ if role.opens_call() && !mem::replace(&mut calls.is_open, true) => {
                 calls.count += 1;
                 if calls.count == 2 {
                     calls.second = Some(span.clone());
@@ -382,6 +391,8 @@ impl Extractor {
         }
         self.choice.settle();
         surroundings::note(source, &self.markup, &mut self.choice.earlier, &mut self.choice.best);
+        let readings = self.choice.earlier.iter_mut().chain([&mut self.choice.best]);
+        readings.for_each(|reading| reading.fixes.extend(self.doubt));
     }
 
     /// Whether the latest region is an answer tag, or a fence that does not merely close a value.

@@ -7,7 +7,8 @@ use super::{Extractor, Region, State, Wrapper};
 use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::reading::Reading;
 use crate::reply::fence::{Fence, Language, starts_line};
-use crate::reply::markers::{Role, marker_at};
+use crate::reply::marker::Role;
+use crate::reply::syntax::role_at;
 use crate::schema::{Fit, Schema};
 use crate::source::{Halt, Source};
 use crate::tape::Container;
@@ -95,7 +96,8 @@ impl Extractor {
         let is_end = |role| {
             in_fence
                 || self.region.wrapper != Wrapper::None
-                || matches!(role, Role::Token | Role::TurnEnd | Role::OtherTurn)
+                || matches!(role, Role::Token | Role::MessageEnd | Role::Unknown)
+                || Role::ends_turn(role)
         };
         match self.region.wrapper {
             Wrapper::Box => source.byte(at) == b'}',
@@ -105,7 +107,7 @@ impl Extractor {
             _ => {
                 source.is_end(at)
                     || in_fence && Fence::at(source, at).is_ok()
-                    || marker_at(source, at).is_some_and(|marker| is_end(marker.role))
+                    || role_at(source, at).is_some_and(is_end)
             }
         }
     }

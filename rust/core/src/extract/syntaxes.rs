@@ -6,7 +6,8 @@ use super::layout::{end_of_lead, is_decoration, standing_after_lead};
 use super::pieces::{is_in_key, key_end, line_start};
 use crate::fix::Span;
 use crate::reply::fence::starts_line;
-use crate::reply::markers::{ends_observation, marker_at};
+use crate::reply::spelling::ends_at;
+use crate::reply::syntax::role_at;
 use crate::source::{Source, is_line_break};
 use crate::text::Unit;
 
@@ -65,7 +66,8 @@ fn is_led_by_other_syntax<U: Unit>(source: &Source<U>, start: usize) -> bool {
         && line_breaks().count() < 2;
     is_assigned
         || source.has_line_break(margin, start) && opens_here_document(source, margin)
-        || ends_observation(source, end_of_lead(source, start))
+        || ends_at(source, end_of_lead(source, start), "Observation:")
+            .is_some_and(|at| starts_line(source, at))
 }
 
 /// Whether the value at `start` has more than a label before it on its line. In a fence, that is code.
@@ -98,7 +100,7 @@ fn ends_nested_element<U: Unit>(source: &Source<U>, end: usize) -> bool {
         let name_end = source.starts_with(at, b"</").then(|| source.skip(at + 2, is_in_key))?;
         let is_html =
             HTML_WRAPPERS.iter().any(|tag| source.starts_with_any_case(at, tag.as_bytes()));
-        (source.byte(name_end) == b'>' && !is_html && marker_at(source, at).is_none())
+        (source.byte(name_end) == b'>' && !is_html && role_at(source, at).is_none())
             .then_some(name_end + 1)
     };
     let Some(mut at) = after_tag(end) else { return false };

@@ -58,8 +58,37 @@ impl Element {
 
 impl Pipeline {
     /// The finished elements of the array at the first of `paths` that the text's value has.
-    /// `known` are the kinds that the value got from a larger text, if it is a part of one.
+    /// `known` are the kinds that the value got from a larger text, if it is a part of one. Where
+    /// only a conversion makes the array, `text` is replaced by the converted JSON.
     pub fn elements(
+        &mut self,
+        text: &mut Vec<u8>,
+        task: &Task,
+        paths: &[&[Step]],
+        known: Kinds,
+    ) -> Buffer<Element> {
+        let as_written = self.elements_as_written(text, task, paths, known);
+        if !as_written.is_empty() {
+            return as_written;
+        }
+        let kinds = self.judge(text, task).kinds;
+        let converted = self.value().filter(|_| kinds.meets(Kinds::COERCIONS)).map(|value| {
+            let mut json = Vec::new();
+            value.write_json(&mut json);
+            json
+        });
+        let Some(converted) = converted else { return as_written };
+        *text = converted;
+        let mut elements = self.elements_as_written(text, task, paths, known);
+        for Element { reading, .. } in elements.iter_mut() {
+            // Its place is lost, so each fix of the whole holds for each element.
+            let fixes = (kinds - Kinds::WARNINGS - Kinds::COERCIONS).iter();
+            reading.fixes.extend(fixes.map(|kind| Fix::new(kind, reading.span.clone(), 0)));
+        }
+        elements
+    }
+
+    fn elements_as_written(
         &mut self,
         text: &[u8],
         task: &Task,
@@ -76,15 +105,34 @@ impl Pipeline {
         whole.fixes.retain(|fix| fix.node() > 0);
         let root = whole.tape.root();
         let array = paths.iter().find_map(|path| match path.iter().try_fold(root, child)?.view() {
-            View::Array(elements) => Some(elements),
+            View::Array(elements) => Some((elements, path.iter().try_fold(root, child)?.id())),
             _ => None,
         });
+        let (array, node) = array.unzip();
+        // Damage that an element does not show by itself: on the way to it, or across its edge.
+        let warnings = crate::warnings::find(text, &whole);
+        let leads_here = |fix: &&Fix| {
+            let member = (fix.kind == Kind::DuplicateKey).then(|| whole.tape.value(fix.node() + 1));
+            member
+                .zip(node)
+                .is_some_and(|(member, node)| (member.id()..member.end()).contains(&node))
+        };
+        let doubts =
+            doubts | warnings.iter().filter(leads_here).map(|_| Kind::Rival).collect::<Kinds>();
+        let splits = Vec::from_iter(
+            warnings.iter().filter(|it| it.kind == Kind::SplitNumber).map(|it| it.span()),
+        );
         let is_finished =
             |value: &Value| !cut.is_some_and(|cut| (value.id()..value.end()).contains(&cut));
         let element = |(index, value): (usize, Value)| {
             let mut element = Element::new(index, value.id(), &whole, text);
             let span = element.reading.span.clone();
             element.reading.fixes.extend(doubts.iter().map(|kind| Fix::new(kind, span.clone(), 0)));
+            let split = splits.partition_point(|split| split.end <= element.span.start);
+            let is_scalar = value.end() == value.id() + 1;
+            if is_scalar && splits.get(split).is_some_and(|split| split.start < element.span.end) {
+                element.reading.fixes.push(Fix::new(Kind::GroupedDigits, span, 0));
+            }
             element
         };
         array.into_iter().flatten().take_while(is_finished).enumerate().map(element).collect()

@@ -7,7 +7,7 @@ use crate::fix::{Fix, Grade, Kind, Kinds};
 use crate::limits::Limit;
 use crate::path::{self, push_printable};
 use crate::remedy::{Remedy, Syntax};
-use crate::reply::markers::ends_turn;
+use crate::reply::syntax::ends_turn;
 use crate::scan;
 use crate::schema::Violation;
 use crate::source::Source;
@@ -104,13 +104,10 @@ impl Report {
         }
     }
 
-    fn why_no_json<U: Unit>(&self, text: &[U]) -> &'static str {
-        if scan::skip_whitespace(text, 0) == text.len() {
-            ": the text is empty"
-        } else if self.ended_in_reasoning {
-            ": the text ends inside a reasoning block"
-        } else {
-            ""
+    fn why_no_json<U: Unit>(&self, text: &[U]) -> String {
+        match self.unfinished_part {
+            _ if scan::skip_whitespace(text, 0) == text.len() => ": the text is empty".into(),
+            part => part.map(|part| format!(": the text ends inside {part}")).unwrap_or_default(),
         }
     }
 
@@ -198,6 +195,9 @@ impl Report {
         cures.sort_unstable();
         cures.dedup();
         cures.iter().for_each(|cure| _ = write!(out, "\n{cure}"));
+        if self.refused.contains(Kind::SuspiciousEscape) {
+            out.push_str("\nIn a path or a formula, double every backslash.");
+        }
         out
     }
 }

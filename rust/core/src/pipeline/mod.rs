@@ -55,6 +55,9 @@ impl Pipeline {
             return self.judge_in_full(text, task);
         };
         self.extractor.budget = Budget::default();
+        if task.is_label(text) {
+            return self.judge_in_full(text, task);
+        }
         let verdict = self.found.settle(kinds, text.len(), task, &mut self.extractor.budget);
         Self::assert_agrees(text, task, verdict);
         verdict
@@ -170,7 +173,10 @@ impl Pipeline {
         keeps_all: bool,
     ) -> Result<Option<Reading>, Overrun> {
         self.extractor.budget = Budget::default();
-        if is_one_value(text, &mut Discard, &mut Strict)? && !task.options.thinking {
+        if is_one_value(text, &mut Discard, &mut Strict)?
+            && !task.options.thinking
+            && !task.is_label(text)
+        {
             return Ok(Some(rows::located(text, 0, task.latex_mode())));
         }
         self.extractor.reset(&task.options, keeps_all);
@@ -187,8 +193,8 @@ impl Pipeline {
             Ok(Some(reading)) => {
                 Self::report_within(reading, text, task, &mut self.extractor.budget)
             }
-            Ok(None) => Report::of_nothing(task, None, self.extractor.ended_in_reasoning()),
-            Err(overrun) => Report::of_nothing(task, Some(overrun), false),
+            Ok(None) => Report::of_nothing(task, None, self.extractor.unfinished_part()),
+            Err(overrun) => Report::of_nothing(task, Some(overrun), None),
         }
     }
 
@@ -197,7 +203,7 @@ impl Pipeline {
     pub fn report_all<U: Unit>(&mut self, text: &[U], task: &Task) -> Vec<Report> {
         match self.locate(text, task, true) {
             Ok(readings) if readings.is_empty() && task.stop != Stop::Complete => {
-                vec![Report::of_nothing(task, None, false)]
+                vec![Report::of_nothing(task, None, None)]
             }
             Ok(readings) => {
                 let budget = &mut self.extractor.budget;
@@ -206,7 +212,7 @@ impl Pipeline {
                     .map(|reading| Self::report_within(reading, text, task, budget))
                     .collect()
             }
-            Err(overrun) => vec![Report::of_nothing(task, Some(overrun), false)],
+            Err(overrun) => vec![Report::of_nothing(task, Some(overrun), None)],
         }
     }
 

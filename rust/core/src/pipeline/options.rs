@@ -2,7 +2,7 @@
 
 use super::Stop;
 use crate::fix::{Grade, Kind, Kinds};
-use crate::scan::skip_whitespace;
+use crate::scan::{next_token, skip_whitespace};
 use crate::schema::{Lowering, Schema};
 use crate::text::Unit;
 use crate::tolerant::{Latex, Partial};
@@ -190,6 +190,15 @@ impl Task<'_> {
     pub(crate) fn conversions(&self) -> Kinds {
         let is_unasked = self.typed.is_some() && self.guard.is_none();
         self.options.coerce | if is_unasked { Kinds::LOSSLESS_COERCIONS } else { Kinds::NONE }
+    }
+
+    /// Whether a text that is JSON is rather a string that the schema lists, as `2` is for `"2"`.
+    #[inline]
+    pub(super) fn is_label<U: Unit>(&self, text: &[U]) -> bool {
+        let is_bare = !matches!(next_token(text, 0).1, b'{' | b'[' | b'"');
+        is_bare
+            && self.options.refused(Kind::BareLabel.into()).is_empty()
+            && self.schema.is_some_and(|schema| schema.lists_spelling(text))
     }
 
     /// Whether JSON needs no closer look than the strict parser's.

@@ -37,7 +37,7 @@ pub struct Report {
     /// Whether the text was held to a guard, which takes few options.
     pub(super) is_guarded: bool,
     pub(super) integer_digits: usize,
-    pub(super) ended_in_reasoning: bool,
+    pub(super) unfinished_part: Option<&'static str>,
     locator: OnceLock<Locator>,
 }
 
@@ -88,7 +88,7 @@ impl Report {
             labels: None,
             integer_digits: task.integer_digits,
             is_guarded: task.guard.is_some(),
-            ended_in_reasoning: false,
+            unfinished_part: None,
             locator,
         }
     }
@@ -96,12 +96,12 @@ impl Report {
     pub(super) fn of_nothing(
         task: &Task,
         overrun: Option<Overrun>,
-        ended_in_reasoning: bool,
+        unfinished_part: Option<&'static str>,
     ) -> Self {
         let verdict = Verdict::without_value(overrun.is_some(), task.stop);
         let found = Found { overrun, ..Found::default() };
         Self {
-            ended_in_reasoning,
+            unfinished_part,
             labels: task.schema.and_then(Schema::labels_in_words),
             ..Self::new(found, verdict, task, &mut Budget::default())
         }

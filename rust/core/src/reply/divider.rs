@@ -1,23 +1,26 @@
 //! Divides a reply once, from the left. It can stop at the end of a chunk and go on.
 
 use super::fence::{Fence, Language, starts_line};
-use super::markers::{
-    END_OF_SEQUENCE, Marker, Role, is_in_backticks, leading_marker, marker_at, signless_end_at,
-    trailing_marker,
-};
-use super::spelling::spelled_at;
+use super::marker::{Family, Marker, Role};
+use super::spelling::Spelling;
+use super::syntax::{is_spoken_of, leading_marker, marker_at, signless_end_at, trailing_marker};
+use super::table::{DETAILS, FIELD, SIGNLESS, STRUCK};
 use crate::fix::Span;
 use crate::source::{Halt, Source};
 use crate::text::Unit;
 
 /// The characters that the search through prose stops at.
 pub(crate) const SIGNS: [u8; 7] = *b"{[}]<`~";
+/// The family of reasoning that a fence holds.
+const FENCED: Family = "```";
 
 /// What divides one stretch of plain text from the next.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) enum Landmark {
     /// A bracket that is no part of a marker.
     Bracket,
+    /// The end of a line, of a sentence or of a label, if the divider was asked for those.
+    Pause,
     /// It ends the fence before it, if that was left open.
     FenceStart(Language),
     FenceEnd,
@@ -27,10 +30,16 @@ pub(crate) enum Landmark {
     UnopenedReasoningEnd,
     /// The same after an earlier block, where it does not say how far back the reasoning goes.
     StrayReasoningEnd,
+    /// The turns of the prompt, up to the model's own.
+    Prompt,
     /// The rest of the text is not the model's answer.
-    TurnEnd,
-    /// Any other marker. In reasoning and in a fence of code, only those of calls are reported.
-    Marker(Role),
+    TurnEnd(Marker),
+    /// Another turn of the model's, where nothing shows which of the two is the reply.
+    SecondTurn,
+    /// Any other marker. In reasoning, in a fence of code and after the turn, only those of calls.
+    Marker(Marker),
+    /// The opener of a call that seems to be spoken of.
+    Mention(Marker),
 }
 
 /// The part of the reply that the divider is in.
@@ -38,10 +47,19 @@ pub(crate) enum Landmark {
 enum Part {
     #[default]
     Start,
+    /// From this offset on.
+    Prompt(usize),
     Prose,
-    /// With the spellings that end it. There are none when the prompt opened it: then any does.
-    Reasoning(&'static [&'static str]),
+    /// `None` when the prompt opened it: then any end of reasoning counts.
+    Reasoning(Option<Opener>),
     AfterTurn,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Opener {
+    family: Family,
+    /// Whether it may have opened a message, which has no closer of its own.
+    is_token: bool,
 }
 
 /// Finds the landmarks of one text, in order.
@@ -56,14 +74,22 @@ pub(crate) struct Divider {
     has_reasoned: bool,
     /// Whether an HTML `<s>` is open.
     is_struck: bool,
+    /// Up to here the turn has no content, if it has none yet.
+    blank_to: Option<usize>,
+    /// Whether what has been read as the model's turn may be a part of the prompt.
+    may_be_prompt: bool,
+    is_final: bool,
+    /// Whether it looks for calls, which may start with no sign, and may follow the turn.
+    seeks_calls: bool,
 }
 
 type Found = Option<(Landmark, Span)>;
 
 impl Divider {
     /// With `thinking`, the text starts inside reasoning.
-    pub(crate) fn new(thinking: bool) -> Self {
-        Self { part: if thinking { Part::Reasoning(&[]) } else { Part::Start }, ..Self::default() }
+    pub(crate) fn new(thinking: bool, seeks_calls: bool) -> Self {
+        let part = if thinking { Part::Reasoning(None) } else { Part::Start };
+        Self { part, seeks_calls, blank_to: Some(0), ..Self::default() }
     }
 
     /// Up to here the text has been divided. It never stands inside a marker.
@@ -79,13 +105,27 @@ impl Divider {
         }
     }
 
-    /// For a marker that ends reasoning, and that the caller has read by itself.
-    pub(crate) fn end_reasoning(&mut self) {
-        (self.part, self.has_reasoned) = (Part::Prose, true);
+    /// Goes on after a call that ends at `end`.
+    pub(crate) fn pass_call(&mut self, end: usize) {
+        (self.pos, self.blank_to) = (end, None);
+    }
+
+    /// For an end of the turn that the caller has read by itself.
+    pub(crate) fn end_turn(&mut self) {
+        self.part = Part::AfterTurn;
     }
 
     pub(crate) fn is_in_reasoning(&self) -> bool {
         matches!(self.part, Part::Reasoning(_))
+    }
+
+    pub(crate) fn is_in_prompt(&self) -> bool {
+        matches!(self.part, Part::Prompt(_))
+    }
+
+    /// Whether this is a message that is meant for the user.
+    pub(crate) fn is_final(&self) -> bool {
+        self.is_final
     }
 
     /// The language of the open fence.
@@ -94,18 +134,19 @@ impl Divider {
     }
 
     /// The next landmark, or `None` at the end of a text that has ended. The source must extend
-    /// that of the last call.
+    /// that of the last call. `own` are the markers that a format brings with it.
     #[inline]
-    pub(crate) fn next<U: Unit>(&mut self, source: &Source<U>) -> Result<Found, Halt> {
+    pub(crate) fn next<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        own: &[Spelling],
+    ) -> Result<Found, Halt> {
         while !source.is_end(self.pos) {
             let found = match self.part {
-                Part::Start => self.enter(source)?,
-                Part::Prose => self.search_prose(source)?,
-                Part::Reasoning(closers) => self.search_reasoning(source, closers)?,
-                Part::AfterTurn => {
-                    self.pos = source.len();
-                    None
-                }
+                Part::Start => self.enter(source, own)?,
+                Part::Prose => self.search_prose(source, own)?,
+                Part::Reasoning(opener) => self.search_reasoning(source, own, opener)?,
+                Part::Prompt(_) | Part::AfterTurn => self.search_other_turns(source, own)?,
             };
             if let Some((_, span)) = &found {
                 self.pos = self.pos.max(span.end);
@@ -116,26 +157,32 @@ impl Divider {
     }
 
     /// The landmark that opens the text, if it is one that counts only there.
-    pub(crate) fn enter<U: Unit>(&mut self, source: &Source<U>) -> Result<Found, Halt> {
+    pub(crate) fn enter<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        own: &[Spelling],
+    ) -> Result<Found, Halt> {
         if self.part != Part::Start {
             return Ok(None);
         }
         let start = source.skip_whitespace(self.pos);
-        // Some tokenizers begin a text with the token that also ends one.
-        let as_beginning = || {
-            let marker = marker_at(source, start).filter(|marker| marker.role == Role::TurnEnd)?;
-            Some(Marker { role: Role::Token, ..marker })
-        };
-        let marker = leading_marker(source, start).or_else(as_beginning);
+        let is_own = !own.is_empty() && marker_at(source, start, own).is_some();
+        let marker = if is_own { None } else { leading_marker(source, start) };
         source.confirm()?;
         self.part = Part::Prose;
-        self.pos = marker.map_or(self.pos, |marker| marker.end);
-        Ok(marker.map(|marker| (self.obey(marker.role), start..marker.end)))
+        self.pos = marker.as_ref().map_or(self.pos, |marker| marker.span.end);
+        Ok(marker.and_then(|marker| self.obey(source, marker)))
     }
 
-    fn search_prose<U: Unit>(&mut self, source: &Source<U>) -> Result<Found, Halt> {
-        let from = self.pos;
-        self.pos = source.find(from, SIGNS);
+    fn search_prose<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        own: &[Spelling],
+    ) -> Result<Found, Halt> {
+        self.pos = match self.seeks_calls {
+            true => find(source, self.pos, *b"{[]<`~\n.:!?", own),
+            false => source.find(self.pos, SIGNS),
+        };
         let (at, sign) = (self.pos, source.byte(self.pos));
         if source.is_end(at) {
             return Ok(None);
@@ -144,42 +191,69 @@ impl Divider {
         if !self.has_reasoned && !is_in_code && matches!(sign, b'{' | b'[' | b'`') {
             let end = source.skip_back(at, |byte| byte.is_ascii_whitespace());
             if let Some(start) = trailing_marker(source, end) {
-                return Ok(Some((self.obey(Role::ReasoningEnd), start..end)));
+                let (role, span) = (Role::ReasoningEnd, start..end);
+                return Ok(self.obey(source, Marker { role, span, ..Marker::default() }));
             }
         }
-        if matches!(sign, b'`' | b'~') {
+        let marker = marker_at(source, at, own).filter(|it| !is_in_code || it.role.is_of_call());
+        if marker.is_none() && matches!(sign, b'`' | b'~') {
             return self.visit_fence(source);
         }
-        let marker = marker_at(source, at).filter(|marker| !is_in_code || is_of_call(marker.role));
+        let is_mention = marker.as_ref().is_some_and(|marker| is_spoken_of(source, marker));
         let strikes = source.starts_with(at, b"<s>");
-        let unstrikes = self.is_struck && source.starts_with(at, END_OF_SEQUENCE.as_bytes());
         source.confirm()?;
+        let unstrikes = self.is_struck && marker.as_ref().is_some_and(|it| it.family == STRUCK);
         self.is_struck = (self.is_struck || strikes) && !unstrikes;
-        self.pos = at + 1;
-        Ok(match marker.filter(|_| !unstrikes) {
-            Some(marker) => Some((self.obey(marker.role), at..marker.end)),
-            None => (sign != b'<').then_some((Landmark::Bracket, at..at + 1)),
+        self.pos = source.char(at).1;
+        Ok(match marker {
+            Some(marker) if !is_mention && !unstrikes => self.obey(source, marker),
+            Some(marker) if self.seeks_calls && marker.role.opens_call() => {
+                Some((Landmark::Mention(marker), at..self.pos))
+            }
+            _ if b"{[}]".contains(&sign) => Some((Landmark::Bracket, at..self.pos)),
+            _ => b"\n.:!?".contains(&sign).then_some((Landmark::Pause, at..self.pos)),
         })
     }
 
     /// Enters the part that a marker in prose opens.
-    fn obey(&mut self, role: Role) -> Landmark {
-        match role {
-            Role::Reasoning(closers) => {
-                self.part = Part::Reasoning(closers);
+    fn obey<U: Unit>(&mut self, source: &Source<U>, mut marker: Marker) -> Found {
+        let span = marker.span.clone();
+        let is_blank = self.blank_to.is_some_and(|end| source.skip_whitespace(end) >= span.start);
+        self.blank_to = (is_blank && !marker.role.is_of_call()).then_some(span.end);
+        let landmark = match marker.role {
+            Role::Reasoning => {
+                let Marker { family, is_token, .. } = marker;
+                self.part = Part::Reasoning(Some(Opener { family, is_token }));
                 Landmark::ReasoningStart
             }
             Role::ReasoningEnd if self.has_reasoned => Landmark::StrayReasoningEnd,
             Role::ReasoningEnd => {
-                (self.has_reasoned, self.fence) = (true, None);
+                (self.has_reasoned, self.fence, self.blank_to) = (true, None, Some(span.end));
                 Landmark::UnopenedReasoningEnd
             }
-            Role::TurnEnd | Role::OtherTurn => {
-                self.part = Part::AfterTurn;
-                Landmark::TurnEnd
+            Role::Prompt | Role::Response if is_blank => {
+                (self.part, self.may_be_prompt, self.pos) =
+                    (Part::Prompt(span.start), true, span.end);
+                return None;
             }
-            _ => Landmark::Marker(role),
-        }
+            // A turn does not end before it has content.
+            Role::TurnEnd if is_blank => {
+                marker.role = Role::Token;
+                Landmark::Marker(marker)
+            }
+            role if role.ends_turn() => {
+                // A model ends its turn before it invents the user's, and a prompt need not.
+                self.may_be_prompt |= role == Role::Prompt;
+                self.part = Part::AfterTurn;
+                Landmark::TurnEnd(marker)
+            }
+            role => {
+                let goes_on = !matches!(role, Role::Assistant | Role::MessageEnd | Role::Recipient);
+                self.is_final = role == Role::Final || self.is_final && goes_on;
+                Landmark::Marker(marker)
+            }
+        };
+        Some((landmark, span))
     }
 
     fn visit_fence<U: Unit>(&mut self, source: &Source<U>) -> Result<Found, Halt> {
@@ -195,76 +269,154 @@ impl Divider {
         };
         // A named fence never closes one: the closing fence before it was forgotten.
         let is_named = fence.language != Language::Unnamed && starts_line(source, at);
-        Ok(Some(match self.fence.take() {
-            Some(_) if !is_named => (Landmark::FenceEnd, at..at + fence.length),
+        let marker =
+            |role| Marker { role, family: FENCED, span: at..fence.end, ..Marker::default() };
+        Ok(match self.fence.take() {
+            Some(_) if !is_named => Some((Landmark::FenceEnd, at..at + fence.length)),
             _ if fence.language == Language::Reasoning => {
-                (self.obey(Role::Reasoning(&["```"])), at..fence.end)
+                self.obey(source, marker(Role::Reasoning))
             }
             _ if fence.language == Language::ToolOutput => {
-                (self.obey(Role::OtherTurn), at..fence.end)
+                self.obey(source, marker(Role::Response))
             }
             _ => {
                 self.fence = Some(fence);
-                (Landmark::FenceStart(fence.language), at..fence.end)
+                Some((Landmark::FenceStart(fence.language), at..fence.end))
             }
-        }))
+        })
     }
 
     fn search_reasoning<U: Unit>(
         &mut self,
         source: &Source<U>,
-        closers: &[&str],
+        own: &[Spelling],
+        opener: Option<Opener>,
     ) -> Result<Found, Halt> {
-        self.pos = match closers.first().map(|closer| closer.as_bytes()[0]) {
-            None => next_possible_end(source, self.pos),
-            Some(sign @ 0..128) => source.find(self.pos, [b'<', b'[', sign]),
-            Some(_) => source.skip(self.pos, |byte| byte < 128 && !b"<[".contains(&byte)),
+        let family = opener.map(|opener| opener.family);
+        let may_end_signless = family.is_none_or(|family| family == SIGNLESS);
+        // An end with no sign may come first, so the end of the text decides nothing yet.
+        let (from, ahead) = (self.pos, Source::new(source.text, true));
+        self.pos = match family {
+            Some(FENCED) => find(&ahead, from, *b"<[`", own),
+            _ => find(&ahead, from, *b"<[", own),
         };
+        if may_end_signless {
+            self.pos = next_signless_end(source, from, self.pos);
+        }
         let at = self.pos;
         if source.is_end(at) {
             return Ok(None);
         }
-        let marker = marker_at(source, at);
-        let own_end = closers.iter().find_map(|closer| spelled_at(source, at, closer));
-        let any_end = || {
-            let end = marker.filter(|marker| marker.role == Role::ReasoningEnd).map(|m| m.end);
-            end.or_else(|| spelled_at(source, at, "<|end|>"))
-                .or_else(|| signless_end_at(source, at))
+        let marker = marker_at(source, at, own).filter(|marker| !is_spoken_of(source, marker));
+        let signless = may_end_signless.then(|| signless_end_at(source, at)).flatten();
+        let literal =
+            |word: &str| source.starts_with(at, word.as_bytes()).then_some(at + word.len());
+        let end = match (family, &marker) {
+            _ if signless.is_some() => signless.as_ref().map(|marker| marker.span.end),
+            (Some(FENCED), _) => literal(FENCED),
+            (Some(DETAILS), _) => literal("</details>"),
+            (_, Some(marker)) => end_of_reasoning(opener, marker),
+            _ => None,
         };
-        let end = if closers.is_empty() { any_end() } else { own_end };
-        let end = end.filter(|&end| !is_in_backticks(source, at, end));
         // Reasoning may speak of the end of a turn, so that counts only as the last word.
         let is_last = |marker: &Marker| {
-            marker.role == Role::TurnEnd && source.is_end(source.skip_whitespace(marker.end))
+            marker.role == Role::TurnEnd && source.is_end(source.skip_whitespace(marker.span.end))
         };
-        let other = marker.filter(|marker| is_of_call(marker.role) || is_last(marker));
+        let reopens = |marker: &Marker| marker.role == Role::Reasoning && opener.is_none();
+        let other = marker
+            .filter(|it| end.is_none() && (it.role.is_of_call() || is_last(it) || reopens(it)));
         source.confirm()?;
         if let Some(end) = end {
-            (self.part, self.has_reasoned) = (Part::Prose, true);
-            // A heading that ends the reasoning has a role of its own too, and is visited next.
-            let is_heading = marker.is_some_and(|marker| marker.role == Role::Field);
-            return Ok(Some((Landmark::ReasoningEnd, at..if is_heading { at } else { end })));
+            self.is_final = signless.as_ref().is_some_and(|marker| marker.role == Role::Final);
+            // What is left of a header may go on.
+            let part = if signless.is_some() { Part::Start } else { Part::Prose };
+            (self.part, self.has_reasoned) = (part, true);
+            self.blank_to = self.blank_to.map(|_| end);
+            return Ok(Some((Landmark::ReasoningEnd, at..end)));
         }
         self.pos = source.char(at).1;
-        Ok(other.map(|marker| match marker.role {
-            Role::TurnEnd => (Landmark::TurnEnd, at..marker.end),
-            role => (Landmark::Marker(role), at..marker.end),
+        Ok(other.map(|marker| match (marker.span.clone(), marker.role) {
+            (span, Role::TurnEnd) => (Landmark::TurnEnd(marker), span),
+            (span, _) => (Landmark::Marker(marker), span),
         }))
+    }
+
+    /// Looks for the model's own turn in the prompt, and for a second one after it.
+    fn search_other_turns<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        own: &[Spelling],
+    ) -> Result<Found, Halt> {
+        if !self.may_be_prompt && !self.seeks_calls {
+            self.pos = source.len();
+            return Ok(None);
+        }
+        self.pos = find(source, self.pos, *b"<[]", own);
+        let marker = marker_at(source, self.pos, own).filter(|it| !is_spoken_of(source, it));
+        source.confirm()?;
+        let at = self.pos;
+        self.pos = source.char(at).1;
+        let Some(marker) = marker else { return Ok(None) };
+        let is_models = marker.role == Role::Assistant || marker.is_message_header();
+        Ok(match self.part {
+            Part::Prompt(start) if is_models => {
+                (self.part, self.pos, self.blank_to) = (Part::Prose, at, Some(at));
+                Some((Landmark::Prompt, start..at))
+            }
+            Part::AfterTurn if is_models && self.may_be_prompt => {
+                self.may_be_prompt = false;
+                Some((Landmark::SecondTurn, marker.span))
+            }
+            Part::AfterTurn if self.seeks_calls && marker.role.is_of_call() => {
+                let span = marker.span.clone();
+                Some((Landmark::Marker(marker), span))
+            }
+            _ => None,
+        })
     }
 }
 
-/// The first place from `from` on where reasoning of any style may end.
-fn next_possible_end<U: Unit>(source: &Source<U>, from: usize) -> usize {
+/// Where reasoning ends, if this marker ends it. One that has a role of its own is visited next.
+fn end_of_reasoning(opener: Option<Opener>, marker: &Marker) -> Option<usize> {
+    let is_message = opener.is_none_or(|opener| opener.is_token);
+    match marker.role {
+        Role::ReasoningEnd if opener.is_none_or(|it| it.family == marker.family) => {
+            Some(marker.span.end)
+        }
+        Role::Field if opener.is_some_and(|it| it.family == FIELD) => Some(marker.span.start),
+        Role::MessageEnd if is_message => Some(marker.span.end),
+        _ if is_message && marker.is_message_header() => Some(marker.span.start),
+        _ => None,
+    }
+}
+
+/// The next of `signs`, or the next place where one of a format's `own` markers may start.
+#[inline]
+pub(crate) fn find<U: Unit, const N: usize>(
+    source: &Source<U>,
+    from: usize,
+    signs: [u8; N],
+    own: &[Spelling],
+) -> usize {
+    if own.is_empty() {
+        return source.find(from, signs);
+    }
+    let initial = |spelling: &Spelling| spelling.pattern.trim_start_matches('\\').chars().next();
+    let is_sign = |&at: &usize| {
+        signs.contains(&source.byte(at))
+            || source.starts_char(at) && own.iter().any(|it| initial(it) == Some(source.char(at).0))
+    };
+    (from..).find(|at| source.is_end(*at) || is_sign(at)).unwrap_or(from)
+}
+
+/// The first place in `from..to` where an end of reasoning with no sign may start, or else `to`.
+fn next_signless_end<U: Unit>(source: &Source<U>, from: usize, to: usize) -> usize {
+    let probe = Source::new(source.text, source.ended);
     let may_end = |&at: &usize| match source.text[at].byte() {
-        b'<' | b'[' => true,
         b'a' | 128.. if source.starts_char(at) => {
-            signless_end_at(source, at).is_some() || source.confirm().is_err()
+            signless_end_at(&probe, at).is_some() || probe.confirm().is_err()
         }
         _ => false,
     };
-    (from..source.len()).find(may_end).unwrap_or(source.len())
-}
-
-fn is_of_call(role: Role) -> bool {
-    matches!(role, Role::Call | Role::RawCall | Role::CallEnd)
+    (from..to).find(may_end).unwrap_or(to)
 }

@@ -4,7 +4,9 @@ use super::compiled::Schema;
 use super::node::{Choices, Kinds};
 use super::strings::as_text;
 use super::wording;
-use crate::tape::Value;
+use crate::tape::{Tape, Value};
+use crate::text::Unit;
+use crate::{scan, strict};
 
 impl Schema {
     /// Whether the schema takes no array and no object.
@@ -26,6 +28,14 @@ impl Schema {
         self.choices()
             .flat_map(|it| it.strings.iter())
             .any(|name| as_text(name).to_lowercase() == lower)
+    }
+
+    pub(crate) fn lists_spelling<U: Unit>(&self, json: &[U]) -> bool {
+        let (mut bytes, mut tape) = (Vec::new(), Tape::default());
+        scan::push_utf8(&mut bytes, json);
+        str::from_utf8(&bytes).is_ok_and(|text| self.lists_in_any_case(text.trim()))
+            && strict::parse(json, &mut tape).is_ok()
+            && self.is_valid(tape.root()) == Ok(false)
     }
 
     pub(crate) fn takes_unlisted_string(&self) -> bool {

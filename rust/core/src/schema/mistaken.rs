@@ -33,16 +33,18 @@ const ANNOTATIONS: [&str; 16] = [
 /// Fails for an object that has keys of its own and no keyword that judges.
 pub fn check_is_meant(root: Value<'_>) -> Result<(), SchemaError> {
     let all = members::of(root).unwrap_or_default();
-    let judges = |&(key, _): &Member<'_>| {
-        Dialect::UNDECLARED.judges_by(key) || key == b"$schema" || key == b"$recursiveRef"
-    };
+    let judges =
+        |&(key, _): &Member<'_>| Dialect::UNDECLARED.judges_by(key) || key == b"$recursiveRef";
     let is_annotation = |key: &[u8]| {
         key.starts_with(b"$")
             || key.starts_with(b"x-")
             || ANNOTATIONS.iter().any(|it| it.as_bytes() == key)
     };
     let unknown = Vec::from_iter(all.iter().copied().filter(|(key, _)| !is_annotation(key)));
-    if all.iter().any(judges) || unknown.is_empty() {
+    // A declared dialect may have keywords of its own.
+    let is_declared =
+        members::get(root, b"$schema").is_some() && !unknown.iter().all(|it| is_schema(it.1));
+    if all.iter().any(judges) || unknown.is_empty() || is_declared {
         return Ok(());
     }
     let problem = format!(

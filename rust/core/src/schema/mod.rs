@@ -47,6 +47,7 @@ mod violation;
 mod wording;
 
 pub use coerce::{Coerced, Coercion, Conversions};
+pub(crate) use coerce::{EnvelopeKey, envelope_key};
 pub use columns::{ColumnType, OptionalTypes};
 pub use compiled::Schema;
 pub use equality::{canonical, fingerprint};

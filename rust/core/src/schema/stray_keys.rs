@@ -95,17 +95,36 @@ fn faults(run: &mut Run<'_>, nodes: &[&Node], members: &[Member<'_>]) -> Vec<Str
     let written: HashSet<_> = members.iter().map(|&(key, _)| key).collect();
     let names = rules.iter().flat_map(|rules| rules.names.iter());
     let absent = Vec::from_iter(names.filter(|name| !written.contains(name)));
+    // Another thing's fields, as an employer's name is, have keys that the object has already.
     let wraps = |inside: Value<'_>| {
-        let inner = members::of(inside).unwrap_or_default();
-        2 * inner.iter().filter(|(key, _)| is_named(key)).count() >= inner.len()
-            && inner.iter().any(|(key, _)| absent.contains(key))
+        let first =
+            if let View::Array(mut all) = inside.view() { all.next() } else { Some(inside) };
+        let inner = first.and_then(members::of).unwrap_or_default();
+        let is_absent =
+            |key: &[u8]| absent.contains(&key) || suggest::is_restyled(key, absent.iter().copied());
+        let meant = inner.iter().filter(|(key, _)| is_absent(key)).count();
+        let is_repeat = |(key, value): &Member<'_>| {
+            members.iter().any(|(own, held)| {
+                own == key
+                    && is_named(key)
+                    && held.id() != value.id()
+                    && !matches!(held.view(), View::Null)
+            })
+        };
+        meant > 0 && 2 * meant >= inner.len() && !inner.iter().any(is_repeat)
     };
     let wraps_encoded = |json: &[u8]| {
         let mut tape = Tape::default();
         strict::parse(json, &mut tape).is_ok() && wraps(tape.root())
     };
     let fault = |&&(key, value): &&Member<'_>| {
-        let advice = match suggest::nearest(key, absent.iter().copied()) {
+        // A short word that differs in its first letter is another word, as `page` is to `age`.
+        let is_near = |name: &&[u8]| {
+            name.len() > 5
+                || name[..1].eq_ignore_ascii_case(&key[..1])
+                || suggest::is_restyled(key, [*name])
+        };
+        let advice = match suggest::nearest(key, absent.iter().copied()).filter(is_near) {
             Some(meant) => format!("did you mean {}?", quoted(meant)),
             None if wraps(value) || value.as_string().is_some_and(wraps_encoded) => {
                 "write the properties inside it in its place".into()

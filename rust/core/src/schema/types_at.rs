@@ -51,12 +51,6 @@ impl Schema {
         self.kinds_at(self.root, path, DEEPEST, &mut { MOST_STEPS }).map(Types)
     }
 
-    /// The keys that the root names, in the order written.
-    pub(crate) fn parameters(&self) -> impl Iterator<Item = &[u8]> {
-        let objects = self.family(&[self.root]).into_iter().filter_map(|node| node.object.as_ref());
-        objects.flat_map(|rules| rules.names.iter())
-    }
-
     fn kinds_at(
         &self,
         index: NodeIndex,

@@ -47,19 +47,6 @@ pub struct Tape {
 }
 
 impl Tape {
-    /// A tape of one finished value. It is quicker than a replay, and copies the other strings too.
-    pub(crate) fn copy_of(value: Value<'_>) -> Self {
-        let (source, first, mut copy) = (value.tape(), value.id(), Self::default());
-        copy.bytes.extend_from_slice(&source.bytes);
-        copy.nodes.extend_from_slice(&source.nodes[first..value.end()]);
-        for node in copy.nodes.iter_mut() {
-            if let Node::Array { end, .. } | Node::Object { end, .. } = node {
-                *end -= first as u32;
-            }
-        }
-        copy
-    }
-
     /// The number of nodes, which is also the id of the next one.
     #[inline]
     pub fn len(&self) -> usize {

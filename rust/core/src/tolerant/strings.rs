@@ -198,7 +198,7 @@ impl Reader {
         let OpenString { start, quote, is_key, is_triple, has_escape, .. } = self.string;
         if has_escape || quote == Quote::Escaped {
             self.decode_again(source, closer.end);
-            if self.string.is_half_escaped || self.mixes_apostrophes(source) {
+            if self.string.is_half_escaped || self.mixes_quotes(source) {
                 self.note(Kind::HalfEscaped, start.pos..closer.end);
             }
         }
@@ -213,11 +213,17 @@ impl Reader {
         }
     }
 
-    /// Whether `\'` stands beside a bare apostrophe, as in `alert('it\'s')`.
-    fn mixes_apostrophes<U: Unit>(&self, source: &Source<U>) -> bool {
-        let is_bare = |at| source.byte(at) == b'\'' && source.byte_before(at) != b'\\';
-        self.string.has_escaped_apostrophe
-            && (self.string.content..self.string.content_end).any(is_bare)
+    /// Whether a quote is escaped where the same quote also stands bare, as in `alert('it\'s')`.
+    fn mixes_quotes<U: Unit>(&self, source: &Source<U>) -> bool {
+        let string = &self.string;
+        let has = |quote: u8, is_escaped: bool| {
+            let is_it =
+                |at| source.byte(at) == quote && (source.byte_before(at) == b'\\') == is_escaped;
+            (string.content..string.content_end).any(is_it)
+        };
+        let own = source.byte(string.start.pos);
+        string.has_escaped_apostrophe && has(b'\'', false)
+            || string.is_triple && has(own, true) && has(own, false)
     }
 
     /// Replaces what was copied escape by escape, where the string as a whole means otherwise.

@@ -38,34 +38,48 @@ fn is_eaten<U: Unit>(source: &Source<U>, at: usize) -> bool {
 /// Whether the escape at `at` parts the names in a word like `src\tests\run.py` or `.\tools`.
 fn is_in_relative_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
     let (before, letter) = (source.byte_before(at), source.byte(at + 1));
-    let is_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte);
-    if letter == b'n' || !(is_name(before) || before == b'%') {
+    let is_name = |byte: u8| byte.is_ascii_alphanumeric() || b"_-.%~".contains(&byte);
+    if !is_name(before) || !source.byte(at + 2).is_ascii_lowercase() {
         return false;
     }
-    let is_in_word = |at: usize| {
-        let byte = source.byte(at);
-        is_name(byte) || byte == b'%' || byte == b'\\' && source.byte(at + 1).is_ascii_lowercase()
+    let is_in_word = |at: usize| match source.byte(at) {
+        b'\\' => source.byte(at + 1) != b'"',
+        b':' => source.byte(at + 1) == b'\\',
+        byte => is_name(byte),
     };
     let word = || {
-        let start = (0..at).rev().take(LONGEST_PATH).find(|&at| !is_in_word(at))? + 1;
-        Some(start..(at..at + LONGEST_PATH).find(|&at| !is_in_word(at))?)
+        let end = (at..at + LONGEST_PATH).find(|&at| !is_in_word(at))?;
+        let is_last = matches!(source.byte(end), b'"' | b'\'' | b' ');
+        Some((0..at).rev().take(LONGEST_PATH).find(|&at| !is_last || !is_in_word(at))? + 1..end)
+            .filter(|_| is_last)
     };
-    let Some(word) = source.byte(at + 2).is_ascii_lowercase().then(word).flatten() else {
-        return false;
-    };
+    let Some(word) = word() else { return false };
     let is_quote = |at: usize| matches!(source.byte(at), b'"' | b'\'');
     let is_whole_string = is_quote(word.start - 1) && is_quote(word.end);
-    let is_rooted = at - word.start <= 2 && (word.start..at).all(|at| source.byte(at) == b'.')
+    let is_rooted = at - word.start <= 2
+        && (word.start..at).all(|at| b".~".contains(&source.byte(at)))
         || source.byte(word.start) == b'%' && before == b'%' && at - word.start > 2;
-    let extension = source.skip_back(word.end, |byte| byte.is_ascii_lowercase());
-    let names_file = (1..=4).contains(&(word.end - extension))
-        && source.byte_before(extension) == b'.'
-        && extension > at + 4
+    let ends_file = |end: usize| {
+        let extension = source.skip_back(end, |byte| byte.is_ascii_lowercase());
+        (1..=4).contains(&(end - extension)) && source.byte_before(extension) == b'.'
+    };
+    let has_separator = |span: Span| span.into_iter().any(|at| source.starts_with(at, b"\\\\"));
+    let names_file = ends_file(word.end)
+        && word.end > at + 6
         && source.byte(word.start) != b'\\'
         && (word.start + 1..at).any(|at| source.byte(at).is_ascii_alphabetic());
-    // In a table or in code, a tab has other tabs and line breaks around it.
-    is_whole_string && (is_rooted || matches!(letter, b'b' | b'f'))
-        || names_file && (letter != b't' || is_in_one_line(source, word))
+    // Only some of the backslashes were escaped.
+    let is_mixed = has_separator(word.start..at) && !has_separator(at..word.end) && !ends_file(at);
+    match letter {
+        // In a list or a script, a line break has other lines around it.
+        b'n' => {
+            is_whole_string
+                && (is_mixed && source.find(at + 1, *b"\\\"'") == word.end || before == b'~')
+        }
+        // In a table or in code, a tab has other tabs and line breaks around it.
+        b't' => (is_rooted || names_file || is_mixed) && is_in_one_line(source, word),
+        _ => names_file || is_in_one_line(source, word),
+    }
 }
 
 /// Whether `word` is in a short string that has no other escape.
@@ -88,6 +102,8 @@ fn is_word_boundary<U: Unit>(source: &Source<U>, at: usize) -> bool {
     let (before, after) = (source.byte_before(at), source.byte(at + 2));
     let starts = b"\"'(|^/ )".contains(&before)
         && (is_word(at + 2) || b"([".contains(&after) && is_word(at + 3));
-    let ends = b"\"')|$/".contains(&after) && at > 3 && is_word(at - 3) && is_word(at - 2);
+    let follows_class = at > 4 && b"+*".contains(&before) && source.starts_with(at - 4, b"\\\\");
+    let ends = b"\"')|$/".contains(&after)
+        && (follows_class || at > 3 && is_word(at - 3) && is_word(at - 2));
     starts || ends
 }

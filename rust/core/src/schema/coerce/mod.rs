@@ -17,6 +17,7 @@ use self::conversions::Converter;
 pub use self::edit::Coercion;
 use self::edit::{Change, Edits};
 pub(super) use self::envelope::is_envelope_key;
+pub(crate) use self::envelope::{EnvelopeKey, envelope_key};
 use super::compiled::Schema;
 use super::fit::Fit;
 use super::node::NodeIndex;

@@ -86,10 +86,23 @@ impl<'s, 'a, U: Unit> Context<'s, 'a, U> {
             Some(_) if self.is_in_path(token) => Clue::Open,
             Some(_) if is_unwanted => Clue::Sure,
             Some(Name::Wordlike) if letter == b'n' => self.line_break_or_command(token),
+            Some(_) if letter == b't' && self.indents_block(token) => Clue::Escape,
             Some(_) if letter != b'n' && self.uses(letter) => Clue::Open,
             Some(Name::Distinct) => Clue::Sure,
             Some(Name::Wordlike) => self.tab_or_command(token),
         }
+    }
+
+    /// Whether the token starts the line after one that opens a block of code.
+    fn indents_block(&self, token: &Token) -> bool {
+        let source = self.source;
+        let is_escaped_line = token.at > 2 && source.starts_with(token.at - 2, b"\\n");
+        !token.in_math()
+            && is_escaped_line
+            && match source.byte_before(token.at - 2) {
+                b':' => source.byte_before(token.at - 3) == b')',
+                sign => b"{([".contains(&sign) && source.byte_before(token.at - 3) != b'\\',
+            }
     }
 
     /// For `\to`, `\tan`, `\text` and `\rm`.

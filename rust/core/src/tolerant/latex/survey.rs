@@ -116,7 +116,9 @@ impl<'s, 'a, U: Unit> Survey<'s, 'a, U> {
             matches!(token.form, Form::Lookalike(_)) && b"/'".contains(&source.byte(token.at + 2))
                 || opens
                     && (is_code(source.byte_before(token.at))
-                        || b".^[".contains(&source.byte(token.end)))
+                        || b".^[".contains(&source.byte(token.end))
+                        || source.starts_with(token.end, b" -")
+                            && (2..5).all(|at| source.byte(token.end + at).is_ascii_lowercase()))
         };
         let is_code = is_unconfirmed && self.tokens.iter().any(touches_code);
         let is_changed = |token: &Token| match token.form {
@@ -207,7 +209,9 @@ impl<'s, 'a, U: Unit> Survey<'s, 'a, U> {
     /// Whether the token may be the tab that starts a line of code.
     fn may_indent_statement(&self, token: &Token) -> bool {
         let source = self.context.source;
-        token.at == 0 && !source.is_end(source.find(0, *b"=:;."))
+        token.at == 0
+            && !source.is_end(source.find(0, *b"=:;."))
+            && !self.context.is_named(token, b"tau")
     }
 
     fn open_case(&self, token: &Token, in_latex: bool) -> Sense {

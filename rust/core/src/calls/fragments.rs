@@ -1,12 +1,13 @@
 //! What a stream shows before the reply is complete. Arguments are shown as pieces of JSON text,
 //! whatever format they are written in.
 
-use super::call::Call;
-use super::tags::Declared;
+use super::draft::Draft;
+use super::model::{Call, Raw};
 use super::typing::{stays_string, typed_argument};
 use crate::fix::{Kind, Span};
+use crate::reply::marker::Declared;
 use crate::schema::{Child, Schema};
-use crate::tape::{NodeId, Tape, Value, View};
+use crate::tape::{Tape, Value, View};
 
 /// The part of a reply that a fragment belongs to.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -39,13 +40,10 @@ pub(super) struct Shown {
     /// For arguments that are JSON, and are shown as written: the offset reached.
     written: Option<usize>,
     has_brace: bool,
-    /// The members that have been shown whole, and their nodes.
+    /// The members that have been shown whole.
     members: usize,
-    nodes: NodeId,
     /// The bytes of the next member's string, once its key and quote have been shown.
     string: Option<usize>,
-    /// Whether the next member's type waits for the end of the call.
-    is_waiting: bool,
 }
 
 /// The bytes at the start of a value that show whether it is a string.
@@ -54,37 +52,55 @@ const TELLING_BYTES: usize = 64;
 impl Shown {
     /// What is new of the JSON at `span`.
     pub fn of_json(&mut self, text: &[u8], span: Span) -> Vec<u8> {
-        let from = self.written.replace(span.end).unwrap_or(span.start);
+        let from = self.written.unwrap_or(span.start);
+        self.written = Some(span.end.max(from));
         text.get(from..span.end).unwrap_or_default().into()
     }
 
-    /// What is new of a call that is being read. `open` is the start of an argument's text.
+    pub fn is_in_string(&self) -> bool {
+        self.string.is_some()
+    }
+
+    /// The next piece of the string that is being shown.
+    pub fn of_string(&mut self, piece: &[u8]) -> Vec<u8> {
+        let mut out = Vec::new();
+        push_escaped(&mut out, piece);
+        self.string = self.string.map(|shown| shown + piece.len());
+        out
+    }
+
+    /// What is new of a call that is being read.
     pub fn of_unfinished(
         &mut self,
         text: &[u8],
-        call: &Call,
+        draft: &Draft,
         schema: Option<&Schema>,
-        open: Option<(&[u8], Declared)>,
     ) -> Vec<u8> {
-        let (mut out, tape) = (self.brace(), &call.reading.tape);
-        while !self.is_waiting
-            && self.nodes + 2 < tape.len()
-            && tape.value(self.nodes + 2).end() > 0
-        {
-            let (key, value) = (tape.value(self.nodes + 1), tape.value(self.nodes + 2));
-            let key = key.as_string().unwrap_or_default();
-            match typed_argument(call, text, schema, key, value) {
-                Some(typed) => self.finish_member(&mut out, key, typed.root()),
-                None => self.is_waiting = true,
-            }
-            self.nodes = value.end() - 1;
+        let (call, (certain, is_open)) = (&draft.call, draft.certain);
+        if let Some(span) = call.json.clone() {
+            return self.of_json(text, span);
         }
-        if let (Some((content, declared)), Some(key), false) =
-            (open, call.lone_key(), self.is_waiting)
-        {
-            let types = || schema.and_then(|schema| schema.types_at(&[Child::Member(key)]));
-            let start = &content[..content.len().min(TELLING_BYTES)];
-            if self.string.is_none() && stays_string(start, declared, types()) {
+        let View::Object(members) = call.reading.tape.root().view() else { return Vec::new() };
+        let mut out = Vec::new();
+        let members = members.enumerate().take(certain + usize::from(is_open)).skip(self.members);
+        for (index, (key, value)) in members {
+            out.extend(self.brace());
+            if index < certain {
+                // Its type may wait for the end of the call.
+                let Some(typed) = typed_argument(call, text, schema, key, value) else { break };
+                self.finish_member(&mut out, key, typed.root());
+                continue;
+            }
+            let content = value.as_string().unwrap_or_default();
+            let is_string = || match call.raws.last().filter(|raw| raw.0 == value.id()) {
+                Some(&(_, raw)) => {
+                    let declared = if let Raw::Text(it) = raw { it } else { Declared::Nothing };
+                    let types = schema.and_then(|schema| schema.types_at(&[Child::Member(key)]));
+                    stays_string(&content[..content.len().min(TELLING_BYTES)], declared, types)
+                }
+                None => true,
+            };
+            if self.string.is_none() && is_string() {
                 self.begin_member(&mut out, key);
                 out.push(b'"');
                 self.string = Some(0);
@@ -96,8 +112,8 @@ impl Shown {
 
     /// The rest of a call that has ended. One that was cut stays unfinished.
     pub fn of_finished(&mut self, text: &[u8], call: &Call, schema: Option<&Schema>) -> Vec<u8> {
-        if self.written.is_some() {
-            return Vec::new();
+        if call.json.is_some() || self.written.is_some() {
+            return self.of_json(text, call.json.clone().unwrap_or_default());
         }
         let (mut out, arguments) = (self.brace(), call.arguments(text, schema));
         if let View::Object(members) = arguments.tape.root().view() {

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::call::{Call, Raw};
 use super::json::read_json;
-use super::tags::Declared;
+use super::model::{Call, Raw};
 use crate::fix::{Fix, Grade, Kind, Span};
 use crate::limits::LIMITS;
 use crate::reading::Reading;
+use crate::reply::marker::Declared;
 use crate::schema::{Child, Schema, Types};
 use crate::tape::{Container, Elements, Members, NodeId, Tape, Value, View};
 use crate::text::Unit;
@@ -22,20 +22,33 @@ const DEEPEST_TYPED: usize = 32;
 enum Choice {
     /// It stays as it is.
     Same,
-    /// It stays a string, although the markup declares another type.
-    SameAgainstMarkup,
+    /// It stays a string, as a guess of this kind.
+    Doubted(Kind),
     Array,
     Other(Reading),
     /// The string or this. Both are of a type that the schema allows.
     Either(Reading),
 }
 
-/// The call's arguments with their types.
-pub(super) fn typed<'c, U: Unit>(
-    call: &'c Call,
-    text: &[U],
-    schema: Option<&Schema>,
-) -> Cow<'c, Reading> {
+impl Call {
+    /// The arguments, with raw values typed by `schema`, and the fixes that reading them took.
+    /// `text` is the reply that the call was read from.
+    pub fn arguments<U: Unit>(&self, text: &[U], schema: Option<&Schema>) -> Cow<'_, Reading> {
+        let Some(span) = self.valid_json() else { return typed(self, text, schema) };
+        let mut reading = read_json(text, span, false).unwrap_or_default();
+        reading.fixes.extend(self.reading.fixes.iter().copied());
+        Cow::Owned(Reading { span: self.span(), ..reading })
+    }
+
+    /// [`Call::arguments`] as a report needs them, with the markup as a fix.
+    pub fn reading<U: Unit>(&self, text: &[U], schema: Option<&Schema>) -> Reading {
+        let mut reading = self.arguments(text, schema).into_owned();
+        reading.fixes.insert(0, Fix::new(Kind::CallMarkup, self.span(), 0));
+        reading
+    }
+}
+
+fn typed<'c, U: Unit>(call: &'c Call, text: &[U], schema: Option<&Schema>) -> Cow<'c, Reading> {
     if call.raws.is_empty() {
         return Cow::Borrowed(&call.reading);
     }
@@ -175,7 +188,8 @@ fn choose<U: Unit>(
         return Choice::Same;
     }
     let as_string = match declared {
-        Declared::NotString if types.has_string() => Choice::SameAgainstMarkup,
+        Declared::NotString if types.has_string() => Choice::Doubted(Kind::AmbiguousType),
+        _ if raw == Raw::Blurred => Choice::Doubted(Kind::AmbiguousBoundary),
         _ => Choice::Same,
     };
     let other = match content.first() {
@@ -268,16 +282,17 @@ fn rewrite(
         let (node, span) = (out.tape.len(), from.node_spans[value.id()].clone());
         new_nodes[value.id() - root.id()] = node;
         let choice = choices.next_if(|(raw, _)| *raw == value.id()).map(|(_, choice)| choice);
-        let (other, is_guess) = match choice {
-            Some(Choice::Other(other)) => (Some(other), false),
+        let (other, guess) = match choice {
+            Some(Choice::Other(other)) => (Some(other), None),
             Some(Choice::Either(other)) => {
                 let stays = strings & 1 == 1;
                 strings >>= 1;
-                ((!stays).then_some(other), !is_settled)
+                ((!stays).then_some(other), (!is_settled).then_some(Kind::AmbiguousType))
             }
-            choice => (None, matches!(choice, Some(Choice::SameAgainstMarkup))),
+            Some(&Choice::Doubted(kind)) => (None, Some(kind)),
+            _ => (None, None),
         };
-        out.fixes.extend(is_guess.then(|| Fix::new(Kind::AmbiguousType, span.clone(), node)));
+        out.fixes.extend(guess.map(|kind| Fix::new(kind, span.clone(), node)));
         match (other, Children::of(value, matches!(choice, Some(Choice::Array)))) {
             (Some(other), _) => {
                 let _ = other.tape.root().replay(&mut out.tape);

@@ -18,10 +18,6 @@ pub(super) struct Visible {
 }
 
 impl Visible {
-    pub fn is_blank(&self) -> bool {
-        self.solid == 0
-    }
-
     /// Adds a stretch, and says whether it is more than white space.
     pub fn push<U: Unit>(&mut self, stretch: &[U]) -> bool {
         let added = self.append(stretch);
@@ -45,6 +41,7 @@ impl Visible {
             self.bytes.push(b'\n');
         }
         let added = self.bytes.len();
+        crate::memory::reserve(&mut self.bytes, 1 + size_of_val(stretch));
         scan::push_utf8(&mut self.bytes, stretch);
         added
     }
@@ -55,14 +52,6 @@ impl Visible {
             self.bytes.truncate(self.seam);
         }
         self.seam = self.bytes.len();
-    }
-
-    /// Takes back the last `count` bytes.
-    pub fn retract(&mut self, count: usize) {
-        self.bytes.truncate(self.bytes.len().saturating_sub(count));
-        self.solid = self.solid.min(self.bytes.trim_ascii_end().len());
-        self.seam = self.seam.min(self.bytes.len());
-        self.fence = self.fence.filter(|&(_, end)| end <= self.bytes.len());
     }
 
     /// Adds a fence's opener, which stays only if text follows it.
@@ -93,12 +82,10 @@ impl Visible {
         &self.bytes[from..self.solid]
     }
 
-    /// Moves all of `other` to the end. What was shown of it is not shown again.
+    /// Takes the place of this, which is empty. What was shown of it is not shown again.
     pub fn absorb(&mut self, other: &mut Self) {
         other.keep_fence();
-        self.cut();
-        self.push(&std::mem::take(other).into_bytes());
-        self.shown = self.solid;
+        *self = std::mem::take(other);
     }
 
     pub fn into_bytes(mut self) -> Vec<u8> {
