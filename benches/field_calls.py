@@ -3,8 +3,8 @@
     python benches/field_calls.py [FILE]
 
 FILE is JSON Lines, gzipped, with `tools` and `text` in each row. The replies have no labels, so
-Python's own `ast` and `json` are the oracle: a reply is plain if they read it as calls of the tools,
-with keyword arguments that are literals and meet the schema.
+Python's own `ast` and `json` are the oracle: a reply is plain if they read it as calls of the
+tools, with keyword arguments that are literals and meet the schema.
 """
 
 import ast
@@ -106,7 +106,7 @@ def main() -> None:
         sys.exit(f"{file} does not exist; pass the file, or set JSONLADDER_SUITES to its folder")
     counts = tally(file)
     print(
-        "| Replies | Plain | Of those, approved | With a wrong call approved | With calls not seen |"
+        "| Replies | Plain | Of those, approved | With a wrong call approved | With calls unseen |"
     )
     print("|---:|---:|---:|---:|---:|")
     share = counts["approved"] / counts["plain"]

@@ -8,7 +8,7 @@ from damage import FRAGMENTS, WRAPPINGS, documents, respelled, texts
 from mathematics import carelessly, scrap_texts, solutions
 from suites import DATA, json_lines
 
-CASE_FILES = sorted(file.name for file in DATA.glob("*-cases.jsonl"))
+CASE_FILES = sorted({file.name for file in DATA.glob("*-cases.jsonl")} - {"call-cases.jsonl"})
 KNOWN_TEXTS = [
     row["text"]
     for name in [*CASE_FILES, "model-replies.jsonl", "odd-texts.jsonl"]

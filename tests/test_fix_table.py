@@ -21,9 +21,9 @@ TOOLS = jsonladder.Toolbox(
 def test_example(row):
     kind, grade, example, preposition, argument, expected = row
     text = re.sub(r"<U\+(\w+)>", lambda code: chr(int(code[1], 16)), example).replace("⏎", "\n")
+    text = text.replace("\\|", "|")
     if preposition == "as a call":
-        (checked,) = TOOLS.check(jsonladder.read_reply(text, TOOLS, stop="complete"))
-        result = checked.result
+        result = TOOLS.check(jsonladder.read_reply(text, TOOLS, stop="complete"))[-1].result
     elif preposition == "in":
         result = getattr(jsonladder, argument)(text)[-1]
     else:

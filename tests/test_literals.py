@@ -36,8 +36,8 @@ def test_causes():
     texts = [b"\xff", "[" * 2000, "no", "[1 2]", "[1", "1"]
     causes = {jl.parse(text, {"type": "array"}).cause for text in texts}
     causes |= {jl.parse("1", stop=stop).cause for stop in ("refused", "paused", "failed")}
-    reply = jl.Reply(stop="complete", tool_calls=[jl.ToolCall("1", "f", "{}")])
-    others = jl.parse("1").reject("No."), jl.Toolbox({}).check(reply)[0].result
+    reply = jl.Reply(stop="complete", tool_calls=[jl.ToolCall("1", name, "{}") for name in "fg"])
+    others = jl.parse("1").reject("No."), *(it.result for it in jl.Toolbox({"g": {}}).check(reply))
     causes |= {result.cause for result in (*others, *jl.validate_batch([None], True))}
     assert causes == words(literals.Cause)
 

@@ -148,7 +148,8 @@ def test_a_guard_approves_only_what_parse_does(case, allow, dialect):
     text, schema = case
     guarded = jl.guard(text, schema, stop="complete", allow=allow, dialect=dialect)
     parsed = jl.parse(text.strip() or "{}", schema, allow=allow, deny=WARNINGS, dialect=dialect)
-    if guarded.ok or (schema is PLAIN and text.strip() == text):
+    has_stray_key = any(each.keyword == "additionalProperties" for each in guarded.violations)
+    if guarded.ok or (schema is PLAIN and text.strip() == text and not has_stray_key):
         assert verdict(guarded) == verdict(parsed)
 
 

@@ -48,7 +48,7 @@ def describe(name, thing):
     owner = thing if inspect.isclass(thing) else type(thing)
     if owner.__module__.startswith("jsonladder") and not issubclass(owner, Exception):
         members = {*dir(thing), *getattr(owner, "__dataclass_fields__", ())}
-        inherited = set(dir(dict if issubclass(owner, dict) else tuple))
+        inherited = set(dir(next((kind for kind in (dict, str) if issubclass(owner, kind)), tuple)))
         for member in sorted(each for each in members - inherited if each[0] != "_"):
             value = getattr(thing, member, None)
             is_method = callable(value) and inspect.isroutine(value)

@@ -165,7 +165,7 @@ def behaviour(thing):
         case jl.Schema():
             return {"accepts": [thing.is_valid(probe) for probe in PROBES]}
         case jl.Reply():
-            checked = jl.Toolbox({"note": NOTE}).check(thing)
+            checked = jl.Toolbox({"note": NOTE}, allow="exact", independent=True).check(thing)
             return {"parses": jl.parse(thing, NOTE).ok, "approves": [call.ok for call in checked]}
         case jl.ToolCall():
             return {"approved": jl.guard(thing.arguments, NOTE, stop="complete").ok}

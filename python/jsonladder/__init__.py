@@ -13,6 +13,7 @@ from json import detect_encoding as detect_encoding
 from json import encoder as encoder
 from json import scanner as scanner
 
+from jsonladder import _hooks as _hooks
 from jsonladder import _moved as _moved
 from jsonladder._errors import (
     AttemptsExhausted,
@@ -25,6 +26,7 @@ from jsonladder._errors import (
     ValidationError,
 )
 from jsonladder._native import (
+    CallSource,
     Event,
     Fix,
     Result,
@@ -54,6 +56,7 @@ _LAZY = {
     "ToolCall": "_agents.reply",
     "ToolOutput": "_agents.toolbox",
     "Toolbox": "_agents.toolbox",
+    "UnreadableArguments": "_agents.reply",
     "Usage": "_agents.reply",
     "aask": "_agents.ask",
     "ask": "_agents.ask",
@@ -66,7 +69,7 @@ if TYPE_CHECKING:
     from jsonladder._agents.ask import Answer, aask, ask
     from jsonladder._agents.format import Format
     from jsonladder._agents.guard import guard
-    from jsonladder._agents.reply import Reply, ToolCall, Usage
+    from jsonladder._agents.reply import Reply, ToolCall, UnreadableArguments, Usage
     from jsonladder._agents.reply_reader import ReplyReader
     from jsonladder._agents.toolbox import CheckedCall, Toolbox, ToolOutput
     from jsonladder._batches.batch import Batch, validate_batch
@@ -90,6 +93,7 @@ __all__ = [
     "Answer",
     "AttemptsExhausted",
     "Batch",
+    "CallSource",
     "CheckedCall",
     "DecodeError",
     "Event",
@@ -112,6 +116,7 @@ __all__ = [
     "ToolOutput",
     "Toolbox",
     "TruncatedError",
+    "UnreadableArguments",
     "Usage",
     "ValidationError",
     "Violation",

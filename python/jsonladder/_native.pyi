@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import GenericAlias
 from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, type_check_only
 
@@ -6,14 +6,12 @@ from typing_extensions import TypeVar
 
 from jsonladder._agents.format import Format
 from jsonladder._agents.reply import Reply
-from jsonladder._agents.toolbox import Toolbox
-from jsonladder.literals import Allow, Cause, Conversion, Grade, Kind, Stop, StopWord
+from jsonladder._agents.toolbox import CheckedCall, Toolbox
+from jsonladder.literals import Allow, Cause, Coerce, Deny, Grade, Kind, Stop, StopWord
 
 _T_co = TypeVar("_T_co", covariant=True, default=Any)
 _T = TypeVar("_T")
 _Text: TypeAlias = str | bytes | bytearray
-_Deny: TypeAlias = Kind | Iterable[Kind]
-_Coerce: TypeAlias = bool | Conversion | Iterable[Conversion]
 _Partial: TypeAlias = Literal["strings", "complete", "all"]
 
 __version__: str
@@ -45,9 +43,9 @@ def loads(
     *,
     schema: _Typed[_T],
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -66,9 +64,9 @@ def loads(
     *,
     schema: object = None,
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -86,9 +84,9 @@ def repair(
     *,
     schema: object = None,
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -106,9 +104,9 @@ def parse(
     *,
     stop: StopWord | None = None,
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -132,9 +130,9 @@ def parse(
     *,
     stop: StopWord | None = None,
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -158,9 +156,9 @@ def parse_all(
     *,
     stop: StopWord | None = None,
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -175,9 +173,9 @@ def parse_all(
     *,
     stop: StopWord | None = None,
     allow: Allow = "normalized",
-    deny: _Deny = (),
+    deny: Deny = (),
     partial: _Partial = "strings",
-    coerce: _Coerce = False,
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -192,6 +190,8 @@ def guard(
     *,
     stop: StopWord | None,
     allow: Allow = "exact",
+    deny: Deny = (),
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -206,6 +206,8 @@ def guard(
     *,
     stop: StopWord | None,
     allow: Allow = "exact",
+    deny: Deny = (),
+    coerce: Coerce = False,
     thinking: bool = False,
     latex: bool = False,
     dialect: object = None,
@@ -407,9 +409,9 @@ class Stream(Generic[_T_co]):
         schema: _Typed[_T],
         *,
         allow: Allow = "normalized",
-        deny: _Deny = (),
+        deny: Deny = (),
         partial: _Partial = "strings",
-        coerce: _Coerce = False,
+        coerce: Coerce = False,
         thinking: bool = False,
         latex: bool = False,
         dialect: object = None,
@@ -426,9 +428,9 @@ class Stream(Generic[_T_co]):
         schema: object = None,
         *,
         allow: Allow = "normalized",
-        deny: _Deny = (),
+        deny: Deny = (),
         partial: _Partial = "strings",
-        coerce: _Coerce = False,
+        coerce: Coerce = False,
         thinking: bool = False,
         latex: bool = False,
         dialect: object = None,
@@ -617,12 +619,13 @@ def read_reply(
     stop: str | None,
     format: str | Format = "auto",
     thinking: bool = False,
+    _omits_by_null: bool = False,
 ) -> Reply:
     """Divide an open model's raw output into its text, its reasoning and its tool calls.
 
     `tools` is a Toolbox, whose `check` then grades each call. `stop` says why the model stopped.
-    `format` is the format of the calls, by name or as a Format, which is otherwise detected. `thinking` says that the
-    prompt opened a reasoning block.
+    `format` is the format of the calls, by name or as a Format, which is otherwise detected.
+    `thinking` says that the prompt opened a reasoning block.
     """
 
 @final
@@ -649,10 +652,10 @@ class _FormatRow:
 
 @final
 class _KnownTools:
-    """The schemas of a Toolbox, by every name that a call may use."""
+    """The schemas of a Toolbox by their names, and the alias of each name."""
 
-    def __new__(cls, schemas: dict[str, Schema[Any]]) -> _KnownTools:
-        """`schemas` has the schema of each tool's arguments, by its name."""
+    def __new__(cls, schemas: dict[str, Schema[Any]], aliases: dict[str, str] = ...) -> _KnownTools:
+        """A name that `aliases` lacks is its own alias."""
     def __getnewargs__(self) -> tuple[Any, ...]:
         """For pickling."""
 
@@ -667,14 +670,47 @@ class _WrittenCalls:
         format: str | Format | None,
         thinking: bool,
         was_cut: bool,
+        omits_by_null: bool = False,
     ) -> _WrittenCalls:
         """Reads a whole turn."""
     def __getnewargs__(self) -> tuple[Any, ...]:
         """For pickling."""
-    def guard(
-        self, index: int, name: str, schema: Any, stop: str, dialect: object
-    ) -> Result[Any] | None:
-        """The verdict on the call at `index`, or None if no call with this name is there."""
+
+@final
+class CallSource:
+    """Where a call stands in the text that it was read from."""
+
+    def __new__(cls, calls: _WrittenCalls, index: int) -> CallSource:
+        """For pickling; `read_reply` makes these."""
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        """For pickling."""
+    @property
+    def text(self) -> str:
+        """The call as it was written, with its markers."""
+    @property
+    def format(self) -> str | None:
+        """The name of the format that it is written in, or None."""
+
+@final
+class _Gate:
+    """The tools of a Toolbox, with its options."""
+
+    def __new__(
+        cls,
+        tools: _KnownTools,
+        *,
+        independent: bool = False,
+        for_answer: bool = False,
+        **options: Any,
+    ) -> _Gate:
+        """The options are those of `parse`."""
+    def resolve(self, name: str, namespace: str | None) -> str | None:
+        """The name of the tool that a call means, or None."""
+    def check(self, reply: Reply) -> list[CheckedCall]:
+        """A CheckedCall for each call of a Reply."""
+
+def _set_hooks(hooks: Mapping[str, object]) -> None:
+    """Takes the mapping from each hook's name to the hook."""
 
 @final
 class _ReplyFeed:

@@ -4,13 +4,16 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import Literal, TypedDict
 
-__all__ = ["Allow", "Cause", "Conversion", "Grade", "Kind", "Options", "Stop", "StopWord"]
+__all__ = [
+    "Allow", "Cause", "Coerce", "Conversion", "Deny", "Grade", "Kind", "Options", "Stop",
+    "StopWord",
+]  # fmt: skip
 
 Grade = Literal["exact", "extracted", "normalized", "guessed", "truncated"]
 Stop = Literal["complete", "truncated", "refused", "paused", "failed"]
 Cause = Literal[
     "encoding", "limit", "refused", "paused", "failed", "truncated", "no_json", "repair_refused",
-    "schema", "rule", "unknown_tool", "no_text",
+    "schema", "rule", "unknown_tool", "held_back", "no_text",
 ]  # fmt: skip
 
 Conversion = Literal[
@@ -57,15 +60,17 @@ StopWord = Stop | _ProvidersWord | Enum
 """What `stop=` takes. Gemini's SDK has its words as an enum of strings."""
 
 Allow = Grade | Kind | Iterable[Grade | Kind]
+Deny = Kind | Iterable[Kind]
+Coerce = bool | Conversion | Iterable[Conversion]
 
 
 class Options(TypedDict, total=False):
     """The keywords of `parse`, for `**options`."""
 
     allow: Allow
-    deny: Kind | Iterable[Kind]
+    deny: Deny
     partial: Literal["strings", "complete", "all"]
-    coerce: bool | Conversion | Iterable[Conversion]
+    coerce: Coerce
     thinking: bool
     latex: bool
     dialect: object

@@ -131,7 +131,7 @@ def test_every_call_gets_arguments_or_a_message():
     good, invalid, unknown, foreign = toolbox.check(jl.Reply(stop="complete", tool_calls=calls))
     assert (good.ok, good.arguments, good.message) == (True, Read(path="a"), None)
     assert all(part in invalid.message for part in ("not run", "command", "$.timeout"))
-    assert r"no tool named 'sh\x1b'. The tools are: read, shell." in unknown.message
+    assert r"no tool named 'sh\u001b'. The tools are: read, shell." in unknown.message
     assert (foreign.ok, foreign.result.cause) == (False, "unknown_tool")
     with pytest.raises(jl.ValidationError):
         _ = invalid.arguments
@@ -209,5 +209,5 @@ def test_allow_admits_what_needs_no_guess():
     for allow in ("guessed", {"missing_comma"}):
         with pytest.raises(ValueError, match="admits no guess"):
             jl.guard(text, SHELL, stop="complete", allow=allow)
-    with pytest.raises(TypeError, match="'coerce'"):
-        jl.guard(text, SHELL, stop="complete", coerce=True)
+    with pytest.raises(TypeError, match="'partial'"):
+        jl.guard(text, SHELL, stop="complete", partial="all")

@@ -19,7 +19,9 @@ USE = {"type": "tool_use", "id": "1", "name": "f", "input": {}}
 
 
 @every_api
-@pytest.mark.parametrize(("name", "sent"), [("f<|channel|>x", "f__channel__x"), ("", "unknown")])
+@pytest.mark.parametrize(
+    ("name", "sent"), [("g<|channel|>x", "g__channel__x"), ("f<|channel|>x", "f"), ("", "unknown")]
+)
 def test_a_name_that_the_model_made_up(api, name, sent):
     inner = {"name": name, "input": 1}
     reply = api.adapter.read(api.response(Turn(calls=[(name, json.dumps(inner))])))

@@ -87,12 +87,12 @@ def test_only_approved_calls_run_and_every_call_is_answered(run):
         ("delete", {"path": "a"}),
         ("delete", '{"path": "b'),
         ("delete", {"pth": "c"}),
-        ("delete", {"path": "d", "depth": "1"}),
+        ("delete", {"path": "d", "depth": "deep"}),
         ("remove", {"path": "e"}),
-        ("delete", '"{}"'),
+        ("delete", '"[]"'),
         ("delete", {"path": "f"}),
     ]
-    toolbox = jl.Toolbox([delete])
+    toolbox = jl.Toolbox([delete], independent=True)
     outputs = run(toolbox, reply(*calls))
     assert ran == ["a", "f"]
     assert [output.call.id for output in outputs] == list("0123456")
@@ -336,7 +336,7 @@ def test_definitions(definition, run):
 
 def test_the_arguments_of_a_definition_are_an_object_even_if_it_does_not_say_so():
     toolbox = jl.Toolbox([{"name": "f", "parameters": {"properties": {"a": {}}}}])
-    calls = reply(*[("f", text) for text in ("{}", '"{}"', "[1]", "null")])
+    calls = reply(*[("f", text) for text in ("{}", '"a"', "[1]", "null")])
     assert [each.ok for each in toolbox.check(calls)] == [True, False, False, False]
 
 

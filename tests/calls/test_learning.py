@@ -48,7 +48,7 @@ def turn_of(tokenizer, calls, encode=dict):
         )
         for said in (asked, [*asked, turn])
     )
-    shared = os.path.commonprefix([prompt, whole])
+    shared = os.path.commonprefix([prompt, whole])  # noqa: RUF071
     return whole[len(shared.removesuffix("<|").removesuffix("<")) :]
 
 
@@ -95,9 +95,11 @@ def test_nine_in_ten_can_be_learnt_without_the_table_of_formats(turns):
 def template(call, around=("", ""), reasoning=("⟦mull⟧", "⟦/mull⟧"), end="⟦stop⟧"):
     return Tokenizer(
         "{% for m in messages %}⟦{{ m.role }}⟧"
-        f"{{% if m.reasoning_content %}}{reasoning[0]}{{{{ m.reasoning_content }}}}{reasoning[1]}{{% endif %}}"
+        f"{{% if m.reasoning_content %}}{reasoning[0]}"
+        f"{{{{ m.reasoning_content }}}}{reasoning[1]}{{% endif %}}"
         f"{{{{ m.content }}}}{{% if m.tool_calls %}}{around[0]}"
-        f"{{% for c in m.tool_calls %}}{{% set f = c.function %}}{call}{{% endfor %}}{around[1]}{{% endif %}}"
+        f"{{% for c in m.tool_calls %}}{{% set f = c.function %}}{call}{{% endfor %}}"
+        f"{around[1]}{{% endif %}}"
         f"{end}{{% endfor %}}{{% if add_generation_prompt %}}⟦assistant⟧{{% endif %}}"
     )
 

@@ -29,7 +29,7 @@ ROLES = {
     "reasoning": "|".join(REASONING | PAIRED_REASONING),
     "reasoning_end": "|".join(REASONING.values()),
     "token": r"(?:<\|end\|>)?<\|start\|>assistant(?: to=user<\|message\|>)?|<\|eom\|>|"
-    r"<\|channel\|>final<\|message\|>|\A</?s>"
+    r"<\|channel\|>(?:final|commentary to=[^<]*(?:<\|constrain\|>json)?)<\|message\|>|\A</?s>"
     r"|\A(?-i:thought)\n|<\|(?:channel|message|constrain|assistant)\|>",
     # The prompt's turns, or a turn that ends before it has content.
     "unlisted_start": r"\A\s*<[|｜](?:user|system|im_start|im_end|begin▁of▁sentence)[|｜]>",
@@ -52,10 +52,8 @@ def marker_at(text, at):
     """The match of a marker, whose `lastgroup` is its role, unless it is only spoken of."""
     if not (found := MARKER.match(text, at)) or text[at] in "`~ ":
         return found
-    before, after = text[max(at - 2, 0) : at], text[found.end() : found.end() + 2]
-    is_in_sentence = re.fullmatch("[a-z] ", before) and re.fullmatch(" [a-z]|[,.] ", after)
     hides_text = found.lastgroup not in ("token", "answer", "answer_end", "box")
-    return None if _is_in_backticks(found) or (hides_text and is_in_sentence) else found
+    return None if _is_in_backticks(found) or (hides_text and _is_in_sentence(found)) else found
 
 
 def reasoning_end(text, start, opener=None):
@@ -64,7 +62,14 @@ def reasoning_end(text, start, opener=None):
     closers = [end for one, end in pairs if opener and re.match(one, opener, re.I)]
     closers = closers or [*REASONING.values(), r"<\|end\|>", "assistantfinal", "◁/think▷"]
     ends = re.compile("|".join(closers), re.I).finditer(text, start)
-    return next((found.end() for found in ends if not _is_in_backticks(found)), None)
+    # One in a sentence counts only if there is no other.
+    ends = sorted((found for found in ends if not _is_in_backticks(found)), key=_is_in_sentence)
+    return ends[0].end() if ends else None
+
+
+def _is_in_sentence(found):
+    before, after = found.string[: found.start()][-2:], found.string[found.end() :][:2]
+    return bool(re.fullmatch("[a-z] ", before) and re.fullmatch(" [a-z]|[,.] ", after))
 
 
 def _is_in_backticks(found):

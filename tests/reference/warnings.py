@@ -12,6 +12,7 @@ ARGUMENT_EDGE = re.compile(
     r"</(?:parameter|arg_value|invoke|function|tool_call)>\s*(?:<|\Z)"
     r'|(?!\A)<(?:parameter[ =]|arg_key>)|<\|"\||</?｜DSML｜'
 )
+CALL_START = re.compile("<(?:function=|invoke |tool_call>)")
 # A valid escape where a backslash was more likely meant.
 EATEN_BACKSLASH = re.compile(
     r"""(?<![\w\[])[A-Z]:\\(?:[bfrt]|n[a-z])[a-z]  # After a drive.
@@ -34,7 +35,8 @@ def of_string(raw, content):
         yield "terminal_code"
     if re.search("[\ud800-\udfff]", content):
         yield "lone_surrogate"
-    if ARGUMENT_EDGE.search(content):
+    # Markup that opens in the string is its content.
+    if (edge := ARGUMENT_EDGE.search(content)) and not CALL_START.search(content[: edge.start()]):
         yield "swallowed_markup"
 
 

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from typing import Any, Generic, NamedTuple, TypeVar, Unpack, overload
 
 from jsonladder._agents.reply import Message, ModelTurn, Reply, Usage, total_usage
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._errors import AttemptsExhausted
-from jsonladder._native import Result, Schema, parse
+from jsonladder._native import Result, Schema, _Gate, parse
 from jsonladder.literals import Options
 
 T = TypeVar("T")
@@ -36,6 +37,10 @@ class Prepared(NamedTuple):
     """What the prompt must add for the model to know the schema."""
     token_limit: tuple[str, int | None] | None = None
     """The setting that limits every reply's tokens, and its value if it was given."""
+    tools: Toolbox | None = None
+    """The one tool whose arguments are the answer, if that is how it comes."""
+    unshown: Any = None
+    """The schema that the server is to enforce, if the prompt does not show it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -179,7 +184,9 @@ class _Conversation:
             prepared = model._prepare_for_ask(self._schema, is_async=is_async)
         else:
             prepared = Prepared(model, schema_instruction(self._schema.json_schema))
-        self._model, instruction, self._token_limit = prepared
+        self._model, instruction, self._token_limit, tools, self._unshown = prepared
+        terms = {name: value for name, value in options.items() if name != "dialect"}
+        self._gate = tools and _Gate(tools._known, for_answer=True, **terms)
         if instruction:
             _add_instruction(self._messages, instruction)
         self._max_attempts = max_attempts
@@ -192,6 +199,11 @@ class _Conversation:
     def read(self, output: Any) -> Result[Any]:
         reply = _as_reply(output)
         self._replies.append(reply)
+        # Several calls are rivals, which `parse` finds in the text that joins their arguments.
+        if self._gate and reply.stop != "paused" and reply.tool_calls:
+            verdicts = [checked.result for checked in self._gate.check(reply)]
+            if len(verdicts) == 1 or not all(verdicts):
+                return next((each for each in verdicts if not each.ok), verdicts[0])
         return parse(reply, self._schema, **self._options)
 
     def record(self, result: Result[Any], verdicts: list[Any]) -> Any:
@@ -213,9 +225,17 @@ class _Conversation:
             raise error from result.error
         # Any other failed reply is the server's fault: there is nothing to tell, or to keep.
         if reply.stop != "failed" or reply.objection:
-            told = {"role": "user", "content": feedback_on(reply, result)}
-            self._messages += [ModelTurn(reply), told]
+            feedback = feedback_on(reply, result)
+            if self._has_ignored_schema(reply, result):
+                feedback += f"\n\n{schema_instruction(self._schema.json_schema)}"
+                self._unshown = None
+            self._messages += [ModelTurn(reply), {"role": "user", "content": feedback}]
         return None
+
+    def _has_ignored_schema(self, reply: Reply, result: Result[Any]) -> bool:
+        if self._unshown is None or result.cause not in ("no_json", "schema"):
+            return False
+        return not parse(reply.text, self._unshown).ok
 
     def _failure(self) -> str | None:
         """Why there will be no further attempt, if there will be none."""
@@ -238,9 +258,8 @@ class _Conversation:
         if reply.stop == "truncated":
             return bool(_OUT_OF_TOKENS.search(reply.reason or "length"))
         # Some servers label a cut reply as finished.
-        limit = self._token_limit and self._token_limit[1]
-        is_spent = bool(limit and reply.usage and reply.usage.output_tokens >= limit)
-        return is_spent and result.cause == "truncated"
+        limit = self._token_limit[1] if self._token_limit else None
+        return bool(reply.usage and reply.usage.has_spent(limit)) and result.cause == "truncated"
 
     def _is_same_limit(self, before: Reply, reply: Reply) -> bool:
         if self._token_limit is not None:

@@ -93,7 +93,8 @@ def _learn(tokenizer: Any, *, may_be_listed: bool) -> _FormatRow:
 
 def _call_samples(render: Callable[..., str]) -> Iterator[list[str]]:
     """Templates differ in how many calls they take, and in how they want the arguments."""
-    for count, encode, content in product([2, 1], [json.loads, str], ["", None]):
+    encodings: list[Callable[[str], Any]] = [json.loads, str]
+    for count, encode, content in product([2, 1], encodings, ["", None]):
         turns = [
             {"role": "assistant", "content": content, "tool_calls": _calls(encode(one))[:count]}
             for one in _ARGUMENTS

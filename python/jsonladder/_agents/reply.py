@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Literal, get_args
 
-from jsonladder._native import _stop_of, _WrittenCalls
+from jsonladder._native import CallSource, _stop_of
 
 Stop = Literal["complete", "truncated", "refused", "paused", "failed"]
 STOPS: tuple[Stop, ...] = get_args(Stop)
@@ -14,17 +14,23 @@ STOPS: tuple[Stop, ...] = get_args(Stop)
 Message = dict[str, Any]
 
 
-class _FromText:
-    """A slot that is no field, so a call that is changed with `replace` is judged as it is then."""
+class UnreadableArguments(str):
+    """What a call has in place of arguments that could not be read: its text. No guard approves it.
 
-    __slots__ = ("_written",)
-    _written: tuple[_WrittenCalls, int]
-    """Set by `read_reply`: the calls as the model wrote them, and this one's place among them."""
+    It is empty for a call that may have been cut off after its name.
+    """
+
+    __module__ = "jsonladder"
+    __slots__ = ()
 
 
 @dataclass(frozen=True, slots=True)
-class ToolCall(_FromText):
-    """A request to run a tool. `arguments` is as received, text or an object, and unchecked."""
+class ToolCall:
+    """A request to run a tool. `arguments` is as received, text or an object, and unchecked.
+
+    `source` is set if the call was read from a reply's text. It is then judged as it was written,
+    for as long as `arguments` is what was read.
+    """
 
     id: str | None
     name: str
@@ -32,22 +38,15 @@ class ToolCall(_FromText):
     _: KW_ONLY
     namespace: str | None = None
     kind: Literal["function", "custom", "legacy", "builtin"] = "function"
-
-
-_CALL_SLOTS = ("id", "name", "arguments", "namespace", "kind", "_written")
-
-
-def _get_call_state(call: ToolCall) -> list[Any]:
-    return [getattr(call, name) for name in _CALL_SLOTS if hasattr(call, name)]
+    source: CallSource | None = field(default=None, repr=False, compare=False)
 
 
 def _set_call_state(call: ToolCall, state: list[Any]) -> None:
-    for name, value in zip(_CALL_SLOTS, state, strict=False):
-        object.__setattr__(call, name, value)
-
-
-ToolCall.__getstate__ = _get_call_state  # type: ignore[assignment, method-assign]
-ToolCall.__setstate__ = _set_call_state  # type: ignore[attr-defined]
+    if isinstance(state[-1], tuple) and len(state) == len(fields(call)):  # Stored by version 0.2.
+        text = state[2]
+        arguments = UnreadableArguments(text) if isinstance(text, str) else text
+        state = [*state[:2], arguments, *state[3:-1], CallSource(*state[-1])]
+    _set_state(call, state)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +83,10 @@ class Usage:
     @property
     def total_tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+    def has_spent(self, max_tokens: int | None) -> bool:
+        """Whether the reply used every token that it was given."""
+        return bool(max_tokens and self.output_tokens >= max_tokens)
 
     def __add__(self, other: Usage) -> Usage:
         if not isinstance(other, Usage):
@@ -129,7 +132,7 @@ class Reply:
         object.__setattr__(self, "stop", stop)
 
 
-def _set_state(record: Reply | Fragment, state: list[Any]) -> None:
+def _set_state(record: Reply | Fragment | ToolCall, state: list[Any]) -> None:
     """A pickle of an earlier release lacks the last fields."""
     for position, each in enumerate(fields(record)):
         value = state[position] if position < len(state) else each.default
@@ -139,6 +142,7 @@ def _set_state(record: Reply | Fragment, state: list[Any]) -> None:
 # Before Python 3.11.4, `dataclass` would replace a method of this name.
 Reply.__setstate__ = _set_state  # type: ignore[attr-defined]
 Fragment.__setstate__ = _set_state  # type: ignore[attr-defined]
+ToolCall.__setstate__ = _set_call_state  # type: ignore[attr-defined]
 
 
 def total_usage(replies: Iterable[Reply]) -> Usage | None:
@@ -160,7 +164,7 @@ class ReceivedObject(dict[str, Any]):
 
 
 def received(arguments: Any, origin: object) -> Any:
-    if not isinstance(arguments, str | dict):
+    if not isinstance(arguments, str | dict) or isinstance(arguments, UnreadableArguments):
         return arguments
     marked = ReceivedText(arguments) if isinstance(arguments, str) else ReceivedObject(arguments)
     marked.origin = origin

@@ -9,8 +9,8 @@ from functools import partial
 from types import MappingProxyType
 from typing import Any
 
-from jsonladder._agents.guard import guard, rejection
-from jsonladder._agents.reply import Reply, Stop, ToolCall
+from jsonladder._agents.guard import rejection
+from jsonladder._agents.reply import Reply, ToolCall
 from jsonladder._agents.tools import (
     Tool,
     aliases_of,
@@ -19,7 +19,8 @@ from jsonladder._agents.tools import (
     named_tool,
     tool_from,
 )
-from jsonladder._native import Result, Schema, _KnownTools
+from jsonladder._native import Result, Schema, _Gate, _KnownTools
+from jsonladder.literals import Allow, Coerce, Deny
 
 Catch = type[Exception] | tuple[type[Exception], ...]
 
@@ -78,6 +79,10 @@ class Toolbox:
     names to functions, types and schemas, and namespaces to toolboxes.
 
     `call(name, arguments)` runs the tools that are not functions, as an MCP client's `call_tool`.
+
+    A call runs if it has one reading. `allow`, `deny` and `coerce` are those of `guard`; without
+    `coerce`, the lossless conversions that `allow` covers are made. No call runs after one that
+    was refused, unless they are `independent`.
     """
 
     def __init__(
@@ -86,7 +91,14 @@ class Toolbox:
         *,
         descriptions: Mapping[str, str] | None = None,
         call: Callable[[str, Any], Any] | None = None,
+        allow: Allow = "normalized",
+        deny: Deny = (),
+        coerce: Coerce | None = None,
+        independent: bool = False,
     ) -> None:
+        options = {"allow": allow, "deny": deny} | ({} if coerce is None else {"coerce": coerce})
+        self._options: dict[str, Any] = {name: _storable(each) for name, each in options.items()}
+        self._options["independent"] = independent
         self._tools: dict[str, Tool] = {}
         self._namespaces: dict[str, str] = {}
         for name, tool in self._collect(schemas):
@@ -108,21 +120,21 @@ class Toolbox:
         self._schemas = {name: tool.schema for name, tool in self._tools.items()}
         self._descriptions = {n: t.description for n, t in self._tools.items() if t.description}
         self._aliases = aliases_of(self._tools)
-        self._names = {alias: name for name, alias in self._aliases.items()}
-        by_alias = {alias: self._schemas[name] for alias, name in self._names.items()}
-        self._known = _KnownTools(self._schemas | by_alias)
+        self._known = _KnownTools(self._schemas, self._aliases)
+        self._gate = _Gate(self._known, **self._options)
 
     def __repr__(self) -> str:
         return f"<Toolbox of {list(self._tools)}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        derived = ("_schemas", "_descriptions", "_known")
-        return {name: value for name, value in vars(self).items() if name not in derived}
+        return {name: vars(self)[name] for name in ("_tools", "_namespaces", "_options")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        # One that was stored before version 0.3 keeps its verdicts.
+        self._options = state.get("_options", {"allow": "exact", "independent": True})
         if "_tools" not in state:  # Stored by version 0.1.
             state = vars(Toolbox(state["_schemas"], descriptions=state["_descriptions"]))
-        vars(self).update(state)
+        self._tools, self._namespaces = state["_tools"], state["_namespaces"]
         self._index()
 
     @property
@@ -145,23 +157,11 @@ class Toolbox:
 
     def resolve(self, name: str, namespace: str | None = None) -> str | None:
         """The tool that a call means by this name or alias, or None."""
-        spellings = [f"{namespace}.{name}"] if namespace else []
-        # OpenAI gives a deferred function its own name as a namespace.
-        if not namespace or namespace == name:
-            spellings.append(name)
-        for spelling in spellings:
-            if (meant := self._names.get(spelling, spelling)) in self._tools:
-                return meant
-        return None
+        return self._gate.resolve(name, namespace)
 
     def check(self, reply: Reply) -> list[CheckedCall]:
         """A verdict on each call of `reply`, in order. The API wants an answer to every one."""
-        if not hasattr(reply, "tool_calls") or not hasattr(reply, "stop"):
-            raise TypeError(
-                f"a Toolbox takes a Reply, not {type(reply).__name__}; "
-                "get one from read_reply, or from an adapter's read or Accumulator"
-            )
-        return [CheckedCall(call, self._verdict(call, reply.stop)) for call in reply.tool_calls]
+        return self._gate.check(reply)
 
     def run(self, reply: Reply, *, catch: Catch = ()) -> list[ToolOutput]:
         """Run the approved calls of `reply` in order, and answer every call.
@@ -229,23 +229,6 @@ class Toolbox:
         self._namespaces[namespace] = description
         return ((f"{namespace}.{name}", tool) for name, tool in members._tools.items())
 
-    def _verdict(self, call: ToolCall, stop: Stop) -> Result[Any]:
-        name = self.resolve(call.name, call.namespace)
-        result = _guard_call(call, True if name is None else self._schemas[name], stop)
-        # In a cut reply the name may be cut too, and the cut is what the model must hear of.
-        if name is not None or stop != "complete":
-            return result
-        is_cut = result.grade == "truncated"
-        if hasattr(call, "_written") and (is_cut or not (call.name or result.ok)):
-            return result
-        return result.reject(self._no_such_tool(call), "unknown_tool")
-
-    def _no_such_tool(self, call: ToolCall) -> str:
-        name = f"{call.namespace}.{call.name}" if call.namespace else call.name
-        # A model that writes no dot has been given the aliases.
-        known = ", ".join(self._tools if "." in name else self._names) or "none"
-        return f"There is no tool named {name[:200]!r}. The tools are: {known}."
-
     def _plan(
         self, reply: Reply, catch: Catch, *, can_await: bool
     ) -> list[tuple[CheckedCall, Tool | None]]:
@@ -268,15 +251,8 @@ class Toolbox:
         return plan
 
 
-def _guard_call(call: ToolCall, schema: Any, stop: Stop) -> Result[Any]:
-    """A call that was read from text is judged with all that reading it took."""
-    if written := getattr(call, "_written", None):
-        calls, index = written
-        dialect = getattr(call.arguments, "origin", None)
-        result: Result[Any] | None = calls.guard(index, call.name, schema, stop, dialect)
-        if result is not None:
-            return result
-    return guard(call.arguments, schema, stop=stop)
+def _storable(option: Any) -> Any:
+    return tuple(option) if isinstance(option, Iterable) and not isinstance(option, str) else option
 
 
 def _not_run(checked: CheckedCall) -> ToolOutput:

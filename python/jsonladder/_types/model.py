@@ -20,6 +20,8 @@ class Model(ABC):
     validate: Callable[[str | bytes], Any]
     """Makes the instance from JSON text, or raises `rejection`."""
     rejection: type[Exception] | tuple[type[Exception], ...]
+    of_raw_values: Schema[Any] | None = None
+    """Gives a call's raw values their types, where the type's own schema would leave one open."""
 
     def __init__(self, source: Any) -> None:
         self.source = source

@@ -50,6 +50,8 @@ class PydanticModel(Model):
         if written.has_decimal:
             as_strings = AsWritten(SCALARS | {"decimal": STRING}).document(self._adapter, {})
             self.validate = keeping_digits(self.validate, Schema(as_strings))
+            both = {"urn:jsonladder:own": self._json_schema, "urn:jsonladder:digits": as_strings}
+            self.of_raw_values = Schema({"allOf": [{"$ref": uri} for uri in both]}, registry=both)
 
     def validate_in(self, context: Any, text: str | bytes) -> Any:
         return self.validate(text, context=context)

@@ -182,7 +182,7 @@ def _read(text: str | bytes, strict: bool, schema: Any) -> Result[Any]:
     if is_prose and schema is None:
         # `[1, 2]` in mid-sentence is prose unless an array is asked for; here it beats nothing.
         result = parse(text, _ANY_ARRAY, **options)
-    is_piece = is_prose and result.ok or any(fix.kind == "leftover" for fix in result.fixes)
+    is_piece = (is_prose and result.ok) or any(fix.kind == "leftover" for fix in result.fixes)
     if schema is None and not strict and (is_piece or result.cause == "no_json"):
         whole = _parse_any_bracket(text)
         if whole.ok and (_holds(whole.data, result.data) if is_piece else whole.data):

@@ -6,13 +6,13 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, SupportsIndex
 
+from jsonladder._agents.recovery import is_undivided
 from jsonladder._agents.reply import Fragment as Fragment
 from jsonladder._agents.reply import Reply
 from jsonladder._agents.reply_reader import ReplyReader
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Stream
 from jsonladder.providers._reader import Reader, with_failure
-from jsonladder.providers._recovery import is_undivided
 from jsonladder.providers._strangers import described, recognized
 from jsonladder.providers._wire import Json, ResponseError, as_object, as_text, is_blank
 

@@ -10,8 +10,7 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._claude import lacks_later_system_messages
 from jsonladder.providers._content import IMAGE_TYPES, Media, Shape, ToolContent, are_blocks
-from jsonladder.providers._messages import SYSTEM_ROLES
-from jsonladder.providers._recovery import in_place_of_text
+from jsonladder.providers._messages import SYSTEM_ROLES, in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,

@@ -11,9 +11,8 @@ from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._content import Media, ToolContent
-from jsonladder.providers._messages import SYSTEM_ROLES, parts_of, split_system
+from jsonladder.providers._messages import SYSTEM_ROLES, in_place_of_text, parts_of, split_system
 from jsonladder.providers._partial_args import ArgumentWriter
-from jsonladder.providers._recovery import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,

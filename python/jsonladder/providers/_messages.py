@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 from jsonladder._agents.reply import Message
 from jsonladder.providers._content import Media
+from jsonladder.providers._wire import Json
 
 SYSTEM_ROLES = ("system", "developer")
 _TEXT_PARTS = ("text", "input_text", "output_text")
@@ -38,3 +40,11 @@ def _part(part: Any) -> Any:
     image = part.get("image_url")
     found = _DATA_URL.match(str(image.get("url") if isinstance(image, dict) else image))
     return Media(found[1], found[2]) if found else part
+
+
+def in_place_of_text(
+    blocks: list[Json], is_text: Callable[[Json], Any], new: list[Json]
+) -> list[Json]:
+    """`blocks` with `new` where the first of its text stood, or else at the end."""
+    place = next((at for at, block in enumerate(blocks) if is_text(block)), len(blocks))
+    return blocks[:place] + new + [block for block in blocks[place:] if not is_text(block)]

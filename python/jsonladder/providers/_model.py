@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from jsonladder._agents.ask import Prepared, schema_instruction
 from jsonladder._agents.reply import Message, ModelTurn, Reply, ToolCall
+from jsonladder._agents.toolbox import Toolbox
 from jsonladder._lowering import lowered
 from jsonladder._lowering.dialects import UNENFORCED
 from jsonladder._lowering.restore import Restorer
@@ -35,6 +36,7 @@ class Model:
     _engine: str | None
     _assume_complete: bool
     _sent: Restorer | None = None
+    _tools: Toolbox | None = None
     _caller: Literal["user", "ask", "aask"] = "user"
 
     def __call__(self, messages: list[Message]) -> Any:
@@ -72,8 +74,12 @@ class Model:
     def _prepare_for_ask(self, schema: Schema[Any], *, is_async: bool) -> Prepared:
         """This model with `schema` in its requests."""
         request, sent, instruction = self._carrying(schema)
-        model = replace(self, _request=request, _sent=sent, _caller="aask" if is_async else "ask")
-        return Prepared(model, instruction, self._token_limit())
+        tools = Toolbox({ANSWER_TOOL: schema}) if self._via == "tool" else None
+        caller: Literal["ask", "aask"] = "aask" if is_async else "ask"
+        model = replace(self, _request=request, _sent=sent, _tools=tools, _caller=caller)
+        is_unshown = self._via == "format" and instruction is None
+        unshown = self._adapter.lower(schema, engine=self._engine) if is_unshown else None
+        return Prepared(model, instruction, self._token_limit(), tools, unshown)
 
     def _carrying(self, schema: Schema[Any]) -> tuple[Json, Restorer | None, str | None]:
         """The request, the lowering that the reply will answer, and what the prompt must add."""
@@ -128,7 +134,7 @@ class Model:
         return self._adapter.token_settings[0], None
 
     def _read(self, response: Any) -> Reply:
-        settings: Json = {"max_tokens": self._token_limit()[1]}
+        settings: Json = {"max_tokens": self._token_limit()[1], "tools": self._tools}
         settings["assume_complete"] = self._assume_complete
         if not self._request.get("stream"):
             return self._answer(self._adapter.read(response, **settings))
@@ -140,7 +146,7 @@ class Model:
     def _answer(self, reply: Reply) -> Reply:
         """`reply` with the answer as its text, and with what is known of the schema sent."""
         calls = reply.tool_calls if self._caller != "user" and self._via != "prompt" else []
-        if calls and self._via == "tool" and all(call.name == ANSWER_TOOL for call in calls):
+        if calls and self._tools and all(self._tools.resolve(c.name) or not c.name for c in calls):
             reply = replace(reply, text=arguments_text(calls))
         elif calls and reply.stop == "complete":
             reason = "the model called a tool instead of answering"

@@ -10,7 +10,7 @@ from jsonladder.providers._accumulator import Accumulator, Block
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._builtin_calls import builtin_output, waiting_calls
 from jsonladder.providers._content import IMAGE_TYPES, Shape, ToolContent, are_blocks
-from jsonladder.providers._recovery import in_place_of_text
+from jsonladder.providers._messages import in_place_of_text
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,

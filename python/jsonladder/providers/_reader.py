@@ -7,14 +7,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from jsonladder._agents.recovery import settled
 from jsonladder._agents.reply import Reply, Stop, received
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._lowering.dialects import UNENFORCED, Dialect
 from jsonladder._lowering.restore import Restorer
 from jsonladder._native import _stop_of
-from jsonladder.providers._recovery import recovered
 from jsonladder.providers._strangers import described
 from jsonladder.providers._wire import Json, ResponseError, as_object, count, error_text, is_blank
+
+# What tells one response from another.
+_ID_KEYS = ("id", "responseId", "created_at")
 
 
 class Reader(ABC):
@@ -56,16 +59,15 @@ class Reader(ABC):
             reply = replace(reply, stop="complete", reason=None)
         origin = Restorer(self.dialect)
         calls = [replace(c, arguments=received(c.arguments, origin)) for c in reply.tool_calls]
-        reply = replace(reply, tool_calls=calls)
-        if tools is not None and reply.stop != "refused" and not reply.objection:
-            reply = recovered(
-                reply, tools, data, origin, thinking=thinking, keeps_kimi_ids=self.takes_any_id
-            )
-        limit = max_tokens or count(data, "max_output_tokens")
-        is_spent = limit and reply.usage and reply.usage.output_tokens >= limit
-        if is_spent and reply.stop == "complete" and (reply.tool_calls or is_assumed):
-            reply = replace(reply, stop="truncated", reason=f"all {limit} tokens were used")
-        return replace(reply, raw=response, _origin=origin)
+        return settled(
+            replace(reply, tool_calls=calls, raw=response, _origin=origin),
+            tools,
+            max_tokens=max_tokens or count(data, "max_output_tokens"),
+            thinking=thinking,
+            response_id=[data[key] for key in _ID_KEYS if data.get(key)],
+            keeps_kimi_ids=self.takes_any_id,
+            is_stop_assumed=is_assumed,
+        )
 
     def _read_any(self, data: Json) -> Reply:
         failure = None if is_blank(data.get("error")) else self.read_error(data["error"])

@@ -58,7 +58,7 @@ class ReplyText:
 
         Its arguments alone do not show that it stood in reasoning, or that its markup was cut.
         """
-        recovered = [call for call in self._calls(reply) if hasattr(call, "_written")]
+        recovered = [call for call in self._calls(reply) if call.source is not None]
         if self._tools is None or not recovered:
             return None
         checked = self._tools.check(replace(reply, tool_calls=recovered))

@@ -9,9 +9,13 @@ from collections.abc import Mapping
 from enum import Enum
 from typing import Any, TypeVar
 
+from jsonladder._agents.reply import UnreadableArguments
+from jsonladder._native import guard
+
 Json = dict[str, Any]
 T = TypeVar("T")
 
+_ANY_OBJECT = {"type": "object"}
 # Broken arguments are echoed so that the model sees them, but servers limit their length.
 _LONGEST_ECHO = 100_000
 # Fields that the SDKs' own parsing helpers add, and that the servers reject.
@@ -101,9 +105,15 @@ def whole_object(text: str) -> Json | None:
 
 
 def echoed_object(arguments: Any) -> Json:
-    """Arguments for the history. Servers parse it, so broken ones would fail every later turn."""
+    """Arguments for the history. Servers parse it, so broken ones would fail every later turn.
+
+    Those that have one reading go back mended, as a Toolbox runs them.
+    """
     text = "" if arguments is None else as_text(arguments)
     whole = whole_object(text if text.strip() else "{}")
+    if whole is None and not isinstance(arguments, UnreadableArguments):
+        read = guard(text, _ANY_OBJECT, stop="complete", allow="normalized", coerce="coerced_json")
+        whole = read.data if read.ok else None
     if whole is not None and _is_encodable(whole):
         return whole
     return {"invalid_json": text[:_LONGEST_ECHO].encode(errors="backslashreplace").decode()}

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from abc import abstractmethod
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -19,9 +19,8 @@ from jsonladder._native import Result
 from jsonladder.providers._claude import rejects_forced_tools
 from jsonladder.providers._content import ToolContent, content_of
 from jsonladder.providers._reader import Reader
-from jsonladder.providers._recovery import sendable_calls
 from jsonladder.providers._tools import Strict, Tool, ToolLowerer
-from jsonladder.providers._wire import Json, as_object, echoed_name
+from jsonladder.providers._wire import Json, as_object, echoed_name, echoed_object
 
 
 class Writer(Reader):
@@ -128,18 +127,25 @@ class Writer(Reader):
         An answer is a ToolOutput, or comes from `tool_result` or `tool_error`.
         """
         answers = list(answers)
-        # A toolbox takes an alias for its name. A caller's own table of tools may not.
-        calls = [answer.call for answer in answers if isinstance(answer, ToolOutput)]
-        forbidden = {call.name for call in calls if not self._takes(call.name)}
-        written = [self._written(answer, forbidden) for answer in answers]
+        # A toolbox takes an alias for its name, and mends one. A caller's own table may not.
+        names = {
+            name: self._taken_name(answer.call.name)
+            for call, answer in zip(reply.tool_calls, answers, strict=False)
+            if isinstance(answer, ToolOutput) and answer.call.arguments is call.arguments
+            for name in (call.name, self._taken_name(call.name))
+        }
+        written = list(map(self._written, answers))
         if len(written) != len(reply.tool_calls):
             raise ValueError(
                 f"the reply has {len(reply.tool_calls)} tool calls but {len(written)} answers "
                 "were given; answer each call with tool_result or tool_error"
             )
-        return self._turn(reply, forbidden) + (self.write_answers(written) if written else [])
+        return self._turn(reply, names) + (self.write_answers(written) if written else [])
 
-    def _written(self, answer: Any, forbidden: Collection[str]) -> Any:
+    def _taken_name(self, name: str) -> str:
+        return name if self._takes(name) else echoed_name(name)
+
+    def _written(self, answer: Any) -> Any:
         if isinstance(answer, CheckedCall | str):
             raise TypeError(
                 "an answer comes from toolbox.run, tool_result or tool_error, "
@@ -147,13 +153,11 @@ class Writer(Reader):
             )
         if not isinstance(answer, ToolOutput):
             return answer
-        call = answer.call
-        if call.name in forbidden:
-            call = replace(call, name=echoed_name(call.name))
+        call = replace(answer.call, name=self._taken_name(answer.call.name))
         return (self.tool_result if answer.ok else self.tool_error)(call, answer.output)
 
-    def _turn(self, reply: Reply, forbidden: Collection[str] = ()) -> list[Message]:
-        """The calls that have a `forbidden` name, or none, get one that the API takes."""
+    def _turn(self, reply: Reply, names: Mapping[str, str] | None = None) -> list[Message]:
+        """`names` has new names for the calls. One with none gets one that the API takes."""
         if reply.objection:  # The server kept nothing of it but the text.
             turn = [{"role": "assistant", "content": reply.text}] if reply.text.strip() else []
             return self.write_messages(turn)
@@ -161,8 +165,12 @@ class Writer(Reader):
             raise ValueError(f"follow_up needs a Reply from {self!r}.read or its Accumulator")
         self.read(reply.raw)  # Raises for the reply of another API.
         turn = self.write_turn(as_object(reply.raw))
-        _respell_names(turn, {"", *forbidden})
-        calls = sendable_calls(reply)
+        _respell_names(turn, {"": echoed_name(""), **(names or {})})
+        calls = [
+            ToolCall(call.id, echoed_name(call.name), dict(echoed_object(call.arguments)))
+            for call in reply.tool_calls
+            if call.source is not None
+        ]
         return self.write_recovered(turn, reply.text, calls) if calls else turn
 
     def retry_messages(self, reply: Reply, feedback: str) -> list[Any]:
@@ -253,11 +261,11 @@ class Writer(Reader):
         return ValueError(f"{self.title} has no {feature}; via='prompt' works without")
 
 
-def _respell_names(node: Any, names: Collection[str]) -> None:
+def _respell_names(node: Any, names: Mapping[str, str]) -> None:
     """In every API's history, a call is an object with a name beside its arguments."""
     if isinstance(node, dict) and not node.keys().isdisjoint(("arguments", "input", "args")):
         if isinstance(name := node.get("name"), str) and name in names:
-            node["name"] = echoed_name(name)
+            node["name"] = names[name]
     elif isinstance(node, dict | list):
         for item in node.values() if isinstance(node, dict) else node:
             _respell_names(item, names)

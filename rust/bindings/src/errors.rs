@@ -7,12 +7,9 @@ use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
+use crate::hooks;
 use crate::input::Input;
 use crate::units::with_units;
-
-pub fn class<'py>(py: Python<'py>, name: &str) -> PyResult<Bound<'py, PyAny>> {
-    py.import("jsonladder._errors")?.getattr(name)
-}
 
 fn class_for<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAny>> {
     let name = match report.verdict.cause {
@@ -21,10 +18,10 @@ fn class_for<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAny
         Some(Cause::Truncated) => "TruncatedError",
         Some(Cause::NoJson) => "NoJSONError",
         Some(Cause::RepairRefused) => "RepairRefusedError",
-        Some(Cause::Schema) => "ValidationError",
+        Some(Cause::Schema | Cause::UnknownTool | Cause::HeldBack) => "ValidationError",
         _ => "DecodeError",
     };
-    class(py, name)
+    hooks::get(py, name)
 }
 
 /// The exception for `report`, if it rejects the text. `violations` is its list of them.
@@ -38,7 +35,7 @@ pub fn for_report<'py>(
         return Ok(None);
     };
     let (class, message) = (class_for(py, report)?, rejection.message(Syntax::Python));
-    if report.verdict.cause == Some(Cause::Schema) {
+    if report.verdict.cause >= Some(Cause::Schema) {
         return class.call1((message, violations)).map(Some);
     }
     let text = input.to_str()?;
@@ -46,7 +43,7 @@ pub fn for_report<'py>(
         && let Some(theirs) = error_of_json(&text)?
     {
         // The fault came before any limit that the search for a remedy then ran into.
-        let class = if report.limit().is_some() { self::class(py, "DecodeError")? } else { class };
+        let class = if report.limit().is_some() { hooks::get(py, "DecodeError")? } else { class };
         let error = with_words_of(&theirs, &class)?;
         error.call_method1("add_note", (message,))?;
         return Ok(Some(error));
@@ -82,7 +79,9 @@ fn with_words_of<'py>(
 pub fn as_decode_error(py: Python<'_>, error: PyErr) -> PyErr {
     let converted = || {
         let is_theirs = error.get_type(py).is(py.import("json")?.getattr("JSONDecodeError")?);
-        is_theirs.then(|| with_words_of(error.value(py), &class(py, "DecodeError")?)).transpose()
+        is_theirs
+            .then(|| with_words_of(error.value(py), &hooks::get(py, "DecodeError")?))
+            .transpose()
     };
     match converted() {
         Ok(Some(ours)) => PyErr::from_value(ours),

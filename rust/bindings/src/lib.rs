@@ -4,7 +4,7 @@ mod batch;
 mod calls;
 mod errors;
 mod fix;
-mod guard;
+mod hooks;
 mod input;
 mod items;
 mod judge;
@@ -32,7 +32,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;
     module.add_function(wrap_pyfunction!(parse::_parse_any_bracket, module)?)?;
-    module.add_function(wrap_pyfunction!(guard::guard, module)?)?;
+    module.add_function(wrap_pyfunction!(hooks::_set_hooks, module)?)?;
     module.add_function(wrap_pyfunction!(options::_stop_of, module)?)?;
     module.add_class::<result::ParseResult>()?;
     module.add_class::<fix::PyFix>()?;

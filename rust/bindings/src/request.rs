@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use jsonladder_core::internal::gate::Terms;
 use jsonladder_core::internal::pipeline::{DropIn, Guard, Options, Stop, Task};
 use jsonladder_core::internal::schema::Lowering;
-use pyo3::exceptions::{PyTypeError, PyValueError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString};
@@ -24,7 +25,7 @@ pub struct Request {
     pub is_stop_known: bool,
     /// Whether the API that the text came from is known, even if it lowered nothing.
     has_dialect: bool,
-    is_guard: bool,
+    guard: Option<Arc<Guard>>,
     /// Python's limit, once a text that is long enough to pass it has been seen.
     integer_digits: Option<usize>,
 }
@@ -42,7 +43,7 @@ impl Request {
         drop_in: None,
         is_stop_known: false,
         has_dialect: false,
-        is_guard: false,
+        guard: None,
         integer_digits: None,
     };
 
@@ -64,23 +65,15 @@ impl Request {
         Ok(request)
     }
 
-    /// For the arguments of a call. `options` are the keywords of `guard`, but for `stop`.
+    /// Makes it the request for the arguments of a call. The dialect must have been said.
     #[inline]
-    pub fn guard(schema: &Bound<'_, PyAny>, options: Option<&Bound<'_, PyDict>>) -> PyResult<Self> {
-        let mut request = Self::with_schema(Some(schema))?;
-        (request.options, request.is_guard, request.is_stop_known) = (Options::GUARD, true, true);
-        if let Some(options) = options {
-            request.set_all("guard", options, &["deny", "partial", "coerce"])?;
-        }
-        if !(request.options.allow - Guard::MOST_ALLOWED).is_empty() {
-            return Err(PyValueError::new_err(
-                "a guard admits no guess, so allow takes grades and fix kinds up to 'normalized'",
-            ));
-        }
-        Ok(request)
+    pub fn set_terms(&mut self, Terms { options, mut guard }: Terms) {
+        guard.needs_object |= self.has_dialect;
+        (self.options, self.guard, self.is_stop_known) = (options, Some(Arc::new(guard)), true);
     }
 
-    fn set_all(
+    /// `function` names the caller, in the error for a keyword that is no option or is `barred`.
+    pub fn set_all(
         &mut self,
         function: &str,
         options: &Bound<'_, PyDict>,
@@ -136,13 +129,15 @@ impl Request {
             schema: self.schema.as_ref().map(|schema| schema.clone_ref(py)),
             context: self.context.as_ref().map(|context| context.clone_ref(py)),
             lowering: self.lowering.clone(),
+            guard: self.guard.clone(),
             ..*self
         }
     }
 
     /// For a part of the arguments, which need be no object.
     pub fn for_part(self) -> Self {
-        Self { has_dialect: false, ..self }
+        let part = |guard: &Guard| Arc::new(Guard { needs_object: false, ..guard.clone() });
+        Self { guard: self.guard.as_deref().map(part), ..self }
     }
 
     /// The schema, if it is a type, whose own validation has the last word.
@@ -170,7 +165,7 @@ impl Request {
             stop,
             is_stop_known: self.is_stop_known,
             lowering: self.lowering.as_deref(),
-            guard: self.is_guard.then_some(Guard { needs_object: self.has_dialect }),
+            guard: self.guard.as_deref(),
             integer_digits: self.integer_digits.unwrap_or(usize::MAX),
         }
     }

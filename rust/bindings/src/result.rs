@@ -15,6 +15,7 @@ use pyo3::{PyTraverseError, PyVisit};
 
 use crate::errors;
 use crate::fix::PyFix;
+use crate::hooks;
 use crate::input::Input;
 use crate::items::{self, Items};
 use crate::judge::{Judged, data_of, detached_if_large, json_of, on_tape};
@@ -332,7 +333,7 @@ impl ParseResult {
     fn reject(&self, message: &Bound<'_, PyAny>, cause: &str) -> PyResult<Self> {
         let py = message.py();
         let error = if message.is_instance_of::<PyString>() {
-            errors::class(py, "ValidationError")?.call1((message,))?
+            hooks::get(py, "ValidationError")?.call1((message,))?
         } else if message.is_instance_of::<PyException>() {
             message.clone()
         } else {
@@ -365,7 +366,7 @@ impl ParseResult {
     /// The result as JSON data, for a log. With `values=False` it holds nothing of the text.
     #[pyo3(signature = (values=true))]
     fn to_dict<'py>(this: &Bound<'py, Self>, values: bool) -> PyResult<Bound<'py, PyAny>> {
-        this.py().import("jsonladder._reading.records")?.call_method1("of_result", (this, values))
+        hooks::get(this.py(), "of_result")?.call1((this, values))
     }
 
     fn __repr__(&self, py: Python<'_>) -> PyResult<String> {

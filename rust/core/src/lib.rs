@@ -29,6 +29,7 @@ mod batch;
 mod calls;
 mod extract;
 mod fix;
+mod gate;
 mod keys;
 mod limits;
 mod locator;
@@ -75,7 +76,7 @@ pub mod internal {
     #[cfg(feature = "batch")]
     expose!(batch);
     expose!(
-        calls, extract, fix, limits, memory, path, pipeline, reading, remedy, scan, schema, sink,
-        source, stream, strict, tape, text, tolerant
+        calls, extract, fix, gate, limits, memory, path, pipeline, reading, remedy, scan, schema,
+        sink, source, stream, strict, tape, text, tolerant
     );
 }

@@ -37,7 +37,7 @@ impl Remedy {
     pub fn is_open_to_a_guard(self) -> bool {
         match self {
             Self::Allow(grade) => grade <= Grade::Normalized,
-            Self::KeepCutScalar | Self::StopDenying(_) => false,
+            Self::KeepCutScalar => false,
             _ => true,
         }
     }

@@ -19,6 +19,7 @@ fn every_finding_stays_mended() {
 fn turns_that_stray_keep_the_invariants_of_calls() {
     for line in include_str!("../../../tests/data/stray-calls.jsonl").lines() {
         let turn: serde_json::Value = serde_json::from_str(line).expect("JSON on each line");
+        println!("{line}");
         invariants::calls::check(turn["text"].as_str().expect("a text"));
     }
 }

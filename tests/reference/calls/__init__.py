@@ -95,7 +95,7 @@ class _Reader:
         is_quoted = False
         for call in self.turn.calls:
             # No template writes prose on both sides of a call.
-            is_quoted |= 0 < call.prose and (call.prose < self.prose() or not call.is_marked)
+            is_quoted |= call.prose > 0 and (call.prose < self.prose() or not call.is_marked)
             call.lower_to("guessed" if is_quoted else "extracted")
         self.turn.text, self.turn.reasoning = self.turn.text.strip(), self.turn.reasoning.strip()
         return self.turn

@@ -32,8 +32,8 @@ def is_rival(other, chosen, schema):
 
 
 def _is_aside(other, chosen, schema):
-    """A scalar beside a container, the empty value that code begins with, or a list in prose."""
-    if other.is_scalar or (other.is_piece and other.data in ({}, [])):
+    """A scalar beside a container, an empty value or an index in code, or a list in prose."""
+    if other.is_scalar or (other.is_piece and (other.data in ({}, []) or other.is_index)):
         return not chosen.is_scalar
     cites = re.fullmatch(r"\[\d+(?:, ?\d+)*\]", other.source) and not (schema and other.has_shape)
     lists_numbers = chosen.is_flat_list and all(type(one) is int for one in chosen.data)

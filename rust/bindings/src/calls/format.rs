@@ -8,6 +8,10 @@ use jsonladder_core::internal::calls::{Body, Declared, Format, Head, Padding, Ro
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+/// The parameters, each tool's name and id, the arguments of two probes, and the answer with its reasoning.
+type Probes =
+    (&'static str, [(&'static str, &'static str); 2], [&'static str; 2], [&'static str; 2]);
+
 /// A marker's pattern, its role, whether it is the outer one, and the type that it declares.
 type StoredMarker = (String, String, bool, String);
 /// The parts of a format in the order of its fields, with enums by their names.
@@ -95,8 +99,7 @@ impl FormatRow {
     /// The parameters, the tools with the ids of their calls, the answer and the reasoning, and the
     /// two sets of arguments.
     #[staticmethod]
-    fn probes()
-    -> (&'static str, [(&'static str, &'static str); 2], [&'static str; 2], [&'static str; 2]) {
+    fn probes() -> Probes {
         (learn::PARAMETERS, learn::TOOLS, learn::WORDS, learn::ARGUMENTS)
     }
 

@@ -1,11 +1,15 @@
-//! `read_reply` and the inside of `ReplyReader`: a model's raw output as a `Reply`.
+//! Tool calls: a model's raw output as a `Reply`, and the gate before a tool runs.
 
 mod format;
+mod gate;
 mod records;
+mod source;
 mod stream;
-mod written;
+mod tools;
 
-use jsonladder_core::internal::calls::{Formats, ReplyOptions};
+use std::sync::LazyLock;
+
+use jsonladder_core::internal::calls::{Formats, ReplyOptions, Tools};
 use jsonladder_core::internal::pipeline::Stop;
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::intern;
@@ -13,7 +17,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use self::format::FormatRow;
-use self::written::{KnownTools, WrittenCalls};
+use self::source::{CallSource, WrittenCalls};
+use self::tools::KnownTools;
 use crate::memory::or_memory_error;
 use crate::options::StopName;
 
@@ -23,6 +28,8 @@ struct Settings {
     /// The format as it was given, unless that is "auto".
     format: Option<Py<PyAny>>,
     options: ReplyOptions,
+    /// See `Call::omits_by_null`.
+    omits_by_null: bool,
 }
 
 impl Settings {
@@ -36,13 +43,19 @@ impl Settings {
             tools: tools.map(known_tools).transpose()?,
             format: format.filter(|_| formats != Formats::ALL).map(|it| it.clone().unbind()),
             options: ReplyOptions { formats, thinking },
+            omits_by_null: false,
         })
+    }
+
+    fn tools(&self) -> &Tools {
+        static NONE: LazyLock<Tools> = LazyLock::new(Tools::default);
+        self.tools.as_ref().map_or(&NONE, |tools| &tools.get().core)
     }
 
     fn clone_ref(&self, py: Python<'_>) -> Self {
         let tools = self.tools.as_ref().map(|tools| tools.clone_ref(py));
         let format = self.format.as_ref().map(|format| format.clone_ref(py));
-        Self { tools, format, options: self.options.clone() }
+        Self { tools, format, options: self.options.clone(), ..*self }
     }
 }
 
@@ -83,12 +96,12 @@ fn stop_and_reason<'py>(given: &Bound<'py, PyAny>) -> PyResult<(Stop, Option<Bou
 /// Divide an open model's raw output into its text, its reasoning and its tool calls.
 ///
 /// `tools` is a Toolbox, whose `check` then grades each call. `stop` says why the model stopped.
-/// `format` is the format of the calls, by name or as a Format, which is otherwise detected. `thinking` says that the
-/// prompt opened a reasoning block.
+/// `format` is the format of the calls, by name or as a Format, which is otherwise detected.
+/// `thinking` says that the prompt opened a reasoning block.
 #[pyfunction]
 #[pyo3(
-    signature = (text, tools=None, *, stop, format=None, thinking=false),
-    text_signature = "(text, tools=None, *, stop, format='auto', thinking=False)"
+    signature = (text, tools=None, *, stop, format=None, thinking=false, _omits_by_null=false),
+    text_signature = "(text, tools=None, *, stop, format='auto', thinking=False, _omits_by_null=False)"
 )]
 fn read_reply<'py>(
     text: &Bound<'py, PyAny>,
@@ -96,12 +109,18 @@ fn read_reply<'py>(
     stop: &Bound<'py, PyAny>,
     format: Option<&Bound<'py, PyAny>>,
     thinking: bool,
+    _omits_by_null: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
-    or_memory_error(|| records::reply(text, Settings::new(tools, format, thinking)?, stop))
+    let settings =
+        Settings { omits_by_null: _omits_by_null, ..Settings::new(tools, format, thinking)? };
+    or_memory_error(|| records::reply(text, settings, stop))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(read_reply, module)?)?;
+    module.add_function(wrap_pyfunction!(gate::guard, module)?)?;
+    module.add_class::<gate::PyGate>()?;
+    module.add_class::<CallSource>()?;
     module.add_class::<FormatRow>()?;
     module.add_class::<KnownTools>()?;
     module.add_class::<WrittenCalls>()?;

@@ -1,32 +1,33 @@
-//! `Reply` and `ToolCall` for what was read. Their `__init__` would cost more than the reading, so
-//! their slots are filled here.
+//! `Reply`, `ToolCall` and the like. Their `__init__` would cost more than the reading, so their
+//! slots are filled here.
 
 use jsonladder_core::internal::calls::Call;
-use jsonladder_core::internal::fix::{Grade, Kind, Kinds};
 use jsonladder_core::internal::pipeline::Stop;
-use jsonladder_core::internal::scan::push_utf8;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PyString, PyType};
 use pyo3::{ffi, intern};
 
-use super::written::WrittenCalls;
+use super::source::{CallSource, WrittenCalls};
 use super::{Settings, stop_and_reason};
+use crate::hooks::{self, Hook};
 use crate::input::Input;
 use crate::objects;
 use crate::units::{Units, with_units};
 
+pub static UNREADABLE: Hook = Hook::new("UnreadableArguments");
+
 /// A dataclass with slots, of which `N` get a value of their own in each instance.
-struct Record<const N: usize> {
+pub struct Record<const N: usize> {
     class: Py<PyType>,
     /// Each slot's descriptor and its default, those `N` first.
     slots: Vec<(Py<PyAny>, Py<PyAny>)>,
 }
 
 impl<const N: usize> Record<N> {
-    fn new(py: Python<'_>, name: &str, given: [&str; N]) -> PyResult<Self> {
-        let class = py.import("jsonladder._agents.reply")?.getattr(name)?;
+    pub fn new(py: Python<'_>, name: &str, given: [&str; N]) -> PyResult<Self> {
+        let class = hooks::get(py, name)?;
         let mut slots = Vec::new();
         for name in given {
             slots.push((class.getattr(name)?.unbind(), py.None()));
@@ -41,7 +42,7 @@ impl<const N: usize> Record<N> {
         Ok(Self { class: class.cast_into()?.unbind(), slots })
     }
 
-    fn make<'py>(
+    pub fn make<'py>(
         &self,
         py: Python<'py>,
         values: [Bound<'py, PyAny>; N],
@@ -114,35 +115,21 @@ fn tool_call<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     static TOOL_CALL: PyOnceLock<Record<4>> = PyOnceLock::new();
     let py = written.py();
+    let source = CallSource { calls: written.clone().unbind(), index };
+    let schema = written.get().settings.tools().schema(&call.name);
+    let plain = with_units!(text, |text| call.plain_arguments(text, schema));
+    let arguments = match plain.map(|reading| objects::from_tape(py, reading.tape.root())) {
+        // A ValueError is for an integer that has more digits than Python converts.
+        Some(Err(error)) if !error.is_instance_of::<PyValueError>(py) => return Err(error),
+        Some(Ok(data)) => data,
+        _ => UNREADABLE.get(py)?.call1((source.text(py)?,))?,
+    };
     let values = [
         call.id.as_ref().map_or_else(|| Ok(py.None().into_bound(py)), |id| string(py, id))?,
         string(py, &call.name)?,
-        arguments(py, &written.get().settings, text, call)?,
-        (written, index).into_pyobject(py)?.into_any(),
+        arguments,
+        Bound::new(py, source)?.into_any(),
     ];
-    let fields = ["id", "name", "arguments", "_written"];
+    let fields = ["id", "name", "arguments", "source"];
     TOOL_CALL.get_or_try_init(py, || Record::new(py, "ToolCall", fields))?.make(py, values)
-}
-
-/// The arguments as data or, if reading them took a guess, the call's text, which no guard approves.
-fn arguments<'py>(
-    py: Python<'py>,
-    settings: &Settings,
-    text: Units<'_>,
-    call: &Call,
-) -> PyResult<Bound<'py, PyAny>> {
-    let schema = settings.tools().schema(&call.name);
-    let reading = with_units!(text, |text| call.arguments(text, schema));
-    // Without a schema every raw number could be a string. `check` decides again, with one.
-    let undecided = if schema.is_none() { Kind::AmbiguousType.into() } else { Kinds::NONE };
-    if (reading.kinds() - undecided).grade() <= Grade::Normalized {
-        match objects::from_tape(py, reading.tape.root()) {
-            // An integer has more digits than Python converts.
-            Err(error) if error.is_instance_of::<PyValueError>(py) => {}
-            data => return data,
-        }
-    }
-    let mut markup = Vec::new();
-    with_units!(text, |text| push_utf8(&mut markup, &text[call.span()]));
-    string(py, &markup)
 }

@@ -8,6 +8,7 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyDict, PyList, PyMapping, PyTuple, PyType};
 
 use super::{PySchema, data, plain, with_tape};
+use crate::hooks;
 
 /// The schemas that are kept. The oldest makes way.
 const MOST_KEPT: usize = 256;
@@ -92,7 +93,7 @@ fn by_content<'py>(document: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema
 fn of_type<'py>(given: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PySchema>> {
     let py = given.py();
     let compile = || {
-        let model = py.import("jsonladder._types")?.call_method1("model_of", (given,))?;
+        let model = hooks::get(py, "model_of")?.call1((given,))?;
         let source = data::schema_tape(&model.call_method0("json_schema")?, None)?;
         PySchema::compile(py, source, Vec::new(), true, Some(&model))
     };

@@ -7,11 +7,12 @@ use pyo3::call::PyCallArgs;
 use pyo3::prelude::*;
 
 use super::path_to_tuple;
+use crate::hooks;
 
 /// An instance of a class in `jsonladder._errors`.
 #[cold]
 pub fn raised<'py>(py: Python<'py>, class: &str, arguments: impl PyCallArgs<'py>) -> PyErr {
-    let made = py.import("jsonladder._errors").and_then(|all| all.call_method1(class, arguments));
+    let made = hooks::get(py, class).and_then(|class| class.call1(arguments));
     made.map_or_else(|failure| failure, PyErr::from_value)
 }
 

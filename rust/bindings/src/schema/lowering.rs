@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use jsonladder_core::internal::schema::Lowering;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
 
 use super::PySchema;
+use crate::hooks::Hook;
 
 /// Made and cached by `jsonladder._lowering.restore`.
 #[pyclass(name = "_Lowering", module = "jsonladder._native", frozen)]
@@ -25,8 +25,8 @@ pub fn lowering_for(
     dialect: &Bound<'_, PyAny>,
     schema: Option<&Py<PySchema>>,
 ) -> PyResult<Option<Arc<Lowering>>> {
-    static FIND: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
-    let find = FIND.import(dialect.py(), "jsonladder._lowering.restore", "lowering_for")?;
+    static FIND: Hook = Hook::new("lowering_for");
+    let find = FIND.get(dialect.py())?;
     let found: Option<Py<PyLowering>> = find.call1((dialect, schema))?.extract()?;
     Ok(found.map(|lowering| lowering.get().0.clone()))
 }

@@ -65,6 +65,10 @@ pub struct PySchema {
 }
 
 impl PySchema {
+    pub fn of_core(core: Arc<Schema>) -> Self {
+        Self { core, formats: true, model: None }
+    }
+
     fn compile(
         py: Python<'_>,
         source: Tape,

@@ -105,6 +105,14 @@ impl PySchema {
         model.call_method1(intern!(py, "explain"), (error.into_value(py), data, ours))?.extract()
     }
 
+    /// The schema that gives a call's raw values their types.
+    pub fn of_raw_values(this: &Bound<'_, Self>) -> PyResult<Arc<Schema>> {
+        let Some(model) = &this.get().model else { return Ok(this.get().core.clone()) };
+        let own: Option<Py<Self>> =
+            model.object.bind(this.py()).getattr("of_raw_values")?.extract()?;
+        Ok(own.as_ref().map_or(this.get(), Py::get).core.clone())
+    }
+
     #[inline]
     pub fn typed(&self) -> Option<Typed<'_>> {
         let Model { as_written, lenient, .. } = self.model.as_ref()?;

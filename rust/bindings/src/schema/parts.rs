@@ -7,6 +7,7 @@ use jsonladder_core::internal::schema::Lowering;
 use pyo3::prelude::*;
 
 use super::{PySchema, errors, path_to_tuple, resolve};
+use crate::hooks;
 
 impl PySchema {
     /// The schema of the value at `path`: a type's own part if that can be told, or else the part
@@ -40,8 +41,6 @@ impl PySchema {
             return Ok((this.clone().unbind(), lenient.map(Bound::unbind)));
         };
         let arguments = (this, lenient, lowering.wrapper().is_some(), lowering.drops_nulls());
-        py.import("jsonladder._lowering.restore")?
-            .call_method1("for_prefixes", arguments)?
-            .extract()
+        hooks::get(py, "for_prefixes")?.call1(arguments)?.extract()
     }
 }

@@ -6,6 +6,8 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
+use crate::hooks;
+
 /// The last step to a value, and the path to its container. The root's path is `None`.
 pub type Path = Option<Arc<Link>>;
 
@@ -84,8 +86,7 @@ impl Event {
         fields.set_item(intern!(py, "path"), PyList::new(py, self.path(py)?)?)?;
         let mut value = self.value.bind(py).clone();
         if !value.is_instance_of::<PyString>() {
-            value =
-                py.import("jsonladder._reading.records")?.call_method1("strict_copy", (value,))?;
+            value = hooks::get(py, "strict_copy")?.call1((value,))?;
         }
         fields.set_item(intern!(py, "value"), value)?;
         Ok(fields)

@@ -1,23 +1,11 @@
 //! Tool calls: checking their arguments, and finding them in the raw output of an open model.
 
 use super::{Parsed, Schema};
-use crate::calls::{self, ReplyOptions, Tools};
-use crate::fix::Kinds;
+use crate::calls::{self, ReplyOptions, Tool, Tools};
+use crate::gate::{Gate, Source};
 use crate::limits::Limit;
-use crate::pipeline::{Guard, Options, Pipeline, Stop, Task};
-use crate::schema::{self, Budget};
-
-fn guarding(schema: Option<&schema::Schema>, allow: Kinds, stop: Stop) -> Task<'_> {
-    let options = Options { allow, ..Options::GUARD };
-    Task {
-        schema,
-        options,
-        stop,
-        is_stop_known: true,
-        guard: Some(Guard::default()),
-        ..Task::DEFAULT
-    }
-}
+use crate::pipeline::{Pipeline, Stop};
+use crate::schema::Budget;
 
 /// Accepts a call's arguments only if they are exact JSON, valid, unsuspicious and complete.
 ///
@@ -30,8 +18,8 @@ fn guarding(schema: Option<&schema::Schema>, allow: Kinds, stop: Stop) -> Task<'
 /// # Ok::<(), jsonladder_core::SchemaError>(())
 /// ```
 pub fn guard<'t>(arguments: &'t str, schema: &Schema, stop: Stop) -> Parsed<'t> {
-    let text = if Guard::has_no_arguments(arguments.as_bytes(), stop) { "{}" } else { arguments };
-    Parsed::new(text.into(), &guarding(Some(&schema.0), Kinds::NONE, stop))
+    let text = if Gate::has_no_arguments(arguments.as_bytes(), stop) { "{}" } else { arguments };
+    Parsed::new(text.into(), &Gate::EXACT.terms(Source::Field).task(Some(&schema.0), stop))
 }
 
 /// One turn of a model, in its parts.
@@ -54,8 +42,8 @@ pub struct ToolCall<'t> {
     pub name: String,
     /// The id, in the formats that have one.
     pub id: Option<String>,
-    /// The verdict on the arguments, which admits no guess and no warning. `None` if there is no
-    /// tool of this name.
+    /// The verdict on the arguments, which admits no guess and no warning, and none after a call
+    /// that was refused. `None` if there is no tool of this name.
     pub arguments: Option<Parsed<'t>>,
 }
 
@@ -80,17 +68,18 @@ pub fn read_reply<'t>(
     options: ReplyOptions,
 ) -> Result<Reply<'t>, Limit> {
     let tools: Tools =
-        tools.iter().map(|(name, schema)| (name.to_string(), schema.0.clone())).collect();
+        tools.iter().map(|(name, schema)| Tool::new(name, schema.0.clone())).collect();
     let (bytes, string) =
         (text.as_bytes(), |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned());
     let reply = calls::read_reply(bytes, &tools, &options, stop != Stop::Complete)?;
-    let mut budget = Budget::default();
+    let (mut turn, mut budget) = (Gate::DEFAULT.turn(&tools), Budget::default());
     let mut judged = |call: &calls::Call| {
-        let schema = Some(tools.schema(&call.name)?);
-        let task = guarding(schema, Options::DEFAULT.allow, stop);
-        let report =
-            Pipeline::report_within(call.reading(bytes, schema), bytes, &task, &mut budget);
-        Some(Parsed { text: text.into(), report })
+        let (index, terms) = turn.admit(&call.name, b"", Source::Text(call));
+        let schema = index.map(|index| &*tools[index].schema);
+        let (reading, task) = (call.reading(bytes, schema), terms.task(schema, stop));
+        let report = Pipeline::report_within(reading, bytes, &task, &mut budget);
+        turn.record(report.verdict.cause.is_none(), Source::Text(call));
+        index.map(|_| Parsed { text: text.into(), report })
     };
     let calls = reply.calls.iter().map(|call| ToolCall {
         name: string(&call.name),

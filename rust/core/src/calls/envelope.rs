@@ -163,6 +163,15 @@ pub(super) fn read<U: Unit>(scene: &Scene<U>, draft: &mut Draft, brace: usize) -
 }
 
 fn arguments<U: Unit>(scene: &Scene<U>, draft: &mut Draft, at: usize) -> Ending {
+    // A tool's definition has its schema there.
+    let is_schema = || {
+        key_at(scene, scene.source.skip_whitespace(at + 1)).is_some_and(|(key, value)| {
+            is_word(scene.source, &key, "type") && scene.source.starts_with(value, b"\"object\"")
+        })
+    };
+    if !draft.is_marked && is_schema() {
+        draft.call.note(Kind::QuotedCall, at..at + 1);
+    }
     match scene.source.byte(at) {
         b'{' => json::arguments(scene, draft, at),
         b'"' => json::encoded(scene, draft, at..json::string_end(scene, at, &mut None)?),

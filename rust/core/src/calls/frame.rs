@@ -163,11 +163,12 @@ fn close(draft: &mut Draft, marker: &Marker) -> usize {
             has_inner | draft.nest.list.take().is_some() | std::mem::take(&mut draft.nest.is_fenced)
         }
         _ => {
-            let kind = if marker.role == Role::WrapperEnd && wrappers.is_empty() && !draft.has_closed {
-                Kind::MissingWrapper
-            } else {
-                Kind::StrayMarker
-            };
+            let kind =
+                if marker.role == Role::WrapperEnd && wrappers.is_empty() && !draft.has_closed {
+                    Kind::MissingWrapper
+                } else {
+                    Kind::StrayMarker
+                };
             draft.call.note(kind, marker.span.clone());
             draft.is_marked = true;
             return marker.span.end;

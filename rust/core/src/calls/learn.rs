@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::formats::Formats;
 use super::model::{Body, Format, Head, Padding};
 use super::stream::{ReplyOptions, read_reply};
-use super::tools::Tools;
+use super::tools::{Tool, Tools};
 use crate::fix::Grade;
 use crate::reply::marker::{Declared, Role};
 use crate::reply::spelling::{SIGNS, Spelling};
@@ -92,7 +92,7 @@ fn tape_of(json: &str) -> Tape {
 fn tools() -> Tools {
     let schema = Schema::compile(tape_of(PARAMETERS), Vec::new(), false).expect("a probe's schema");
     let schema = Arc::new(schema);
-    TOOLS.iter().map(|(name, _)| (name.to_string(), schema.clone())).collect()
+    TOOLS.iter().map(|(name, _)| Tool::new(name, schema.clone())).collect()
 }
 
 fn options(format: &Format) -> ReplyOptions {

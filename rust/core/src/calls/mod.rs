@@ -30,7 +30,7 @@ pub use formats::{Formats, UnknownFormat};
 pub use fragments::{Fragment, FragmentKind};
 pub use model::{Body, Call, Format, Head, Padding};
 pub use stream::{Reply, ReplyOptions, ReplyReader, read_reply};
-pub use tools::Tools;
+pub use tools::{Tool, Tools};
 
 pub use crate::reply::marker::{Declared, Role};
 pub use crate::reply::spelling::Spelling;

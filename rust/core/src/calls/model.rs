@@ -94,6 +94,8 @@ pub struct Call {
     pub id: Option<Vec<u8>>,
     /// The format that it is written in.
     pub format: Option<Arc<Format>>,
+    /// Whether the model may have been asked for null in place of each optional parameter.
+    pub omits_by_null: bool,
     /// The arguments. The span and the fixes cover the markup around them too.
     pub(super) reading: Reading,
     /// Where the arguments stand, if they are JSON. If that is valid, they are not in `reading`.

@@ -100,7 +100,7 @@ pub(super) fn note_remnant<U: Unit>(scene: &Scene<U>, draft: &mut Draft, value: 
     let is_own_name =
         |name: &&str| source.starts_with(last, name.as_bytes()) && last + name.len() == end;
     let mut remnant = (scene.marker_at(last).is_some_and(|it| it.span.end == end && is_piece(it))
-        || ["</parameter", "</param"].iter().any(|name| is_own_name(&name)))
+        || ["</parameter", "</param"].iter().any(is_own_name))
     .then_some(last..end);
     let first = scene.marker_after(value.start).filter(|marker| marker.role == Role::Joint);
     remnant = remnant.or(first.map(|marker| marker.span));

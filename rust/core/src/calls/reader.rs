@@ -131,7 +131,10 @@ impl Reader {
                 State::Data { depth, is_in_string } => self.data(source, depth, is_in_string),
                 State::Closers(at) => self.closers(source, tools, at),
                 State::Search => match self.divider.next(source, self.formats.own_markers()) {
-                    Ok(Some((landmark, span))) => Ok(self.visit(source, landmark, span)),
+                    Ok(Some((landmark, span))) => {
+                        self.visit(source, landmark, span);
+                        Ok(())
+                    }
                     Ok(None) => break Ok(()),
                     Err(halt) => Err(halt),
                 },
@@ -270,12 +273,12 @@ impl Reader {
             }
             Role::Field => {}
             role => {
+                self.cut(source, span.clone());
                 if role == Role::Unknown {
-                    self.doubt(Kind::UnknownToken, span.clone(), usize::MAX);
+                    self.doubt(Kind::UnknownToken, span, usize::MAX);
                 } else if ends_call_message(&marker) && self.calls.is_empty() {
-                    self.push_unreadable(Kind::UnreadableCall, span.clone(), Vec::new());
+                    self.push_unreadable(Kind::UnreadableCall, span, Vec::new());
                 }
-                self.cut(source, span);
             }
         }
     }
@@ -387,6 +390,7 @@ impl Reader {
 
     fn push_unreadable(&mut self, kind: Kind, span: Span, name: Vec<u8>) {
         let mut draft = Draft::default();
+        draft.is_marked = true;
         draft.close_all(span.start);
         draft.call.note(kind, span.clone());
         (draft.call.name, draft.call.reading.span) = (name, span);

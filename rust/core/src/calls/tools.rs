@@ -1,6 +1,7 @@
 //! The tools that a reply may call, and the way from a name as it is written to one of them.
 
 use std::borrow::Cow;
+use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::fix::Kind;
@@ -11,37 +12,77 @@ use crate::source::Source;
 /// Namespaces that models have learnt for tools in general. Any other may name another tool.
 pub(super) const NAMESPACES: [&str; 4] = ["functions", "function", "tools", "default_api"];
 
-/// The schema of each tool's arguments, by the tool's name.
+/// A tool that a model may call.
+#[derive(Debug, Clone)]
+pub struct Tool {
+    /// Its own name.
+    pub name: String,
+    /// The name under which it goes to an API that forbids that one.
+    pub alias: String,
+    /// The schema of its arguments.
+    pub schema: Arc<Schema>,
+    /// The one that gives raw values their types. It may know more, as that a decimal is a string.
+    pub of_raw_values: Arc<Schema>,
+}
+
+impl Tool {
+    /// One with a single name and a single schema.
+    pub fn new(name: &str, schema: Arc<Schema>) -> Self {
+        Self { name: name.into(), alias: name.into(), of_raw_values: schema.clone(), schema }
+    }
+}
+
+/// The tools of one request, in order.
 #[derive(Debug, Default)]
 pub struct Tools {
-    /// In the order of their names.
-    list: Vec<(String, Arc<Schema>)>,
+    tools: Vec<Tool>,
+    /// Every name and alias, sorted, with its tool's index.
+    list: Vec<(String, usize)>,
     /// A bit for each ASCII character that a name starts with, and the last for any other.
     initials: u128,
 }
 
-impl FromIterator<(String, Arc<Schema>)> for Tools {
-    fn from_iter<I: IntoIterator<Item = (String, Arc<Schema>)>>(tools: I) -> Self {
-        let mut list: Vec<_> = tools.into_iter().collect();
-        list.sort_by(|left, right| left.0.cmp(&right.0));
+impl FromIterator<Tool> for Tools {
+    fn from_iter<I: IntoIterator<Item = Tool>>(tools: I) -> Self {
+        let tools = Vec::from_iter(tools);
+        let names = tools
+            .iter()
+            .enumerate()
+            .flat_map(|(index, tool)| [&tool.name, &tool.alias].map(|name| (name.clone(), index)));
+        let mut list = Vec::from_iter(names);
+        list.sort();
+        list.dedup();
         let initials = list.iter().filter_map(|(name, _)| name.bytes().next());
-        Self { initials: initials.fold(0, |bits, initial| bits | 1 << initial.min(127)), list }
+        Self {
+            initials: initials.fold(0, |bits, initial| bits | 1 << initial.min(127)),
+            list,
+            tools,
+        }
+    }
+}
+
+impl Deref for Tools {
+    type Target = [Tool];
+
+    fn deref(&self) -> &[Tool] {
+        &self.tools
     }
 }
 
 impl Tools {
-    /// The schema of the tool with this name, which is in UTF-8.
+    /// [`Tool::of_raw_values`] of the tool with this name or alias, which is in UTF-8.
     pub fn schema(&self, name: &[u8]) -> Option<&Schema> {
-        self.find(name).map(|(_, schema)| &**schema)
+        self.index_of(name).map(|index| &*self.tools[index].of_raw_values)
     }
 
-    fn find(&self, name: &[u8]) -> Option<&(String, Arc<Schema>)> {
+    /// The index of the tool with this name or alias.
+    pub fn index_of(&self, name: &[u8]) -> Option<usize> {
+        self.find(name).map(|&(_, index)| index)
+    }
+
+    fn find(&self, name: &[u8]) -> Option<&(String, usize)> {
         let index = self.list.binary_search_by(|(known, _)| known.as_bytes().cmp(name)).ok()?;
         Some(&self.list[index])
-    }
-
-    pub(super) fn is_empty(&self) -> bool {
-        self.list.is_empty()
     }
 
     pub(super) fn has_initial(&self, byte: u8) -> bool {

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 
 use super::json::read_json;
 use super::model::{Call, Raw};
-use crate::fix::{Fix, Grade, Kind, Span};
+use crate::fix::{Fix, Grade, Kind, Kinds, Span};
 use crate::limits::LIMITS;
 use crate::reading::Reading;
 use crate::reply::marker::Declared;
 use crate::schema::{Child, Schema, Types};
 use crate::tape::{Container, Elements, Members, NodeId, Tape, Value, View};
 use crate::text::Unit;
+use crate::warnings;
 
 /// With more values than this that have two types, the schema is not tried on each combination.
 const MOST_OPEN_CHOICES: usize = 5;
@@ -38,6 +39,29 @@ impl Call {
         let mut reading = read_json(text, span, false).unwrap_or_default();
         reading.fixes.extend(self.reading.fixes.iter().copied());
         Cow::Owned(Reading { span: self.span(), ..reading })
+    }
+
+    /// [`Call::arguments`], unless they took a guess.
+    pub fn sure_arguments<U: Unit>(
+        &self,
+        text: &[U],
+        schema: Option<&Schema>,
+    ) -> Option<Cow<'_, Reading>> {
+        // Without a schema every raw number could be a string. The gate decides again, with one.
+        let undecided = if schema.is_none() { Kind::AmbiguousType.into() } else { Kinds::NONE };
+        let reading = self.arguments(text, schema);
+        ((reading.kinds() - undecided).grade() <= Grade::Normalized).then_some(reading)
+    }
+
+    /// Those, unless they have damage that plain data would no longer show.
+    pub fn plain_arguments<U: Unit>(
+        &self,
+        text: &[U],
+        schema: Option<&Schema>,
+    ) -> Option<Cow<'_, Reading>> {
+        self.sure_arguments(text, schema).filter(|reading| {
+            !warnings::find(text, reading).iter().any(|it| Kinds::DAMAGE.contains(it.kind))
+        })
     }
 
     /// [`Call::arguments`] as a report needs them, with the markup as a fix.
@@ -149,6 +173,10 @@ fn choose_all<'t, U: Unit>(
             let schema = schema.filter(|_| path.len() <= DEEPEST_TYPED);
             let types = schema.and_then(|schema| schema.types_at(&path));
             let types = types.filter(|types| !types.is_empty()).unwrap_or(Types::ANY);
+            let null = value.as_string().filter(|word| matches!(*word, b"null" | b"None"));
+            let is_omitted = call.omits_by_null
+                && schema.zip(null).is_some_and(|(schema, word)| schema.may_omit_at(&path, word));
+            let types = if is_omitted { types.with_null() } else { types };
             let span = call.reading.node_spans[node].clone();
             let choice = choose(text, span, value, raw, types, path.len());
             is_array = matches!(choice, Choice::Array);

@@ -349,8 +349,13 @@ impl Extractor {
             &mut self.budget,
         );
         let lead = source.skip_back(span.start, |byte| byte.is_ascii_whitespace());
+        let is_joined = source.byte_before(lead) == b',' && {
+            let before = source.skip_back(lead - 1, |byte| byte.is_ascii_whitespace());
+            b"}]".contains(&source.byte_before(before))
+        };
         let is_set_off = standing == Standing::InSentence
-            && layout::standing_after_lead(source, span.start) != Standing::InSentence;
+            && (is_joined
+                || layout::standing_after_lead(source, span.start) != Standing::InSentence);
         let in_backticks = (source.byte_before(span.start) == b'`').then_some(Language::Code);
         let language = self.divider.fence().or(in_backticks);
         let candidate = Candidate { claim, span: span.clone(), is_set_off, language, doubt };

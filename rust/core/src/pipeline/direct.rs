@@ -49,7 +49,11 @@ fn accept<U: Unit, S: Sink>(
     let converts = !task.options.coerce.is_empty();
     if task.stop != Stop::Complete
         || task.options.is_of_old_batch
-        || task.guard.is_some_and(|guard| guard.needs_object) && byte_at(text, 0) != b'{'
+        || task.guard.is_some_and(|guard| {
+            guard.needs_object && byte_at(text, 0) != b'{'
+                || guard.fix.is_some()
+                || guard.objection.is_some()
+        })
         || task.lowering.is_some_and(|lowering| lowering.wrapper().is_some())
         // For a type, a conversion may change a value that is valid.
         || converts && task.typed.is_some()
@@ -61,7 +65,7 @@ fn accept<U: Unit, S: Sink>(
         None => read(text, task, sink, leniency),
         Some(schema) => {
             let mut screen = schema.screen(sink)?;
-            screen.stops_at_stray_key = task.typed.is_some();
+            screen.stops_at_stray_key = task.typed.is_some() || task.guard.is_some();
             read(text, task, &mut screen, leniency)
         }
     }?;

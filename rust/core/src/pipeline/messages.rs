@@ -47,6 +47,10 @@ impl Rejection {
 impl Report {
     /// Why `text` was not accepted, if it was not.
     pub fn rejection<U: Unit>(&self, text: &[U]) -> Option<Rejection> {
+        if let Some(objection) = &self.objection {
+            let problem = objection.message.to_string();
+            return Some(Rejection { problem, kind: None, remedy: None, offset: 0 });
+        }
         let (end, mut kind) = (text.len(), None);
         let (problem, remedy, offset) = match self.verdict.cause? {
             Cause::Limit | Cause::Encoding => {
@@ -86,6 +90,7 @@ impl Report {
                 kind = Some(first.kind);
                 (problem, Some(self.remedy()), first.span().start)
             }
+            Cause::UnknownTool | Cause::HeldBack => return None,
             Cause::Schema => (self.violations.to_string(), None, self.span().start),
         };
         let remedy = remedy.filter(|remedy| !self.is_guarded || remedy.is_open_to_a_guard());
@@ -123,6 +128,9 @@ impl Report {
     /// What to tell the model that wrote `text`: the cause first, then every violation.
     pub fn feedback<U: Unit>(&self, text: &[U]) -> String {
         let Some(cause) = self.verdict.cause else { return String::new() };
+        if let Some(objection) = &self.objection {
+            return objection.message.to_string();
+        }
         let mut out = match cause {
             Cause::Limit | Cause::Encoding => {
                 let limit = self.limit().map(|limit| format!(": {limit}"));
@@ -150,7 +158,9 @@ impl Report {
                 )
             }
             Cause::RepairRefused => self.faults(text),
-            Cause::Schema => "The JSON does not match the schema:".into(),
+            Cause::Schema | Cause::UnknownTool | Cause::HeldBack => {
+                "The JSON does not match the schema:".into()
+            }
         };
         // What a cut left open is not the model's mistake.
         let cut = self.path_of_cut().filter(|_| cause != Cause::Schema);

@@ -18,7 +18,7 @@ pub(crate) use direct::accept_as_written;
 pub use direct::{LARGE_BYTES, accept_directly, accept_in_place};
 pub use elements::Element;
 pub use messages::Rejection;
-pub use options::{Cause, DropIn, Guard, Options, Task, Typed};
+pub use options::{Cause, DropIn, Guard, Objection, Options, Task, Typed};
 pub use report::Report;
 pub use stop::Stop;
 pub use verdict::Verdict;
@@ -106,7 +106,7 @@ impl Pipeline {
             return self.found.settle_located(text, task, &mut self.extractor.budget);
         }
         self.found.overrun = is_found.err();
-        Verdict::without_value(is_found.is_err(), task.stop)
+        Verdict::without_value(is_found.is_err(), task)
     }
 
     /// In a build with assertions, holds the verdict of a short cut to that of the full search.
@@ -131,7 +131,7 @@ impl Pipeline {
         }
         self.found.reading.clear();
         self.found.overrun = read.err();
-        Verdict::without_value(read.is_err(), task.stop)
+        Verdict::without_value(read.is_err(), task)
     }
 
     /// The limit that the text which was judged last has passed.

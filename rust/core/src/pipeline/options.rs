@@ -1,8 +1,10 @@
 //! What the caller asks for, and what a reading can be turned down for.
 
+use std::borrow::Cow;
+
 use super::Stop;
 use crate::fix::{Grade, Kind, Kinds};
-use crate::scan::{next_token, skip_whitespace};
+use crate::scan::next_token;
 use crate::schema::{Lowering, Schema};
 use crate::text::Unit;
 use crate::tolerant::{Latex, Partial};
@@ -48,10 +50,6 @@ impl Options {
         is_of_old_batch: false,
         takes_any_bracket: false,
     };
-
-    /// For the arguments of a call.
-    #[doc(hidden)]
-    pub const GUARD: Self = Self { allow: Kinds::NONE, ..Self::DEFAULT };
 
     /// What these options meant before 0.3.
     #[doc(hidden)]
@@ -108,6 +106,10 @@ pub enum Cause {
     RepairRefused,
     /// The value breaks the schema.
     Schema,
+    /// The call names no tool that there is.
+    UnknownTool,
+    /// The call follows one that was refused.
+    HeldBack,
 }
 
 impl Cause {
@@ -123,6 +125,8 @@ impl Cause {
             Self::NoJson => "no_json",
             Self::RepairRefused => "repair_refused",
             Self::Schema => "schema",
+            Self::UnknownTool => "unknown_tool",
+            Self::HeldBack => "held_back",
         }
     }
 }
@@ -143,7 +147,7 @@ pub struct Task<'s> {
     /// How the schema was reshaped for the provider that the text came from.
     pub lowering: Option<&'s Lowering>,
     /// Set when the text is the arguments of a call.
-    pub guard: Option<Guard>,
+    pub guard: Option<&'s Guard>,
     /// Set when the schema is a type.
     pub typed: Option<Typed<'s>>,
     /// Set when a text that `json.loads` takes must give that value.
@@ -185,11 +189,22 @@ impl Task<'_> {
         self.options.refused_among(kinds, grave)
     }
 
+    /// The gate's objection, if that is the cause in place of `own`. A limit or a stop says more,
+    /// and the faults of a call that is merely held back are for the model to hear of.
+    #[inline]
+    pub(super) fn objection(&self, own: Option<Cause>) -> Option<&Objection> {
+        self.guard?.objection.as_ref().filter(|objection| match own {
+            None => true,
+            Some(own) if objection.cause == Cause::HeldBack => own == Cause::HeldBack,
+            Some(own) => own != Cause::Limit && self.stop == Stop::Complete,
+        })
+    }
+
     /// The conversions that may be made. A type would make the lossless ones in silence.
     #[inline]
     pub(crate) fn conversions(&self) -> Kinds {
-        let is_unasked = self.typed.is_some() && self.guard.is_none();
-        self.options.coerce | if is_unasked { Kinds::LOSSLESS_COERCIONS } else { Kinds::NONE }
+        let of_type = if self.typed.is_some() { Kinds::LOSSLESS_COERCIONS } else { Kinds::NONE };
+        self.options.coerce | self.guard.map_or(of_type, |guard| guard.conversions)
     }
 
     /// Whether a text that is JSON is rather a string that the schema lists, as `2` is for `"2"`.
@@ -234,20 +249,29 @@ pub struct Typed<'s> {
     pub lenient: &'s Schema,
 }
 
-/// What the arguments of a call must meet, beyond the schema.
-#[derive(Debug, Clone, Copy, Default)]
+/// What the gate has found out about a call, and what its arguments must meet beyond the schema.
+#[derive(Debug, Clone, Default)]
 pub struct Guard {
     /// Whether they must be an object, whatever the schema allows.
     pub needs_object: bool,
+    /// The conversions that are made although the options do not ask for them.
+    pub conversions: Kinds,
+    /// A fix that the call took outside its arguments.
+    pub fix: Option<Kind>,
+    /// Why it does not run, whatever its arguments are.
+    pub objection: Option<Objection>,
 }
 
-impl Guard {
-    /// The most that a guard may be told to allow.
-    pub const MOST_ALLOWED: Kinds = Kinds::up_to(Grade::Normalized).with(Kinds::WARNINGS);
+/// A cause that does not lie in the text.
+#[derive(Debug, Clone)]
+pub struct Objection {
+    pub(super) cause: Cause,
+    /// For the model, and for the programmer.
+    pub(super) message: Cow<'static, str>,
+}
 
-    /// Whether `arguments` stands for `{}`. A call that was cut off after its name looks the same
-    /// as one without arguments, so only the stop can tell.
-    pub fn has_no_arguments<U: Unit>(arguments: &[U], stop: Stop) -> bool {
-        stop == Stop::Complete && skip_whitespace(arguments, 0) == arguments.len()
+impl Objection {
+    pub(crate) fn new(cause: Cause, message: impl Into<Cow<'static, str>>) -> Self {
+        Self { cause, message: message.into() }
     }
 }

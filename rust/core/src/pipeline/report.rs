@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::OnceLock;
 
-use super::{Cause, Found, Options, Overrun, Stop, Task, Verdict, is_one_value};
+use super::{Cause, Found, Objection, Options, Overrun, Stop, Task, Verdict, is_one_value};
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
@@ -36,6 +36,8 @@ pub struct Report {
     pub(super) labels: Option<String>,
     /// Whether the text was held to a guard, which takes few options.
     pub(super) is_guarded: bool,
+    /// The gate's, if that is the cause.
+    pub(super) objection: Option<Objection>,
     pub(super) integer_digits: usize,
     pub(super) unfinished_part: Option<&'static str>,
     locator: OnceLock<Locator>,
@@ -88,6 +90,7 @@ impl Report {
             labels: None,
             integer_digits: task.integer_digits,
             is_guarded: task.guard.is_some(),
+            objection: task.objection(verdict.cause).filter(|_| is_explained).cloned(),
             unfinished_part: None,
             locator,
         }
@@ -98,7 +101,7 @@ impl Report {
         overrun: Option<Overrun>,
         unfinished_part: Option<&'static str>,
     ) -> Self {
-        let verdict = Verdict::without_value(overrun.is_some(), task.stop);
+        let verdict = Verdict::without_value(overrun.is_some(), task);
         let found = Found { overrun, ..Found::default() };
         Self {
             unfinished_part,
@@ -132,6 +135,7 @@ impl Report {
     pub fn is_plain_syntax_error<U: Unit>(&self, text: &[U]) -> bool {
         self.options.allow.is_empty()
             && self.stop == Stop::Complete
+            && self.objection.is_none()
             && !self.verdict.kinds.contains(Kind::Sibling)
             && is_one_value(text, &mut Discard, &mut Strict) == Ok(false)
     }

@@ -30,8 +30,10 @@ pub struct Verdict {
 
 impl Verdict {
     /// For a text that gave no value, perhaps because it passed a limit.
-    pub(super) fn without_value(passed_limit: bool, stop: Stop) -> Self {
-        let cause = if passed_limit { Cause::Limit } else { stop.cause().unwrap_or(Cause::NoJson) };
+    pub(super) fn without_value(passed_limit: bool, task: &Task) -> Self {
+        let own = task.stop.cause().unwrap_or(Cause::NoJson);
+        let own = if passed_limit { Cause::Limit } else { own };
+        let cause = task.objection(Some(own)).map_or(own, |objection| objection.cause);
         Self { grade: None, kinds: Kinds::NONE, cause: Some(cause) }
     }
 
@@ -113,6 +115,10 @@ impl Found {
             self.warnings.push(Fix::new(Kind::SchemaEcho, self.reading.span.clone(), 0));
             kinds |= Kind::SchemaEcho;
         }
+        if let Some(kind) = task.guard.and_then(|guard| guard.fix) {
+            self.reading.fixes.push(Fix::new(kind, 0..0, 0));
+            kinds |= kind;
+        }
         if task.stop == Stop::Truncated && !kinds.contains(Kind::Truncated) {
             self.cut_by_stop(text_len, task.options.partial);
             kinds |= Kind::Truncated;
@@ -128,7 +134,7 @@ impl Found {
         if self.value().is_some_and(|value| has_longer_integer(value.tape(), task.integer_digits)) {
             self.clear();
             self.overrun = Some(Overrun { limit: Limit::IntegerDigits, offset });
-            return Verdict::without_value(true, task.stop);
+            return Verdict::without_value(true, task);
         }
         for change in self.coerced.iter().flat_map(|coerced| &coerced.changes) {
             kinds |= change.kind;
@@ -145,6 +151,7 @@ impl Found {
         } else {
             (!is_valid || self.lacks_object(task)).then_some(Cause::Schema)
         };
+        let cause = task.objection(cause).map(|objection| objection.cause).or(cause);
         let grade = if task.options.is_of_old_batch { former_grade(kinds) } else { kinds.grade() };
         Verdict { grade: Some(grade), kinds, cause }
     }
@@ -170,13 +177,19 @@ impl Found {
         if let Some(typed) = task.typed {
             return self.meet_type(schema, typed, task, budget);
         }
-        if task.validates && schema.is_valid_within(value, budget)? {
+        // A tool would run with its defaults in place of what a stray key holds.
+        let is_valid = |value: Value<'_>, budget: &mut Budget| {
+            Ok(schema.is_valid_within(value, budget)?
+                && (task.guard.is_none() || schema.stray_keys(value, false, budget)?.is_empty()))
+        };
+        if task.validates && is_valid(value, budget)? {
             return Ok(true);
         }
-        self.convert(schema, task.options.coerce, !task.validates, budget)?;
+        let loses_keys = !task.validates || task.guard.is_some();
+        self.convert(schema, task.conversions(), loses_keys, budget)?;
         match &self.coerced {
             _ if !task.validates => Ok(true),
-            Some(coerced) => schema.is_valid_within(coerced.tape.root(), budget),
+            Some(coerced) => is_valid(coerced.tape.root(), budget),
             None => Ok(false),
         }
     }
@@ -194,7 +207,7 @@ impl Found {
         let is_plain = |found: &Self, budget: &mut Budget| {
             let Some(value) = found.value() else { return Ok(true) };
             Ok(typed.as_written.is_valid_within(value, budget)?
-                && typed.as_written.stray_keys(value, budget)?.is_empty())
+                && typed.as_written.stray_keys(value, true, budget)?.is_empty())
         };
         if !task.options.coerce.is_empty() {
             self.convert(schema, task.conversions(), true, budget)?;
@@ -227,10 +240,10 @@ impl Found {
     /// Without `type`, a schema would let arguments that were encoded twice pass as a string.
     #[inline]
     fn lacks_object(&self, task: &Task) -> bool {
-        let tape = &self.reading.tape;
+        let is_object = |value: Value<'_>| matches!(value.view(), View::Object(_));
         task.guard.is_some_and(|guard| guard.needs_object)
-            && !tape.is_empty()
-            && !matches!(tape.root().view(), View::Object(_))
+            && self.value().is_some_and(|value| !is_object(value))
+            && !is_object(self.reading.tape.root())
     }
 
     /// How the value breaks the task's schema, and its guard. `is_cause` says that it was refused
@@ -258,7 +271,9 @@ impl Found {
                 }
             }
             listed.dedup_by(|one, other| one.path == other.path && one.message == other.message);
-            listed.extend(as_written.stray_keys(value, budget)?);
+            listed.extend(as_written.stray_keys(value, true, budget)?);
+        } else if task.guard.is_some() && task.validates {
+            listed.extend(schema.stray_keys(value, false, budget)?);
         }
         if listed.is_empty() && self.lacks_object(task) {
             listed.push(Violation {

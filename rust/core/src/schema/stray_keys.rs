@@ -16,10 +16,12 @@ use crate::tape::{Tape, Value, View};
 
 impl Schema {
     /// In the objects whose schema names keys and is silent about others: each key that nearly
-    /// matches an absent one or wraps some, and each object with none of the named keys.
+    /// matches an absent one or wraps some, and each object with none of the named keys. Unless
+    /// `others_are_lost`, only the root is held to that, since one inside may be a map.
     pub fn stray_keys(
         &self,
         root: Value<'_>,
+        others_are_lost: bool,
         budget: &mut Budget,
     ) -> Result<Vec<Violation>, Limit> {
         run::evaluate(self, root, budget, |run| {
@@ -38,14 +40,15 @@ impl Schema {
                     View::Object(all) => {
                         let members = members::distinct(all);
                         let nodes = Vec::from_iter(indexes.iter().map(|&index| run.node(index)));
-                        found.extend(faults(run, &nodes, &members).into_iter().map(|message| {
-                            Violation {
+                        let needs_named = others_are_lost || value.id() == root.id();
+                        found.extend(faults(run, &nodes, &members, needs_named).into_iter().map(
+                            |message| Violation {
                                 path: path.clone(),
                                 keyword: "additionalProperties".into(),
                                 schema_path: nodes[0].path(&self.documents).clone(),
                                 message,
-                            }
-                        }));
+                            },
+                        ));
                         let nested = members.into_iter().filter(|(_, it)| has_children(*it));
                         nested.map(|(key, it)| (Step::Key(key.into()), it)).collect()
                     }
@@ -85,7 +88,12 @@ fn applying(run: &mut Run<'_>, mut pending: Vec<NodeIndex>, value: Value<'_>) ->
     all
 }
 
-fn faults(run: &mut Run<'_>, nodes: &[&Node], members: &[Member<'_>]) -> Vec<String> {
+fn faults(
+    run: &mut Run<'_>,
+    nodes: &[&Node],
+    members: &[Member<'_>],
+    needs_named: bool,
+) -> Vec<String> {
     let rules = Vec::from_iter(nodes.iter().filter_map(|node| node.object.as_deref()));
     let is_named = |key: &[u8]| rules.iter().any(|rules| rules.names.find(key).is_some());
     let strays = Vec::from_iter(members.iter().filter(|(key, _)| !is_named(key)));
@@ -117,6 +125,12 @@ fn faults(run: &mut Run<'_>, nodes: &[&Node], members: &[Member<'_>]) -> Vec<Str
         let mut tape = Tape::default();
         strict::parse(json, &mut tape).is_ok() && wraps(tape.root())
     };
+    // A server's parser makes such a key of `<parameter=limit=5>` or `limit: 5`.
+    let has_swallowed = |key: &[u8]| {
+        let name = key.iter().position(|byte| b":=".contains(byte)).map(|end| &key[..end]);
+        key.iter().any(|byte| b"<>\"\n".contains(byte))
+            || name.is_some_and(|name| is_named(name.trim_ascii()))
+    };
     let fault = |&&(key, value): &&Member<'_>| {
         // A short word that differs in its first letter is another word, as `page` is to `age`.
         let is_near = |name: &&[u8]| {
@@ -129,13 +143,14 @@ fn faults(run: &mut Run<'_>, nodes: &[&Node], members: &[Member<'_>]) -> Vec<Str
             None if wraps(value) || value.as_string().is_some_and(wraps_encoded) => {
                 "write the properties inside it in its place".into()
             }
+            None if has_swallowed(key) => "it has run on into a value or into markup".into(),
             None => return None,
         };
         Some(format!("{} is not an allowed property; {advice}", quoted(key)))
     };
     let affordable = strays.iter().take_while(|_| run.spend(absent.len()));
     let mut found = Vec::from_iter(affordable.filter_map(fault).take(LIMITS.violations));
-    if found.is_empty() && strays.len() == members.len() && !absent.is_empty() {
+    if needs_named && found.is_empty() && strays.len() == members.len() && !absent.is_empty() {
         let wanted = wording::shown_list(absent.iter().map(|name| quoted(name)));
         found.push(format!(
             "{} is not an allowed property; the properties are {wanted}",

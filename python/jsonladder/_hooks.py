@@ -1,0 +1,27 @@
+"""What the extension needs of this package. Each is imported when it is first asked for."""
+
+from jsonladder import _errors
+from jsonladder._native import _set_hooks
+
+_MODULES = {
+    "CheckedCall": "_agents.toolbox",
+    "Reply": "_agents.reply",
+    "ToolCall": "_agents.reply",
+    "UnreadableArguments": "_agents.reply",
+    "for_prefixes": "_lowering.restore",
+    "lowering_for": "_lowering.restore",
+    "model_of": "_types",
+    "of_result": "_reading.records",
+    "strict_copy": "_reading.records",
+}
+
+
+class _Hooks(dict[str, object]):
+    def __missing__(self, name: str) -> object:
+        from importlib import import_module
+
+        hook = self[name] = getattr(import_module(f"jsonladder.{_MODULES[name]}"), name)
+        return hook
+
+
+_set_hooks(_Hooks(vars(_errors)))
