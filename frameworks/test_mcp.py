@@ -1,10 +1,14 @@
 """A real MCP server's tools, through a Toolbox and the official SDKs."""
 
+import ast
 import asyncio
+import re
+from pathlib import Path
 
 import pytest
 from anthropic import AsyncAnthropic
-from mcp import ClientSession, StdioServerParameters, stdio_client
+from mcp import Client, ClientSession, StdioServerParameters, stdio_client, types
+from mcp.server import Server
 from openai import AsyncOpenAI
 
 import jsonladder as jl
@@ -48,3 +52,22 @@ def test_an_agent_loop(server, tmp_path, adapter):
         answers = server.requests[1]["messages"][-1]["content"]
         assert [bool(answer.get("is_error")) for answer in answers] == [False, True, True]
     server.assert_history_is_valid()
+
+
+def test_the_manual_offers_every_page_of_the_models_tools():
+    manual = (Path(__file__).parents[1] / "docs" / "agents.md").read_text(encoding="utf-8")
+    source = re.search(r"needs an MCP session -->\n```python\n(.*?)```", manual, re.DOTALL)[1]
+    code = compile(source, "agents.md", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT)
+
+    async def list_tools(context, params):
+        page = int((params and params.cursor) or 0)
+        meta = {"ui": {"visibility": ["app"]}} if page == 1 else None
+        tool = types.Tool(name=f"tool{page}", input_schema={"type": "object"}, _meta=meta)
+        return types.ListToolsResult(tools=[tool], next_cursor=str(page + 1) if page < 2 else None)
+
+    async def offered():
+        async with Client(Server("paged", on_list_tools=list_tools)) as client:
+            await eval(code, names := {"jl": jl, "session": client.session})
+        return list(names["toolbox"].schemas)
+
+    assert asyncio.run(offered()) == ["tool0", "tool2"]

@@ -198,7 +198,7 @@ def test_unknown_events_are_passed_over(api):
 def test_fragments_spell_the_text_and_each_call(api):
     accumulator, seen = api.adapter.Accumulator(), {}
     for event in api.events(TURN):
-        for fragment in accumulator.feed(event):
+        for fragment in (f for f in accumulator.feed(event) if f.kind != "reasoning"):
             key = fragment.call, fragment.name
             seen[key] = seen.get(key, "") + fragment.text
     expected = {(n, name): text for n, (name, text) in enumerate(TURN.calls)}

@@ -355,6 +355,23 @@ def test_the_manuals_endpoint_keeps_concurrent_requests_apart():
         assert result["cause"] == ("truncated" if question.endswith("7") else None)
 
 
+@pytest.mark.parametrize(
+    ("answer", "cause"),
+    [('{"query": "tea"}', None), ('{"query": 5, "limit": 1}', "schema"), ("", "no_json")],
+)
+def test_the_manuals_endpoint_sends_no_reasoning_and_names_the_cause(answer, cause):
+    manual = {}
+    for code in examples(ROOT / "docs" / "providers.md"):
+        exec(code, manual)
+    server = Server(CHAT, Turn(f'<think>A secret: {{"query": "secret"}}</think>{answer}'))
+    transport = httpx2.ASGITransport(manual["create_app"](server.client(is_async=True)))
+    web = httpx2.AsyncClient(transport=transport, base_url=NOWHERE)
+    sent = asyncio.run(web.get("/search", params={"question": "Tea?"})).text
+    assert "secret" not in sent
+    verdict = json.loads(sent.rpartition("data: ")[2])
+    assert (verdict["ok"], verdict["cause"]) == (cause is None, cause)
+
+
 def test_a_server_without_finish_reasons_can_be_streamed():
     events = [chunk({"content": TEXT})]
     for settings in ({}, {"assume_complete": True}):

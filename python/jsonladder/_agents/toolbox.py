@@ -16,6 +16,7 @@ from jsonladder._agents.tools import (
     aliases_of,
     as_definition,
     declarations_in,
+    is_for_model,
     named_tool,
     tool_from,
 )
@@ -220,7 +221,7 @@ class Toolbox:
                 yield from self._in_namespace(definition["name"], description, members)
             elif (declarations := declarations_in(definition)) is not None:
                 yield from map(named_tool, declarations)
-            else:
+            elif is_for_model(definition):
                 yield named_tool(entry)
 
     def _in_namespace(

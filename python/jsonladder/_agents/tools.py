@@ -111,6 +111,14 @@ def declarations_in(definition: Mapping[str, Any]) -> Any:
     return definition.get("functionDeclarations", definition.get("function_declarations"))
 
 
+def is_for_model(definition: Mapping[str, Any]) -> bool:
+    """MCP Apps lets a server keep a tool for its own user interface."""
+    match definition.get("_meta", definition.get("meta")):
+        case {"ui": {"visibility": [*audiences]}}:
+            return "model" in audiences
+    return True
+
+
 def _is_function(source: Any) -> bool:
     is_type = isinstance(source, type) or type(source).__module__ in ("typing", "typing_extensions")
     return callable(source) and not is_type and get_origin(source) is None

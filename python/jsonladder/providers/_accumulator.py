@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
+from itertools import starmap
 from typing import Any, ClassVar, SupportsIndex
 
 from jsonladder._agents.recovery import is_undivided
 from jsonladder._agents.reply import Fragment as Fragment
-from jsonladder._agents.reply import Reply
+from jsonladder._agents.reply import Reply, ToolCall
 from jsonladder._agents.reply_reader import ReplyReader
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Stream
@@ -60,6 +61,7 @@ class Accumulator(ABC):
         self._text_reader = None if tools is None else ReplyReader(tools)
         self._may_start_in_reasoning = thinking
         self._recovered: dict[int, int] = {}
+        self._recovered_ids: dict[tuple[int, str], str | None] = {}
         self._calls = 0
         self._fragments: list[Fragment] = []
         self._shown: dict[int | None, list[str]] = {}
@@ -136,6 +138,7 @@ class Accumulator(ABC):
             tools=self._tools,
             thinking=self._thinking,
         )
+        reply = replace(reply, tool_calls=[*starmap(self._identified, enumerate(reply.tool_calls))])
         if self._failure is not None:
             return with_failure(reply, self._failure)
         if not self.ended and reply.stop != "refused" and not self._is_assumed_whole(reply):
@@ -143,6 +146,13 @@ class Accumulator(ABC):
         if reply.stop == "complete" and self.has_open_call():
             return replace(reply, stop="truncated", reason="a tool call was left unfinished")
         return reply
+
+    def _identified(self, position: int, call: ToolCall) -> ToolCall:
+        """A recovered call keeps its first id, which is random where responses have none."""
+        if call.source is None:
+            return call
+        key = position, call.source.text
+        return replace(call, id=self._recovered_ids.setdefault(key, call.id))
 
     def _is_assumed_whole(self, reply: Reply) -> bool:
         if not self._assume_complete or not self._has_own_event:
@@ -208,16 +218,27 @@ class Accumulator(ABC):
         name = block.start.get("name") if block and call is not None else None
         self._hand_over(Fragment(as_text(text), call, name))
 
+    def show_reasoning(self, text: str) -> None:
+        """Hand the caller a Fragment of reasoning. No `stream` follows it."""
+        if text:
+            self._fragments.append(Fragment(text, is_reasoning=True))
+
     def _show_recovered(self, fragments: list[Fragment]) -> None:
-        """Calls in the text are numbered among the others. Reasoning is not shown."""
+        """Calls in the text are numbered among the others."""
         for fragment in fragments:
             if fragment.call is not None:
                 if fragment.call not in self._recovered:
                     self._recovered[fragment.call] = self._calls
                     self._calls += 1
                 self._hand_over(replace(fragment, call=self._recovered[fragment.call]))
-            elif not fragment.is_reasoning:
+            elif fragment.is_reasoning:
+                self.show_reasoning(fragment.text)
+            else:
                 self._hand_over(fragment)
+
+    def _has_added(self) -> bool:
+        """Whether this event has added text or arguments, which no earlier ending covers."""
+        return any(not fragment.is_reasoning for fragment in self._fragments)
 
     def _hand_over(self, fragment: Fragment) -> None:
         call = fragment.call

@@ -64,6 +64,7 @@ class MessageAccumulator(Accumulator):
                 is_call = start.get("type") == "tool_use"
                 block = self.begin(optional(event, "index", int), start, is_call=is_call)
                 self.show(start.get("input") if is_call else start.get("text"), block)
+                self.show_reasoning(string(start, "thinking"))
                 self.ended = False
                 if start.get("type") == "fallback":  # The calls before it are withdrawn.
                     for earlier in self.blocks.values():
@@ -90,6 +91,8 @@ class MessageAccumulator(Accumulator):
             block = self.continued(index, needs_start=key != "text")
             is_shown = key == "text" or block.call is not None
             self.extend(block, key, string(delta, source), show=is_shown)
+            if key == "thinking":
+                self.show_reasoning(string(delta, source))
             if "encrypted_content" in delta:
                 block.start["encrypted_content"] = delta["encrypted_content"]
 
@@ -106,7 +109,7 @@ def _content_block(block: Block) -> Json:
         built[key] = as_text(built.get(key) or "") + block.text(key)
     if block.call is not None or "input" in block.pieces:
         # Some servers send the whole input at the start. Otherwise it is only a placeholder.
-        built["input"] = block.text("input") or built.get("input") or ""
+        built["input"] = block.text("input") or built.get("input") or ("" if block.is_open else {})
     return built
 
 

@@ -95,6 +95,7 @@ class ConverseAccumulator(Accumulator):
         reasoning = child(delta, "reasoningContent")
         for key in reasoning:
             self.extend(block, f"reasoning.{key}", string(reasoning, key))
+        self.show_reasoning(string(reasoning, "text"))
         if results := children(delta, "toolResult"):
             block.start["results"] = block.start.get("results", []) + results
 
@@ -105,7 +106,7 @@ class ConverseAccumulator(Accumulator):
 
 def _block(block: Block) -> Json | None:
     if use := child(block.start, "toolUse"):
-        return {"toolUse": use | {"input": block.text("input")}}
+        return {"toolUse": use | {"input": block.text("input") or ("" if block.is_open else {})}}
     if result := child(block.start, "toolResult"):
         return {"toolResult": result | {"content": block.start.get("results", [])}}
     if redacted := block.pieces.get("reasoning.redactedContent"):
@@ -151,6 +152,7 @@ class Bedrock(Adapter):
     title = "Bedrock Converse"
     takes_any_id = False
     dialect = dialect_of("bedrock")
+    auto_limits = dialect_of("anthropic").limits
     token_settings = ("inferenceConfig.maxTokens", "max_tokens")
 
     def is_response(self, data: Json) -> bool:
@@ -183,10 +185,8 @@ class Bedrock(Adapter):
         )
 
     def write_turn(self, response: Json) -> list[Json]:
-        blocks = _content(response)
-        # The API rejects blank text, and a turn that ends in reasoning.
-        content = [_sendable(b) for b in blocks if "text" not in b or string(b, "text").strip()]
-        while content and "reasoningContent" in content[-1]:
+        content = [_sendable(block) for block in _content(response) if not _is_rejected(block)]
+        while content and "reasoningContent" in content[-1]:  # No turn may end in it.
             content.pop()
         return [{"role": "assistant", "content": content}] if content else []
 
@@ -216,7 +216,8 @@ class Bedrock(Adapter):
     def write_result(self, call: ToolCall, content: ToolContent) -> Json:
         blocks = list(map(_part, content.parts_for(_IMAGE_TYPES))) or [{"text": "(no output)"}]
         listed = content.data if isinstance(content.data, list) else [content.data]
-        if all(map(_is_own, listed)) and any(map(_media_of, listed)):
+        # An object by itself, with one key such as "text", is rather a record.
+        if listed and all(map(_is_own, listed)) and (listed is content.data or _media_of(*listed)):
             blocks = list(map(_sendable, listed))
         result = {"toolUseId": call.id, "content": blocks}
         return {"toolResult": result | ({"status": "error"} if content.is_error else {})}
@@ -318,9 +319,19 @@ def _part(part: Any) -> Any:
 
 def _is_own(block: Any) -> bool:
     """Whether `block` is written as the API has the content of a tool's result."""
-    return isinstance(block, dict) and (
-        list(block) in (["text"], ["json"]) or bool(_media_of(block))
-    )
+    match block:
+        case {"text": str(text), **rest}:
+            return bool(text.strip()) and not rest
+        case {"json": dict(), **rest} | {"searchResult": {"content": list()}, **rest}:
+            return not rest
+    return isinstance(block, dict) and bool(_media_of(block))
+
+
+def _is_rejected(block: Json) -> bool:
+    """The API rejects blank text. Claude and DeepSeek R1 reject reasoning with no signature."""
+    if "reasoningText" in child(block, "reasoningContent"):
+        return not string(_reasoning(block), "signature")
+    return "text" in block and not string(block, "text").strip()
 
 
 def _media_of(block: Json) -> str | None:

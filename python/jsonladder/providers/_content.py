@@ -100,7 +100,7 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
     try:
-        data = json_data(output)
+        data = json_data(_without_extensions(output))
     except RecursionError:
         raise ValueError("the tool's output holds itself, or is nested too deeply") from None
     blocks, structured = None, None
@@ -123,6 +123,28 @@ def content_of(output: Any, *, is_error: bool = False) -> ToolContent:
     elif not any(isinstance(part, str) for part in parts):
         parts = (_spelled(structured), *parts)
     return ToolContent(structured, parts, is_error)
+
+
+def _without_extensions(output: Any) -> Any:
+    """An MCP result without the keys that the protocol lacks, such as FastMCP's `data`.
+
+    Anything else stays whole. With other keys, text blocks alone may be the content of a record.
+    """
+    is_record = dataclasses.is_dataclass(output) or hasattr(output, "model_dump")
+    if is_record and not isinstance(output, type | Enum):
+        output = _fields_of(output)
+    if not isinstance(output, dict) or not isinstance(output.get("content"), list):
+        return output
+    result = _as_on_the_wire(output)
+    if result.keys() <= _MCP_RESULT_KEYS:
+        return output
+    blocks = list(map(_as_on_the_wire, json_data(result["content"])))
+    if are_blocks(blocks, _MCP_BLOCKS):
+        has_media = any(isinstance(_mcp_part(block), Media) for block in blocks)
+        is_result = has_media or "isError" in result or "structuredContent" in result
+    else:
+        is_result = not blocks and "structuredContent" in result
+    return {k: v for k, v in result.items() if k in _MCP_RESULT_KEYS} if is_result else output
 
 
 def _as_on_the_wire(part: Any) -> Any:

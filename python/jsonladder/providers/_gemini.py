@@ -77,7 +77,7 @@ class ContentAccumulator(Accumulator):
             else:
                 self._take_other(part)
         candidate = _candidate(event)
-        if self._fragments:
+        if self._has_added():
             self.ended = False
         if reason := string(candidate, "finishReason"):
             earlier = self.adapter.stop_of(self._ending.get("finishReason", "STOP"))
@@ -98,6 +98,8 @@ class ContentAccumulator(Accumulator):
             block = self.begin(len(self.blocks), rest)
         if "text" in part:
             self.extend(block, "text", text, show=not part.get("thought"))
+        if part.get("thought"):
+            self.show_reasoning(text)
 
     def _take_call(self, part: Json, call: Json) -> None:
         name = string(call, "name")

@@ -58,6 +58,8 @@ class InteractionAccumulator(Accumulator):
                     self.show(
                         start.get("arguments") or joined_text(children(start, "content")), block
                     )
+                elif start.get("type") == "thought":
+                    self.show_reasoning(joined_text(children(start, "summary")))
             case "step.delta":
                 self._take_delta(optional(event, "index", int), child(event, "delta"))
             case "step.stop":
@@ -76,6 +78,7 @@ class InteractionAccumulator(Accumulator):
             self.extend(self.continued(index), "signature", string(delta, "signature"))
         elif kind == "thought_summary":
             _append(self.continued(index).start, "summary", [child(delta, "content")])
+            self.show_reasoning(joined_text([child(delta, "content")]))
         elif kind in _MEDIA:
             block = self.continued(index, needs_start=False)
             _append(block.start, "content", [*_streamed_text(block), delta])
@@ -118,7 +121,8 @@ def _step(block: Block) -> Json:
     if "signature" in block.pieces:
         step["signature"] = block.text("signature")
     if block.call is not None:
-        step["arguments"] = block.text("arguments") or step.get("arguments") or ""
+        unwritten = "" if block.is_open else {}
+        step["arguments"] = block.text("arguments") or step.get("arguments") or unwritten
     elif arguments := whole_object(block.text("arguments")):
         step["arguments"] = arguments
     return step

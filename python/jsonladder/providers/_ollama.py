@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64decode
 from typing import Any
 
 from jsonladder.providers.base import (
@@ -31,6 +32,11 @@ _IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp")
 # All that the Python client passes on of a parameter's schema.
 _PARAMETER_KEYWORDS = ("type", "items", "description", "enum")
 _BAD_CALL = re.compile(r"error parsing tool call: raw='(.*)', err=(.*)", re.DOTALL)
+# For Qwen and GLM the server passes on what Go's XML or JSON decoder said, without the call.
+_UNQUOTED_BAD_CALL = re.compile(
+    "XML syntax error|expected element type|failed to parse (XML|JSON)|empty function name"
+    "|invalid character '|unexpected end of JSON input|json: cannot unmarshal|EOF$"
+)
 
 
 def _message(response: Json) -> Json:
@@ -51,8 +57,9 @@ class OllamaAccumulator(Accumulator):
         if self.ended:
             self.fail("a second message began; use one Accumulator for each response")
         message = _message(event)
-        self.extend(self._text, "content", string(message, "content"), show=True)
         self.extend(self._text, "thinking", string(message, "thinking"))
+        self.show_reasoning(string(message, "thinking"))
+        self.extend(self._text, "content", string(message, "content"), show=True)
         for entry in children(message, "tool_calls"):  # A call comes whole.
             key, function = len(self.blocks), child(entry, "function")
             block = self.begin(key, {"name": function.get("name"), "entry": entry}, is_call=True)
@@ -101,14 +108,20 @@ class Ollama(Adapter):
         )
 
     def read_error(self, error: Any) -> Reply:
-        """The server answers a call that it cannot parse with an error that quotes the call."""
+        """The server answers a call that it cannot parse with an error, which may quote it."""
         failure = super().read_error(getattr(error, "error", error))
         if bad := _BAD_CALL.match(failure.reason or ""):
             return Reply(bad[1], stop="failed", reason=failure.reason, objection=bad[2])
+        is_about_request = getattr(error, "status_code", None) in range(400, 500)
+        if _UNQUOTED_BAD_CALL.match(failure.reason or "") and not is_about_request:
+            objection = f"its tool call could not be parsed: {failure.reason}"
+            return Reply(stop="failed", reason=failure.reason, objection=objection)
         return failure
 
     def write_turn(self, response: Json) -> list[Json]:
         message = {key: value for key, value in _message(response).items() if value}
+        if images := optional(message, "images", list):
+            message["images"] = list(filter(None, map(_image, images)))
         for entry in children(message, "tool_calls"):
             function = child(entry, "function")
             entry["function"] = function | {"arguments": echoed_object(function.get("arguments"))}
@@ -152,9 +165,18 @@ def _flat(parts: list[Any]) -> Json:
     """A message has one text, and its images beside it."""
     if strays := [part for part in parts if not isinstance(part, str | Media)]:
         raise ValueError(f"Ollama takes text and images in data: URLs, not {strays[0]!r:.80}")
+    parts = [p if isinstance(p, str) else _image(p.data) or p.note for p in parts]
     text = {"content": "\n".join(part for part in parts if isinstance(part, str))}
-    images = [part.data for part in parts if isinstance(part, Media)]
+    images = [part for part in parts if isinstance(part, bytes)]
     return text | ({"images": images} if images else {})
+
+
+def _image(data: Any) -> bytes | None:
+    """Bytes, because the client takes a string for the path of a file to send."""
+    try:
+        return b64decode("".join(str(data).split()), altchars="-_", validate=True)
+    except ValueError:
+        return None
 
 
 def _parameters(schema: Json) -> Json:

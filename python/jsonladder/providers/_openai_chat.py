@@ -37,6 +37,10 @@ from jsonladder.providers._wire import (
 _NOT_SENT_BACK = ("channel", "executed_tools", "index", "logprobs", "metadata", "token_ids")
 # For a turn that is wholly empty: some servers reject one, and others the lack of a turn.
 _EMPTY_TURN = "(no reply)"
+_REASONING_FIELDS: dict[str, type[str | list[Any]]] = {
+    **dict.fromkeys(("reasoning", "reasoning_content", "reasoning_text"), str),
+    **dict.fromkeys(("reasoning_details", "thinking_blocks", "content"), list),
+}
 
 
 def _content(message: Json) -> str:
@@ -47,12 +51,14 @@ def _content(message: Json) -> str:
 
 def _reasoning(message: Json) -> str:
     """Servers that have several of these fields put the same text in each."""
-    for key in ("reasoning", "reasoning_content", "reasoning_text"):
-        if isinstance(message.get(key), str) and message[key]:
-            return string(message, key)
-    keys = ("reasoning_details", "thinking_blocks", "content")
-    lists = (message[key] for key in keys if isinstance(message.get(key), list))
-    return next(filter(None, ("".join(map(_thought, items)) for items in lists)), "")
+    return next(filter(None, (_reasoning_in(message, key) for key in _REASONING_FIELDS)), "")
+
+
+def _reasoning_in(message: Json, key: str) -> str:
+    value = message.get(key)
+    if isinstance(value, _REASONING_FIELDS[key]):
+        return value if isinstance(value, str) else "".join(map(_thought, value))
+    return ""
 
 
 def _thought(item: Any) -> str:
@@ -134,6 +140,8 @@ class ChatAccumulator(Accumulator):
         self._by_id: dict[tuple[int | None, str], Block] = {}
         self._possible_repeats: set[int | None] = set()
         self._legacy = False
+        self._reasoning_field: str | None = None
+        self._unsigned: list[str] = []
 
     def take(self, event: Json) -> None:
         event = _chunk(event)
@@ -151,16 +159,32 @@ class ChatAccumulator(Accumulator):
         if not calls and (call := _legacy_call(delta)):
             self._legacy, calls = True, [{"function": call}]
         known_calls = self._calls
+        self._take_reasoning(delta)
         for entry in calls:
             self._take_call(entry)
         self.show(_content(delta))
         self._message.add(delta)
-        if self._fragments or self._calls > known_calls:
+        if self._has_added() or self._calls > known_calls:
             self.ended = False  # An earlier finish_reason did not cover this.
         if reason := string(choice, "finish_reason"):
             self.ended = True
             if not self._finish_reason or self.adapter.stop_of(self._finish_reason) == "complete":
                 self._finish_reason = reason
+
+    def _take_reasoning(self, delta: Json) -> None:
+        """Only the first field that had any is shown, since the others repeat it."""
+        filled = (key for key in _REASONING_FIELDS if key in delta and _reasoning_in(delta, key))
+        key = self._reasoning_field = self._reasoning_field or next(filled, None)
+        if key is None or not delta.get(key):
+            return
+        text = _reasoning_in(delta, key)
+        if isinstance(delta[key], list) and any(x.get("signature") for x in children(delta, key)):
+            # Some versions of LiteLLM send the whole text again with the signature.
+            text = "" if text == "".join(self._unsigned) else text
+            self._unsigned.clear()
+        else:
+            self._unsigned.append(text)
+        self.show_reasoning(text)
 
     def _take_call(self, entry: Json) -> None:
         body, key = _body(entry)

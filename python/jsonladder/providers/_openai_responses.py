@@ -35,6 +35,7 @@ _STREAMED = {
     "response.function_call_arguments": "arguments",
     "response.custom_tool_call_input": "input",
 }
+_STREAMED_REASONING = ("response.reasoning_text", "response.reasoning_summary_text")
 _RESULT_BLOCKS = (Shape("input_text", text=str), Shape("input_image"), Shape("input_file"))
 _PART_TYPES = {"text": "output_text", "refusal": "refusal"}
 _ENDS = ("response.completed", "response.incomplete", "response.failed", "response.cancelled")
@@ -48,6 +49,8 @@ class ResponsesAccumulator(Accumulator):
     def prepare(self) -> None:
         self._last: Json = {}
         self._keys: dict[str, Any] = {}
+        self._reasoned: dict[Any, str] = {}
+        self._reasoning_part: object = None
 
     def take(self, event: Json) -> None:
         kind = string(event, "type")
@@ -66,6 +69,10 @@ class ResponsesAccumulator(Accumulator):
             block.start, block.is_open = item, phase != "done"
             if phase == "done" and (key := _arguments_key(item)):
                 self._complete(block, key, as_text(item.get(key) or ""))
+            elif phase == "done" and self._key(event, item) not in self._reasoned:
+                self._take_reasoning(event, kind, "\n\n".join(_thoughts([item])))
+        elif stream in _STREAMED_REASONING and phase == "delta":
+            self._take_reasoning(event, stream, string(event, "delta"))
         elif key := _STREAMED.get(stream):
             block = self._block(event, {"type": "message", "role": "assistant"})
             if key in _CALLS.values() and block.call is None:
@@ -74,6 +81,14 @@ class ResponsesAccumulator(Accumulator):
                 self.extend(block, key, string(event, "delta"), show=self._is_shown(block, key))
             elif phase == "done" and (block.call is not None or not block.text(key)):
                 self._complete(block, key, string(event, key))
+
+    def _take_reasoning(self, event: Json, source: str, text: str) -> None:
+        """An item may have both its text and a summary. The one that comes first is shown."""
+        key = self._key(event, child(event, "item"))
+        if text and self._reasoned.setdefault(key, source) == source:
+            part = key, event.get("summary_index"), event.get("content_index")
+            self.show_reasoning(text if self._reasoning_part in (None, part) else f"\n\n{text}")
+            self._reasoning_part = part
 
     def _is_shown(self, block: Block, key: str) -> bool:
         return key != "refusal" and block.start.get("phase") != "commentary"

@@ -35,7 +35,7 @@ class ReplyText:
     def feed(self, event: Any) -> tuple[str, bool]:
         """The text that `event` adds, and whether it replaces all that came before."""
         withdrawals = self.accumulator._withdrawals
-        fragments = self.accumulator.feed(event)
+        fragments = [each for each in self.accumulator.feed(event) if not each.is_reasoning]
         if self.accumulator._withdrawals != withdrawals:
             self._call = None
             return self.catch_up(self.accumulator.close())

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, Literal
 
 from jsonladder._errors import SchemaError
@@ -35,12 +36,13 @@ class Tool:
 class ToolLowerer:
     """For the tools of one request. With "auto", a tool that cannot be strict is sent as not."""
 
-    def __init__(self, dialect: Dialect, strict: Strict) -> None:
+    def __init__(self, dialect: Dialect, strict: Strict, auto_limits: Mapping[str, int]) -> None:
         if isinstance(strict, str) and strict != "auto":
             raise ValueError(f"strict must be True, False or 'auto', not {strict!r}")
         self._dialect = dialect
         self._strict = strict
-        self._budget = RequestBudget(dialect)
+        limits = {**auto_limits, **dialect.limits} if strict == "auto" else dialect.limits
+        self._budget = RequestBudget(replace(dialect, limits=limits))
 
     def tool(self, name: str, schema: Any, description: str) -> Tool:
         lowered = self._strictly(name, schema) if self._strict else None

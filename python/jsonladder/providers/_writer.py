@@ -32,6 +32,8 @@ class Writer(Reader):
     """A regular expression for the names that the API takes."""
     has_namespaces: ClassVar[bool] = False
     """Whether the API groups tools. If not, a tool in a namespace is sent under an alias."""
+    auto_limits: ClassVar[Mapping[str, int]] = {}
+    """Limits on strict tools that only some of the API's models have. "auto" keeps to them."""
     token_settings: ClassVar[tuple[str, ...]] = ("max_tokens",)
     """Where a request may limit a reply's tokens, as dotted paths; the usual place first."""
 
@@ -67,7 +69,7 @@ class Writer(Reader):
         engine: str | None = None,
     ) -> Any:
         """An entry for the request's `tools`. Without `strict`, any shape can be sent."""
-        lowerer = ToolLowerer(self.dialect_for(engine), strict)
+        lowerer = ToolLowerer(self.dialect_for(engine), strict, self.auto_limits)
         return self.write_tools([lowerer.tool(self._checked_name(name), schema, description)])[0]
 
     def tools(
@@ -80,7 +82,7 @@ class Writer(Reader):
         if not isinstance(toolbox, Toolbox):
             kind = type(toolbox).__name__
             raise TypeError(f"tools takes a Toolbox, not {kind}; pass Toolbox(tools)")
-        lowerer = ToolLowerer(self.dialect_for(engine), strict)
+        lowerer = ToolLowerer(self.dialect_for(engine), strict, self.auto_limits)
         return self.write_tools(
             [
                 self._named(lowerer.tool(name, schema, toolbox.descriptions.get(name, "")), toolbox)
