@@ -197,7 +197,7 @@ def test_a_last_call_without_text_may_have_been_cut_after_its_name():
 
     assert "arguments written out" in approved(("purge", ""))[0].message
     assert all(approved(("purge", ""), ("ping", "")))
-    assert all(approved(("purge", ""), max_tokens=100))
+    assert not any(approved(("purge", ""), max_tokens=100))
 
 
 @pytest.mark.parametrize("api", APIS, ids=api_name)

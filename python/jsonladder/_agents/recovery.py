@@ -37,8 +37,8 @@ def settled(
         return reply
     if reply.usage and reply.usage.has_spent(max_tokens):
         return replace(reply, stop="truncated", reason=f"all {max_tokens} tokens were used")
-    had_room = max_tokens and reply.usage and reply.usage.output_tokens
-    if tools is not None and reply.tool_calls and not had_room:
+    # Tokens to spare prove nothing, since the context may have run out first.
+    if tools is not None and reply.tool_calls:
         *earlier, last = reply.tool_calls
         if _may_be_cut_after_name(last, tools):
             last = replace(last, arguments=UnreadableArguments())
