@@ -291,6 +291,8 @@ class Result(Generic[_T_co]):
         """A Result for each finished element of the array at `path`, judged by itself."""
     def reject(self, message: str | Exception, cause: str = "rule") -> Result[_T_co]:
         """The same reading, refused by a rule of yours, with `message` as its feedback."""
+    def _json(self) -> str:
+        """`data` as JSON, with each number as it was spelled."""
     def to_dict(self, values: bool = True) -> dict[str, Any]:
         """The result as JSON data, for a log. With `values=False` it holds nothing of the text."""
     def __bool__(self) -> bool:

@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import TextIO
 
 from jsonladder import __version__
-from jsonladder.cli import _check, _repair, _retry
+from jsonladder.cli import _check, _repair, _retry, _serve
 from jsonladder.cli._messages import CannotRun, say
 
 __all__ = ["main"]
@@ -38,7 +38,8 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"jsonladder {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, module in {"check": _check, "repair": _repair, "retry": _retry}.items():
+    modules = {"check": _check, "repair": _repair, "retry": _retry, "serve": _serve}
+    for name, module in modules.items():
         about = (module.__doc__ or "").partition("\n")[0]
         command = commands.add_parser(name, help=about, description=about, epilog=module.EXITS)
         module.add_arguments(command)

@@ -363,6 +363,16 @@ impl ParseResult {
         })
     }
 
+    /// `data` as JSON, with each number as it was spelled.
+    fn _json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
+        let pending =
+            self.pending.as_ref().ok_or_else(|| PyValueError::new_err("it was stored"))?;
+        let (report, mut json) =
+            (pending.report(&Input::new(self.text.bind(py))?, self.stop)?, Vec::new());
+        report.value().inspect(|value| value.write_json(&mut json));
+        crate::objects::string(py, &json)
+    }
+
     /// The result as JSON data, for a log. With `values=False` it holds nothing of the text.
     #[pyo3(signature = (values=true))]
     fn to_dict<'py>(this: &Bound<'py, Self>, values: bool) -> PyResult<Bound<'py, PyAny>> {

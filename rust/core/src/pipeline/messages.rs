@@ -234,6 +234,9 @@ fn cure<U: Unit>(source: &Source<U>, fix: Fix) -> Option<&'static str> {
         (Kind::HalfEscaped, _) => {
             r"Write each backslash of the content as \\ and each line break as \n. An apostrophe needs no escape."
         }
+        (Kind::QuotedCall | Kind::CallInReasoning, _) => {
+            "If it was only an example or a draft, answer without it."
+        }
         (Kind::SplitNumber, _) => "Write 1200 for one number, or 1, 200 for two.",
         (Kind::Elision, _) => "Write all the content out, with no comment or placeholder.",
         _ => return None,
