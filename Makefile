@@ -51,9 +51,15 @@ $(BENCH_VENV)/ready: pyproject.toml
 	$(BENCH_VENV)/bin/python -m pip install --quiet --group bench
 	touch $@
 
+# The peers of `serve`. One needs a newer Python than Debian's, so this needs micromamba.
+.venv-proxies/ready:
+	micromamba create --yes --quiet --channel conda-forge --prefix $(abspath $(@D)) python=3.12 "pip>=25.1"
+	$(@D)/bin/python -m pip install --quiet --group proxies
+	touch $@
+
 # Times the wheel that `pip install .` builds. A whole run rewrites docs/performance.md and its
 # chart; `make bench ONLY=loads` runs the benchmarks whose names match, and rewrites nothing.
-bench: $(BENCH_VENV)/ready
+bench: $(BENCH_VENV)/ready .venv-proxies/ready
 	$(BENCH_VENV)/bin/python -m pip install --quiet --force-reinstall --no-deps .
 	$(BENCH_VENV)/bin/python -m pytest benches $(if $(ONLY),-k "$(ONLY)",--publish)
 

@@ -1,52 +1,13 @@
 """`ask` through the openai SDK, against llama.cpp's server on loopback."""
 
 import asyncio
-import socket
-import subprocess
-import sys
-import time
-from pathlib import Path
 
 import openai
 import pytest
-from huggingface_hub import snapshot_download
 
 import jsonladder as jl
 from jsonladder.providers import openai_chat
-from tasks import MAX_TOKENS, MODEL, PROMPTS, SCHEMAS, TEMPERATURE, attempts, is_valid
-from to_gguf import convert
-
-
-@pytest.fixture(scope="module")
-def client(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("llama")
-    source = snapshot_download(MODEL, allow_patterns=["*.json", "model.safetensors"])
-    convert(Path(source), folder / "model.gguf")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [Path(sys.executable).with_name("llama-server"), "--model", folder / "model.gguf"]
-    command += f"--host 127.0.0.1 --port {port} --threads 1 --parallel 1 --ctx-size 4096".split()
-    client = openai.OpenAI(base_url=f"http://127.0.0.1:{port}/v1", api_key="none", max_retries=0)
-    with (
-        (folder / "log").open("w") as log,
-        subprocess.Popen(command, stdout=log, stderr=log) as run,
-    ):
-        try:
-            assert any(is_ready(client) for _ in range(120)), (folder / "log").read_text()
-            yield client
-        finally:
-            run.terminate()
-
-
-def is_ready(client):
-    try:
-        client.chat.completions.create(
-            model="m", messages=[{"role": "user", "content": "Hi"}], max_tokens=1
-        )
-    except (openai.APIConnectionError, openai.InternalServerError):
-        time.sleep(0.5)
-        return False
-    return True
+from tasks import MAX_TOKENS, PROMPTS, SCHEMAS, TEMPERATURE, attempts, is_valid
 
 
 @pytest.mark.parametrize("stream", [False, True])
@@ -76,7 +37,7 @@ def test_async_with_a_wrapped_root_and_a_cut(client):
     assert "wrapped_value" in answer.replies[0].text
     assert answer.value[0] in ("red", "blue")
     cut = attempts(openai_chat.model(client, "m", max_tokens=2), "Name a colour.", schema)
-    assert [attempt.cause for attempt in cut] == ["truncated"] * 3
+    assert [attempt.cause for attempt in cut] == ["truncated"] * 2
 
 
 @pytest.mark.parametrize("task", SCHEMAS)

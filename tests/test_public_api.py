@@ -14,6 +14,7 @@ MODULES = [
     ".compat",
     ".compat.json_repair",
     ".constrain",
+    ".http",
     ".literals",
     ".providers",
     ".providers.base",
@@ -30,6 +31,7 @@ CONSTRUCTORS = [
     "TokenMask",
     "ToolCall",
     "Toolbox",
+    "Transport",
 ]
 
 

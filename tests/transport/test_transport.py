@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import json
+import runpy
 
 import anthropic
 import httpx2
@@ -13,6 +14,7 @@ from agents.servers import NOWHERE, holds, server_sent
 from agents.wire import CHAT, MESSAGES, RESPONSES, SIGNATURE, Turn, api_name, chunk
 from calls.render import RENDER
 from jsonladder.http import AsyncTransport, Transport
+from suites import ROOT
 from transport.upstream import (
     APIS,
     BAD,
@@ -418,3 +420,11 @@ def test_the_asynchronous_transport(stream):
             return await http.post(ROUTES[CHAT], json=request_for(CHAT, stream=stream))
 
     assert json.dumps(json.dumps(LS)).encode() in asyncio.run(ask()).content
+
+
+def test_the_example(capsys):
+    runpy.run_path(str(ROOT / "examples" / "guard_at_the_wire.py"), run_name="__main__")
+    assert capsys.readouterr().out.splitlines() == [
+        'Without the guard: {"command": "rm -r /srv/app',
+        'With it: {"command": "rm -r /srv/app/tmp"}',
+    ]
