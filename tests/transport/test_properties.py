@@ -44,7 +44,16 @@ WORDS = [
     "語",
     "😀",
 ]
-WORDS += [" `<tool_call>` ", "\n```py\nx = [1]\n```\n", " the shell", "<", "</div>", "\u2028"]
+WORDS += [
+    " `<tool_call>` ",
+    "\n```py\nx = [1]\n```\n",
+    " the shell",
+    "<",
+    "</div>",
+    ".\n<|im_end|>\n",
+    ".\n<analysis>a</analysis>",
+    "\u2028",
+]
 prose = st.lists(st.sampled_from(WORDS), max_size=8).map("".join)
 commands = st.text(st.sampled_from('ab "\\\n語{}<'), max_size=8)
 calls = st.lists(

@@ -52,8 +52,8 @@ class Relay:
         """What the reader has shown, and the client does not have yet."""
         self._unread = ""
         """The text of the held events that the reader has not shown."""
-        self._has_advanced = False
-        """Whether the reader has shown any since events were last let go."""
+        self._has_prose = self._has_advanced = False
+        """Whether the reader has shown any text, and any since events were last let go."""
         self._has_text = self._has_reasoning = self._saw_done = self.has_ended = False
         # The text of a later attempt may speak of our feedback, so it waits for its verdict.
         self._is_holding = self._attempts > 1
@@ -136,8 +136,11 @@ class Relay:
             if self._is_rewriting or self._is_holding:
                 continue
             rest, shown = self._unread.lstrip(), fragment.text.lstrip()
-            self._is_rewriting = fragment.kind != "text" or not rest.startswith(shown)
-            self._unread, self._has_advanced = rest[len(shown) :], True
+            if fragment.kind == "text" and rest.startswith(shown):
+                self._unread, self._has_advanced, self._has_prose = rest[len(shown) :], True, True
+            else:
+                # Whether markup after prose is a leak shows only at the end.
+                self._is_holding, self._is_rewriting = self._has_prose, not self._has_prose
 
     def _release(self) -> bytes:
         if self._is_holding:

@@ -180,7 +180,11 @@ class Task:
         ]
         reasoning = reply.reasoning.removeprefix(read.reasoning).strip()
         quoted = [each for each in unmeant if "call_in_reasoning" not in _kinds(each.result)]
-        if not (recovered or reasoning) and (quoted or reply.text.strip() == read.text.strip()):
+        # Without a call, markup further on is more likely the text's subject than a leak.
+        written, left = read.text.strip(), reply.text.strip()
+        opens_with_prose = left and written.startswith(left.partition("\n")[0])
+        is_leak = reasoning if quoted else left != written
+        if not recovered and (opens_with_prose or not is_leak):
             return Verdict(reply, Mend(sent=sent), unmended_text=read.text)
         examples = "".join(f"\n{each.call.source.text}" for each in quoted if each.call.source)
         mend = Mend(reply.text + examples, reasoning, recovered, sent)
