@@ -33,6 +33,7 @@ $(FRAMEWORKS_VENV)/ready: pyproject.toml
 	test -d $(FRAMEWORKS_VENV) || $(PYTHON) -m venv $(FRAMEWORKS_VENV)
 	$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --upgrade "pip>=25.1"
 	$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --no-compile --group frameworks
+	$(FRAMEWORKS_VENV)/bin/python -m pip install --quiet --no-compile --no-deps --group strands
 	touch $@
 
 # Drives the real frameworks against a server on loopback, with the extension that `develop` built.

@@ -96,7 +96,8 @@ class Server(ThreadingHTTPServer):
             answers = [p[k] for p in parts for k in keys if k in p and p.get("type") not in _CALLS]
             assert sorted(calls) == sorted(answers)
             for part in parts:
-                assert isinstance(json.loads(part.get("arguments", "{}")), dict)
+                if isinstance(arguments := part.get("arguments"), str):
+                    assert isinstance(json.loads(arguments), dict)
 
 
 _CALLS = ("function", "function_call", "tool_use")
@@ -177,4 +178,11 @@ def completed(data, turn):
             data["usage"] = usage | {"total_tokens": 1 + turn.tokens}
     elif inner.get("object") == "response":
         inner |= {"created_at": 1, "parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
+        usage = {"input_tokens": 1, "output_tokens": turn.tokens, "total_tokens": 1 + turn.tokens}
+        inner["usage"] = usage | {
+            "input_tokens_details": {"cached_tokens": 0},
+            "output_tokens_details": {"reasoning_tokens": 0},
+        }
+    elif "usage" in inner:
+        inner["usage"]["output_tokens"] = turn.tokens
     return data
