@@ -59,12 +59,17 @@ def test_json_test_suite_with_every_keyword(keywords):
 
 CPYTHON_TESTS = {
     "test_decode": "TestDecode",
+    "test_default": "TestDefault",
+    "test_dump": "TestDump",
+    "test_enum": "TestEnum",
     "test_fail": "TestFail",
     "test_float": "TestFloat",
+    "test_indent": "TestIndent",
     "test_pass1": "TestPass1",
     "test_pass2": "TestPass2",
     "test_pass3": "TestPass3",
     "test_recursion": "TestRecursion",
+    "test_separators": "TestSeparators",
     "test_unicode": "TestUnicode",
 }
 
@@ -88,7 +93,7 @@ def test_cpython_suite(module, name):
 
 def test_every_public_name_of_json_is_there():
     for name in [*json.__all__, "decoder", "encoder", "scanner", "detect_encoding"]:
-        if name not in ("load", "loads"):
+        if name not in ("load", "loads", "dump", "dumps"):
             assert getattr(jsonladder, name) is getattr(json, name)
 
 

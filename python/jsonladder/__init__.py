@@ -1,13 +1,7 @@
 """Turn a language model's output into data that you can trust."""
 
 # What `import jsonladder as json` needs, and has no reason to differ in.
-from json import (
-    JSONDecodeError,
-    JSONDecoder,
-    JSONEncoder,
-    dump,
-    dumps,
-)
+from json import JSONDecodeError, JSONDecoder, JSONEncoder
 from json import decoder as decoder
 from json import detect_encoding as detect_encoding
 from json import encoder as encoder
@@ -34,6 +28,8 @@ from jsonladder._native import (
     Stream,
     Violation,
     __version__,
+    dump,
+    dumps,
     loads,
     parse,
     parse_all,

@@ -1,5 +1,7 @@
 """What the extension needs of this package. Each is imported when it is first asked for."""
 
+import json
+
 from jsonladder import _errors
 from jsonladder._native import _set_hooks
 
@@ -13,6 +15,7 @@ _MODULES = {
     "model_of": "_types",
     "of_result": "_reading.records",
     "strict_copy": "_reading.records",
+    "with_answers": "_writing",
 }
 
 
@@ -24,4 +27,4 @@ class _Hooks(dict[str, object]):
         return hook
 
 
-_set_hooks(_Hooks(vars(_errors)))
+_set_hooks(_Hooks(vars(_errors), json=json))

@@ -1,4 +1,6 @@
 from collections.abc import Callable, Mapping, Sequence
+from json import dump as dump
+from json import dumps as dumps
 from types import GenericAlias
 from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, type_check_only
 

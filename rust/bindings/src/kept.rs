@@ -58,3 +58,13 @@ impl<T> Slot<T> {
 pub fn fresh<T: Default>() -> Box<T> {
     Box::default()
 }
+
+/// An empty vector with the memory of another.
+#[inline(always)]
+pub fn recycled<A, B>(mut vector: Vec<A>) -> Vec<B> {
+    const { assert!(size_of::<A>() == size_of::<B>() && align_of::<A>() == align_of::<B>()) };
+    vector.clear();
+    let mut vector = std::mem::ManuallyDrop::new(vector);
+    // SAFETY: there are no elements, and the two types have one layout.
+    unsafe { Vec::from_raw_parts(vector.as_mut_ptr().cast(), 0, vector.capacity()) }
+}

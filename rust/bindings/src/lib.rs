@@ -1,7 +1,9 @@
 //! The extension module `jsonladder._native`.
 
+mod bare;
 mod batch;
 mod calls;
+mod dumps;
 mod errors;
 mod fix;
 mod hooks;
@@ -28,6 +30,8 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     objects::register(module)?;
     loads::register(module, wrap_pyfunction!(read::general_loads, module)?)?;
+    bare::register::<dumps::Dumps>(module)?;
+    bare::register::<dumps::Dump>(module)?;
     module.add_function(wrap_pyfunction!(read::repair, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;

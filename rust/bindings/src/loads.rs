@@ -1,17 +1,15 @@
-//! `loads`, as a bare C function: on a short text, a general wrapper would cost as much as parsing.
-//!
-//! It takes the arguments of the common calls itself. Every other call goes to the general
-//! function, which alone words the errors in arguments.
+//! The common calls of `loads`.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ffi::CStr;
 
 use jsonladder_core::internal::fix::{Grade, Kinds};
 use jsonladder_core::internal::pipeline::{Stop, Task};
-use pyo3::ffi::{self, Py_ssize_t, PyObject};
+use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyCFunction, PyString, PyTuple};
+use pyo3::types::PyCFunction;
 
+use crate::bare::{self, Call, Function, ascii};
 use crate::input::Input;
 use crate::judge::{Judged, judge, judge_on_tape};
 use crate::options::signature;
@@ -42,61 +40,29 @@ static GENERAL: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
 
 /// Adds `loads` to the module. `general` takes the same arguments, and handles any call.
 pub fn register(module: &Bound<'_, PyModule>, general: Bound<'_, PyCFunction>) -> PyResult<()> {
-    let py = module.py();
-    GENERAL.get_or_init(py, || general.into_any().unbind());
-    let definition = Box::leak(Box::new(ffi::PyMethodDef {
-        ml_name: c"loads".as_ptr(),
-        ml_meth: ffi::PyMethodDefPointer { PyCFunctionFastWithKeywords: loads },
-        ml_flags: ffi::METH_FASTCALL | ffi::METH_KEYWORDS,
-        ml_doc: DOC.as_ptr().cast(),
-    }));
-    let package = PyString::new(py, "jsonladder");
-    // SAFETY: the definition lives for ever, and the call returns a new reference or null.
-    let function = unsafe {
-        let made = ffi::PyCFunction_NewEx(definition, module.as_ptr(), package.as_ptr());
-        Bound::from_owned_ptr_or_err(py, made)
-    };
-    module.add("loads", function?)
+    GENERAL.get_or_init(module.py(), || general.into_any().unbind());
+    bare::register::<Loads>(module)
 }
 
-unsafe extern "C" fn loads(
-    _module: *mut PyObject,
-    arguments: *const *mut PyObject,
-    positional: Py_ssize_t,
-    names: *mut PyObject,
-) -> *mut PyObject {
-    // SAFETY: Python calls this attached, with `names` null or a tuple of str, and with one live
-    // argument for each position and each name. A `Bound` has the layout of a pointer.
-    unsafe {
-        let py = Python::assume_attached();
-        if positional == 1 {
-            let tuple =
-                Borrowed::from_ptr_or_opt(py, names).map(|any| any.cast_unchecked::<PyTuple>());
-            let names = tuple.as_ref().map_or(&[][..], |tuple| tuple.as_slice());
-            let arguments = std::slice::from_raw_parts(arguments.cast(), 1 + names.len());
-            // After a panic, the general function runs the same code and reports it.
-            let call = AssertUnwindSafe(|| common_call(&arguments[0], names, &arguments[1..]));
-            if let Ok(Some(value)) = catch_unwind(call) {
-                return value;
-            }
+struct Loads;
+
+impl Function for Loads {
+    const NAME: &CStr = c"loads";
+    const DOC: &str = DOC;
+
+    #[inline(always)]
+    fn common(Call { py, positional, names, values }: Call<'_, '_>) -> Option<*mut PyObject> {
+        let [text] = positional else { return None };
+        if !names.is_empty() {
+            return call_with_keywords(text, names, values);
         }
-        let general = GENERAL.get(py).map_or(ffi::Py_None(), Py::as_ptr);
-        ffi::PyObject_Vectorcall(general, arguments, positional as usize, names)
+        let value = objects::from_text(py, Units::in_place(text)?);
+        Some(value.map_or_else(|| harder_text(text, None, &Task::DROP_IN), Bound::into_ptr))
     }
-}
 
-/// The value, or null with an exception set. `None` if the call is not a common one.
-#[inline(always)]
-fn common_call<'py>(
-    text: &Bound<'py, PyAny>,
-    names: &[Bound<'py, PyAny>],
-    values: &[Bound<'py, PyAny>],
-) -> Option<*mut PyObject> {
-    if !names.is_empty() {
-        return call_with_keywords(text, names, values);
+    fn general(py: Python<'_>) -> PyResult<Bound<'_, PyAny>> {
+        Ok(GENERAL.get(py).expect("it is set with the module").bind(py).clone())
     }
-    let value = objects::from_text(text.py(), Units::in_place(text)?);
-    Some(value.map_or_else(|| harder_text(text, None, &Task::DROP_IN), Bound::into_ptr))
 }
 
 #[inline(never)]
@@ -151,15 +117,5 @@ fn attached_call(
         (request.options, request.drop_in) = (task.options, task.drop_in);
         read::value_or_error(text, judge(&Input::new(text)?, &mut request, task.stop)?, request)
     };
-    // PyO3 puts off releasing references unless it knows that the thread is attached.
-    Python::attach(|py| {
-        call().map_err(|error| error.restore(py)).map_or(std::ptr::null_mut(), Bound::into_ptr)
-    })
-}
-
-fn ascii<'t>(object: &'t Bound<'_, PyAny>) -> Option<&'t [u8]> {
-    match Units::of_str(object.cast_exact().ok()?) {
-        Ok(Units::Utf8(bytes)) => Some(bytes),
-        _ => None,
-    }
+    bare::attached(call)
 }

@@ -49,6 +49,7 @@ mod tape;
 mod text;
 mod tolerant;
 mod warnings;
+mod writer;
 
 pub use api::{
     Parsed, Refusal, Reply, Schema, Settings, Stream, ToolCall, guard, parse, parse_all, read_reply,
@@ -77,6 +78,6 @@ pub mod internal {
     expose!(batch);
     expose!(
         calls, extract, fix, gate, limits, memory, path, pipeline, reading, remedy, scan, schema,
-        sink, source, stream, strict, tape, text, tolerant
+        sink, source, stream, strict, tape, text, tolerant, writer
     );
 }

@@ -172,6 +172,15 @@ pub fn union_of_bits<U: Unit>(units: &[U]) -> u32 {
     units.iter().fold(U::truncate(0), |all, unit| U::truncate(all.code() | unit.code())).code()
 }
 
+/// Whether any of the characters is a surrogate.
+#[inline]
+pub(crate) fn has_surrogate<U: Unit>(content: &[U]) -> bool {
+    match U::as_utf8(content) {
+        Some(bytes) => !bytes.is_ascii() && simdutf8::basic::from_utf8(bytes).is_err(),
+        None => content.iter().fold(false, |found, unit| found | (unit.code() >> 11 == 0x1B)),
+    }
+}
+
 /// The code point that starts at `at`, and the number of units that it takes.
 #[inline]
 pub fn code_point_at<U: Unit>(text: &[U], at: usize) -> Option<(u32, usize)> {

@@ -11,7 +11,7 @@ use pyo3::types::PyBool;
 
 use super::keys::Keys;
 use super::{CollectorPause, Object, make, strings};
-use crate::kept::kept;
+use crate::kept::{kept, recycled};
 
 /// A stack with room for more values than this is not kept.
 const KEPT_VALUES: usize = 1 << 16;
@@ -62,16 +62,6 @@ pub fn build<'py, T, E>(
         }
         root
     })
-}
-
-/// An empty vector with the memory of another.
-#[inline(always)]
-fn recycled<A, B>(mut vector: Vec<A>) -> Vec<B> {
-    const { assert!(size_of::<A>() == size_of::<B>() && align_of::<A>() == align_of::<B>()) };
-    vector.clear();
-    let mut vector = std::mem::ManuallyDrop::new(vector);
-    // SAFETY: there are no elements, and the two types have one layout.
-    unsafe { Vec::from_raw_parts(vector.as_mut_ptr().cast(), 0, vector.capacity()) }
 }
 
 impl<'py> Builder<'_, 'py> {

@@ -15,8 +15,9 @@ pub use collector::CollectorPause;
 use jsonladder_core::internal::pipeline::{Task, Verdict, accept_directly};
 use jsonladder_core::internal::tape::Value;
 use jsonladder_core::internal::text::Run;
+use pyo3::ffi;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
+use pyo3::types::{PyDict, PyString};
 
 use crate::units::{Units, with_units};
 
@@ -49,7 +50,7 @@ pub fn accepted<'py>(
         with_units!(units, |text| accept_directly(text, task, sink)).ok_or(())
     });
     // SAFETY: the thread is attached. Whoever reads the text next meets the same error.
-    built.map_err(|()| unsafe { pyo3::ffi::PyErr_Clear() }).ok()
+    built.map_err(|()| unsafe { ffi::PyErr_Clear() }).ok()
 }
 
 /// [`accepted`], as `loads` calls it with no schema and the default options.
@@ -71,4 +72,36 @@ pub fn from_tape<'py>(py: Python<'py>, value: Value<'_>) -> PyResult<Object<'py>
 pub fn string<'py>(py: Python<'py>, content: &[u8]) -> PyResult<Bound<'py, PyString>> {
     let made = strings::checked_string(py, Run::whole(content));
     Ok(made.ok_or_else(|| PyErr::fetch(py))?.cast_into()?)
+}
+
+/// [`string`], for a caller that knows whether the content is ASCII.
+///
+/// # Safety
+/// `ascii` is true only if it is.
+#[inline(always)]
+pub unsafe fn vouched_string<'py>(
+    py: Python<'py>,
+    content: &[u8],
+    ascii: bool,
+) -> PyResult<Object<'py>> {
+    // SAFETY: the caller's promise.
+    unsafe { strings::string(py, Run::whole(content), ascii) }.ok_or_else(|| PyErr::fetch(py))
+}
+
+/// PyO3's own iterator panics when the dict changes size.
+#[inline(always)]
+pub fn next_member<'py>(
+    dict: &Bound<'py, PyDict>,
+    position: &mut ffi::Py_ssize_t,
+) -> Option<[Object<'py>; 2]> {
+    pyo3::sync::critical_section::with_critical_section(dict, || {
+        let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
+        // SAFETY: the dict is live and locked. The call takes any position, and on success gives
+        // two borrowed references, which are owned before any other code can run.
+        unsafe {
+            let found = ffi::PyDict_Next(dict.as_ptr(), position, &mut key, &mut value) != 0;
+            let own = |pointer| Bound::from_borrowed_ptr(dict.py(), pointer);
+            found.then(|| [own(key), own(value)])
+        }
+    })
 }

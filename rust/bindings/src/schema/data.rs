@@ -1,12 +1,12 @@
 //! Python data as a tape, without recursion.
 
-use std::fmt::Write;
-
 use jsonladder_core::internal::limits::{LIMITS, Limit};
+use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::path::{self, Path, Step};
 use jsonladder_core::internal::schema::SchemaError;
 use jsonladder_core::internal::strict;
 use jsonladder_core::internal::tape::{Container, NodeId, Tape};
+use jsonladder_core::internal::writer::{spell_float, spell_int};
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyMapping, PyString, PyTuple};
@@ -14,6 +14,7 @@ use pyo3::{ffi, intern};
 
 use super::errors;
 use super::violation::encoded;
+use crate::objects::next_member;
 use crate::units::{Units, with_units};
 
 type Object<'py> = Bound<'py, PyAny>;
@@ -108,7 +109,7 @@ impl<'py> Level<'py> {
             Items::List(list) => (self.count < list.len()).then(|| list.get_item(self.count))?.ok(),
             Items::Tuple(tuple) => tuple.as_slice().get(self.count).cloned(),
             Items::Dict { dict, position, key } => {
-                let (next_key, value) = next_member(dict, position)?;
+                let [next_key, value] = next_member(dict, position)?;
                 *key = Some(next_key);
                 Some(value)
             }
@@ -125,34 +126,16 @@ impl<'py> Level<'py> {
     }
 }
 
-/// PyO3's own iterator panics when the dict changes size.
-#[inline(always)]
-pub fn next_member<'py>(
-    dict: &Bound<'py, PyDict>,
-    position: &mut ffi::Py_ssize_t,
-) -> Option<(Object<'py>, Object<'py>)> {
-    pyo3::sync::critical_section::with_critical_section(dict, || {
-        let (mut key, mut value) = (std::ptr::null_mut(), std::ptr::null_mut());
-        // SAFETY: the dict is live and locked. The call takes any position, and on success gives
-        // two borrowed references, which are owned before any other code can run.
-        unsafe {
-            let found = ffi::PyDict_Next(dict.as_ptr(), position, &mut key, &mut value) != 0;
-            let own = |pointer| Bound::from_borrowed_ptr(dict.py(), pointer);
-            found.then(|| (own(key), own(value)))
-        }
-    })
-}
-
 struct Writer<'t, 'py, const SPELLED: bool> {
     tape: &'t mut Tape,
     levels: Vec<Level<'py>>,
     text_bytes: usize,
-    spelling: String,
+    spelling: Buffer<u8>,
 }
 
 fn write<const SPELLED: bool>(value: &Object<'_>, tape: &mut Tape) -> Result<usize, Fault> {
     let mut writer =
-        Writer::<SPELLED> { tape, levels: Vec::new(), text_bytes: 0, spelling: String::new() };
+        Writer::<SPELLED> { tape, levels: Vec::new(), text_bytes: 0, spelling: Buffer::new() };
     writer.value(value)?;
     while let Some(level) = writer.levels.last_mut() {
         let Some(item) = level.advance() else {
@@ -222,9 +205,9 @@ impl<'py, const SPELLED: bool> Writer<'_, 'py, SPELLED> {
         if let Ok(int) = value.extract::<i64>() {
             if SPELLED {
                 self.spelling.clear();
-                let _ = write!(self.spelling, "{int}");
+                spell_int(int, &mut self.spelling);
             }
-            self.tape.push_int(int, self.spelling.as_bytes());
+            self.tape.push_int(int, &self.spelling);
         } else {
             let py = value.py();
             let digits = py.get_type::<PyInt>().call_method1(intern!(py, "__repr__"), (value,))?;
@@ -238,9 +221,10 @@ impl<'py, const SPELLED: bool> Writer<'_, 'py, SPELLED> {
     #[inline]
     fn float(&mut self, float: f64) {
         if SPELLED {
-            self.spelling = format!("{float:?}").replace("inf", "Infinity");
+            self.spelling.clear();
+            spell_float(float, &mut self.spelling);
         }
-        self.tape.push_float(float, self.spelling.as_bytes());
+        self.tape.push_float(float, &self.spelling);
     }
 
     #[inline(never)]

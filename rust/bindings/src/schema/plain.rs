@@ -7,7 +7,8 @@ use jsonladder_core::internal::text::Run;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString};
 
-use super::data::{NODE_BYTES, next_member};
+use super::data::NODE_BYTES;
+use crate::objects::next_member;
 use crate::units::{Units, with_units};
 
 /// The levels of recursion that any stack has room for.
@@ -60,7 +61,7 @@ impl<S: Sink> Feeder<'_, S> {
         let mut count = 0;
         let (container, open) = if let Ok(dict) = value.cast_exact::<PyDict>() {
             let (open, mut position) = (self.sink.begin(Container::Object), 0);
-            while let Some((key, member)) = next_member(dict, &mut position) {
+            while let Some([key, member]) = next_member(dict, &mut position) {
                 let key = self.units(key.cast_exact().map_err(|_| Stopped)?)?;
                 with_units!(key, |units| self.sink.key(Run::whole(units), false))?;
                 self.value(&member, levels)?;

@@ -8,6 +8,7 @@ mod marks;
 #[cfg(vectors = "aarch64")]
 mod neon;
 mod number;
+mod quote;
 #[cfg(vectors)]
 mod shuffles;
 #[cfg(test)]
@@ -18,6 +19,8 @@ pub use block::{BLOCK, Block};
 pub(crate) use escape::{Unescaped, unescape, unescape_widening};
 pub(crate) use marks::{Visit, any_mark};
 pub use number::{Number, number};
+pub use quote::Escaping;
+pub(crate) use quote::quote;
 pub(crate) use utf8::with_utf8;
 pub use utf8::{decode_utf8, measure_utf8, push_utf8};
 

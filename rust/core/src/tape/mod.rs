@@ -3,7 +3,6 @@
 //! Strings are UTF-8 in which a surrogate may appear as three bytes. An object's members are a
 //! string node followed by a value, and duplicate keys stay as they were written.
 
-mod json;
 mod sink;
 mod value;
 

@@ -6,6 +6,7 @@ use super::{Container, Node, Tape, Value};
 use crate::scan::{BLOCK, Block};
 use crate::sink::{Flow, Sink};
 use crate::text::{Run, Unit};
+use crate::writer::{Style, Writer};
 
 impl Tape {
     /// Appends ASCII in whole blocks, and returns where it starts.
@@ -131,6 +132,15 @@ struct Level<Open> {
 }
 
 impl Value<'_> {
+    /// Appends the value as valid UTF-8, laid out as by `json.dumps(value, ensure_ascii=False)`.
+    /// Numbers keep their spelling, duplicate keys stay, and surrogates are escaped.
+    pub fn write_json(self, out: &mut Vec<u8>) {
+        let mut writer = Writer::new(std::mem::take(out), Style::DEFAULT);
+        let written = self.replay(&mut writer);
+        debug_assert!(written.is_ok(), "a writer never stops");
+        (*out, _) = writer.finish();
+    }
+
     /// Hands the value to a sink, as the parser would. A container that is still open is empty.
     pub fn replay<S: Sink>(self, sink: &mut S) -> Flow {
         let Tape { nodes, bytes } = self.tape();

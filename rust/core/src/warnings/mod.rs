@@ -19,7 +19,7 @@ use crate::scan;
 use crate::schema::canonical;
 use crate::source::Source;
 use crate::tape::{Members, NodeId, Value, View};
-use crate::text::{Run, Unit};
+use crate::text::{Run, Unit, has_surrogate};
 use crate::tolerant::{ESCAPE, stands_for_items, suspicious_escape};
 
 /// The warnings about a reading of `text`, but for those that depend on a schema.
@@ -84,14 +84,6 @@ pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading) -> Buffer<Fix> {
 /// The fixes of strings whose backslashes the reader has decided about.
 const KEEP_BACKSLASHES: Kinds =
     Kinds::of(&[Kind::Latex, Kind::InvalidEscape, Kind::AmbiguousEscape, Kind::EscapedQuotes]);
-
-#[inline]
-fn has_surrogate<U: Unit>(content: &[U]) -> bool {
-    match U::as_utf8(content) {
-        Some(bytes) => !bytes.is_ascii() && simdutf8::basic::from_utf8(bytes).is_err(),
-        None => content.iter().fold(false, |found, unit| found | (unit.code() >> 11 == 0x1B)),
-    }
-}
 
 /// Whether a string is its text as written, as a call's raw argument is.
 fn is_raw<U: Unit>(written: &[U], content: &[u8]) -> bool {

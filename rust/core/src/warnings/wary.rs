@@ -1,10 +1,9 @@
 //! A sink that stops at the values which may give a warning, beside those that marks show.
 
-use super::has_surrogate;
 use crate::extract::may_be_placeholder;
 use crate::keys::OpenKeys;
 use crate::sink::{Container, Flow, Sink, Stopped};
-use crate::text::{Run, Unit};
+use crate::text::{Run, Unit, has_surrogate};
 
 /// Passes a value on to another sink.
 pub(crate) struct Wary<'s, S> {

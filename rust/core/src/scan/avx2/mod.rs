@@ -4,6 +4,7 @@
 //! that calls it.
 
 mod escape;
+mod quote;
 mod utf8;
 
 use std::arch::x86_64::*;

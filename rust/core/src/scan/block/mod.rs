@@ -61,12 +61,33 @@ impl Block {
     #[cold]
     #[inline(never)]
     fn load_tail<U: Unit>(text: &[U], at: usize) -> Self {
+        Self::load_end(text, at)
+    }
+
+    /// [`Block::load`], for a text that ends within the block.
+    #[inline(always)]
+    pub(super) fn load_end<U: Unit>(text: &[U], at: usize) -> Self {
+        /// The first `N` units and the last `N`, which overlap.
+        #[inline(always)]
+        fn ends<U: Unit, const N: usize>(tail: &[U]) -> Option<u128> {
+            let bits = |units: &[U; N]| {
+                let mut bytes = [0; 8];
+                bytes[..N].copy_from_slice(&units.map(U::byte));
+                u128::from(u64::from_le_bytes(bytes))
+            };
+            Some(
+                bits(tail.first_chunk()?) | bits(tail.last_chunk()?) << (8 * (tail.len() - N) % 64),
+            )
+        }
         let tail = text.get(at..).unwrap_or_default();
         let bits = match text.last_chunk() {
             Some(last) if !tail.is_empty() => {
                 Self::narrow(last).bits() >> (8 * (BLOCK - tail.len()))
             }
-            _ => tail.iter().rfold(0, |bits, unit| bits << 8 | u128::from(unit.byte())),
+            _ => ends::<U, 8>(tail)
+                .or_else(|| ends::<U, 4>(tail))
+                .or_else(|| ends::<U, 2>(tail))
+                .unwrap_or_else(|| tail.first().map_or(0, |unit| unit.byte().into())),
         };
         Self::from_bits(bits)
     }
