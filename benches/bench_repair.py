@@ -1,5 +1,8 @@
 """Replies that are not bare, valid JSON."""
 
+import json
+
+import jiter
 import json_repair
 import orjson
 import pytest
@@ -9,7 +12,7 @@ import field
 import jsonladder
 import workloads
 from harness import OURS, Job, Target
-from samples import sample
+from samples import SIZES, sample
 
 BARE, PAIR = "the bare text", "repairjson + orjson"
 FENCED = Job("Fenced, otherwise valid", [Target(BARE, mean=1.25, cost=True)])
@@ -19,7 +22,10 @@ DAMAGED = Job(
     charted=True,
 )
 SLICED = "slicing + orjson, then repairjson"
-FIELD = Job("Published replies of real models", [Target(SLICED, mean=2.2)])
+FIELD = Job("Published replies of real models", [Target(SLICED, mean=2.5)])
+JITER, BY_LINE = "jiter's partial mode", "orjson, line by line"
+CUT = Job('A cut text, `allow="truncated"`', [Target(JITER, mean=1.2)])
+LINES = Job("`parse_all` of JSON Lines", [Target(BY_LINE, mean=1)])
 
 
 @pytest.mark.parametrize("name", workloads.MAKERS)
@@ -45,6 +51,32 @@ def test_damaged(race, name):
         repair=repairjson.repair,
         slow=json_repair.loads,
     )
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_cut(race, name):
+    # jiter keeps a number that touches the cut, so the cuts fall after a letter.
+    starts = [text[: len(text) * (50 + n % 50) // 100] for n, text in enumerate(sample(name)[0])]
+    texts = [text.rstrip("0123456789.") for text in starts]
+    contenders = {
+        OURS: "loads(text, allow='truncated')",
+        JITER: "from_json(text, partial_mode='trailing-strings')",
+    }
+    texts = [text.encode() for text in texts]
+    values = [jiter.from_json(text, partial_mode="trailing-strings") for text in texts]
+    race(CUT, name, contenders, texts, values, loads=jsonladder.loads, from_json=jiter.from_json)
+
+
+@pytest.mark.parametrize("name", SIZES)
+def test_lines(race, name):
+    _, values = sample(name)
+    files = [values[start : start + 50] for start in range(0, len(values), 50)]
+    texts = ["\n".join(json.dumps(row, ensure_ascii=False) for row in file) for file in files]
+    contenders = {
+        OURS: "[row.value for row in jl.parse_all(text)]",
+        BY_LINE: "[loads(line) for line in text.split('\\n')]",
+    }
+    race(LINES, name, contenders, texts, files, loads=orjson.loads)
 
 
 def sliced(text):

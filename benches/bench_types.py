@@ -1,11 +1,14 @@
 """Pydantic and msgspec types as schemas, and `guard`."""
 
+import json
 import operator
+from collections import deque
 from functools import cache, reduce
 from typing import Annotated, Literal
 
 import msgspec
 import pydantic
+import pydantic_core
 import pytest
 
 import jsonladder
@@ -19,6 +22,8 @@ MODEL = Job("`loads` with a Pydantic type", [Target(PYDANTIC, mean=0.85)])
 STRUCT = Job("`loads` with a msgspec type", [Target(MSGSPEC, mean=0.7)])
 BATCH = Job("`validate_batch` with a Pydantic type, one core", [Target(PYDANTIC, mean=1)])
 GUARD = Job("`guard`", [Target(PARSE, mean=1.5, cost=True)])
+SNAPSHOTS = "plain snapshots"
+PARTIALS = Job("`partials()`", [Target(SNAPSHOTS, mean=0.2)])
 NAMES = ["tool_call", "record", "report"]
 
 
@@ -101,3 +106,20 @@ def test_guard(race, name, kind):
     }
     schema = model(name) if kind == "Pydantic" else jsonladder.Schema(workloads.SCHEMAS[name])
     race(GUARD, f"{name}, {kind}", contenders, *sample(name), plain=dumped, schema=schema)
+
+
+@pytest.mark.parametrize("name", [*NAMES, "records by id"])
+def test_partials(race, name):
+    texts, values = sample(name if name in NAMES else "record")
+    kind = model(name) if name in NAMES else dict[str, model("record")]
+    if name not in NAMES:
+        values = [{value["id"]: value for value in values[:100]}]
+        texts = [json.dumps(values[0])]
+    count = 1 + 20_000 // len(texts[0])
+    contenders = {
+        OURS: "last(jl.stream(text, kind).partials(), 1)[0]",
+        SNAPSHOTS: "last(jl.stream(text, kind), 1)[0]",
+    }
+    chunks = [workloads.chunks(text) for text in texts[:count]]
+    plain = pydantic_core.to_jsonable_python
+    race(PARTIALS, name, contenders, chunks, values[:count], plain, kind=kind, last=deque)

@@ -21,6 +21,7 @@ RS = "jsonschema-rs"
 LOADS = Job("`loads` with a schema", [Target(PAIR, mean=1.4), Target(TYPED, mean=1)], charted=True)
 VERDICT = Job("`is_valid_json`", [Target(CORVUS, mean=1.2)], charted=True)
 DATA = Job("`is_valid`, on Python data", [Target(RS)])
+VIOLATIONS = Job("`.violations` of an invalid reply", [Target(PAIR, mean=1.5)])
 COMPILE = Job("Compiling a schema", [Target(RS, each=1)])
 
 SCALARS = {"string": str, "integer": int, "number": float, "boolean": bool, "null": type(None)}
@@ -85,6 +86,25 @@ def test_is_valid(race, name):
     ours, theirs = jsonladder.Schema(schema).is_valid, jsonschema_rs.validator_for(schema).is_valid
     contenders = {OURS: "ours(text)", RS: "theirs(text)"}
     race(DATA, name, contenders, values, [True] * len(values), ours=ours, theirs=theirs)
+
+
+@pytest.mark.parametrize("name", ["tool_call", "record", "report"])
+def test_violations(race, name):
+    schema, (_, values) = workloads.SCHEMAS[name], sample(name)
+    texts = [workloads.render(name, workloads.invalidate(one, n)) for n, one in enumerate(values)]
+    contenders = {OURS: "parse(text, schema).violations", PAIR: "list(errors(loads(text)))"}
+    race(
+        VIOLATIONS,
+        name,
+        contenders,
+        texts,
+        [True] * len(texts),
+        plain=bool,
+        parse=jsonladder.parse,
+        schema=jsonladder.Schema(schema),
+        loads=orjson.loads,
+        errors=jsonschema_rs.validator_for(schema).iter_errors,
+    )
 
 
 @pytest.mark.parametrize("name", ["tool_call", "record"])

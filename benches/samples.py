@@ -9,6 +9,8 @@ import workloads
 
 # Enough distinct texts that the processor cannot learn their branches by heart.
 CHARACTERS, MOST_TEXTS = 500_000, 2000
+# A tiny, a usual and a large input.
+SIZES = ["verdict", "record", "report"]
 
 
 @cache
