@@ -108,5 +108,8 @@ def test_json_repair(race, name, form, function):
         values = values[: 1 + len(texts) // 8]
         texts = list(map(workloads.damage, texts[: len(values)]))
     expected = values if function == "loads" else list(map(json.dumps, values))
-    job, contenders = VALID if form == "valid" else DAMAGED, both("json_repair", f"{function}(text)")
+    job, contenders = (
+        VALID if form == "valid" else DAMAGED,
+        both("json_repair", f"{function}(text)"),
+    )
     race(job, f"{name}, {function}", contenders, texts, expected, **JSON_REPAIR)

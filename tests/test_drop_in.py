@@ -2,10 +2,12 @@
 
 import collections
 import functools
+import gc
 import importlib
 import io
 import json
 import os
+import pickle
 import sys
 import types
 import unittest
@@ -107,7 +109,11 @@ def test_load(file):
 def test_exact_error_says_what_would_accept_the_text():
     with pytest.raises(jsonladder.RepairRefusedError) as caught:
         exact("{'a': 1}")
-    assert 'allow="normalized"' in caught.value.__notes__[0]
+    assert 'allow="normalized"' in pickle.loads(pickle.dumps(caught.value)).__notes__[0]
+    with pytest.raises(jsonladder.TruncatedError) as caught:
+        exact("[1, ")
+    caught.value.add_note("mine")
+    assert ["cut off" in note for note in caught.value.__notes__] == [True, False]
 
 
 def test_hooks_run_once_and_only_on_the_chosen_value():
@@ -144,3 +150,25 @@ def test_long_integer_is_a_limit():
     assert jsonladder.parse(text).cause == "limit"
     with pytest.raises(jsonladder.LimitError, match="set_int_max_str_digits"):
         jsonladder.loads(text)
+
+
+@pytest.mark.parametrize("name", ["object_hook", "object_pairs_hook"])
+def test_hooks_are_called_in_the_order_of_json(name):
+    def calls(loads):
+        seen = []
+        hooks = [name, "object_hook", "parse_int", "parse_float", "parse_constant"]
+        keywords = {hook: lambda part, hook=hook: [seen.append((hook, part))] for hook in hooks}
+        text = '{"a": [-0, 1.0E2, {"b": -Infinity, "b": {}}], "c": 1' + "0" * 30 + "}"
+        return loads(text, **keywords), seen
+
+    assert calls(jsonladder.loads) == calls(json.loads)
+    assert gc.is_tracked(jsonladder.loads('{"a": 1.5}', parse_float=list))
+    with pytest.raises(ZeroDivisionError):
+        jsonladder.loads("[{}]", **{name: lambda _: 1 / 0})
+
+
+def test_every_fault_is_worded_as_json_does():
+    text = '{"a": [1.5e3, -2, true], "é\\n\\u00e9\\ud83d\\ude80": {"b": null}} '
+    for at in range(len(text)):
+        for rest in ("", *(sign + text[at + 1 :] for sign in ["", *'",:]}\\\n\ufeffx'])):
+            assert outcome(exact, text[:at] + rest, {}) == outcome(json.loads, text[:at] + rest, {})

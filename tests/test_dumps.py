@@ -141,7 +141,11 @@ def test_any_value_with_any_keywords(value, keywords):
 def test_usual_calls_are_not_handed_to_json(name, monkeypatch):
     text = (workloads if name in workloads.MAKERS else shapes).documents(name, 1)[0]
     value = [json.loads(text), Box({2: Colour.RED, 1: Point(Size.HUGE, collections.Counter("aa"))})]
-    styles = [{}, {"ensure_ascii": False, "indent": 2}, {"sort_keys": True, "separators": [","] * 2}]
+    styles = [
+        {},
+        {"ensure_ascii": False, "indent": 2},
+        {"sort_keys": True, "separators": [","] * 2},
+    ]
     expected = [outcomes(json, value, default=unbox, **style) for style in styles]
     monkeypatch.delattr(json, "dumps")
     monkeypatch.delattr(json, "dump")
@@ -168,7 +172,9 @@ def test_numbers_are_spelled_as_python_does():
     floats += [math.nextafter(one, to) for one in floats for to in (0, math.inf)]
     floats += struct.unpack("50000d", rng.randbytes(400_000))
     floats += [rng.randrange(2**53) / 2 ** rng.randrange(8) for _ in range(20_000)]
-    floats += [round(rng.random(), rng.randrange(18)) / 10**n for n in range(12) for _ in range(999)]
+    floats += [
+        round(rng.random(), rng.randrange(18)) / 10**n for n in range(12) for _ in range(999)
+    ]
     integers = [base**power + step for base in (2, 10) for power in range(70) for step in (-1, 0)]
     numbers = [sign * number for number in floats + integers for sign in (1, -1)]
     assert jsonladder.dumps(numbers).split() == json.dumps(numbers).split()

@@ -127,3 +127,49 @@ def test_habits_are_read_as_the_reader_reads_them():
         assert jsonladder.parse(text, allow=kinds).ok or not result.ok, text
         repaired += result.grade == "normalized"
     assert repaired > 1000
+
+
+CUT_VALUES = [0, 7, -12, 200, 1e-7, 10**30, True, None, "", "a b", 'a "b": c', "]}", "x\n}", "é🚀"]
+CUT_VALUES += ["\\frac{1}{2} \t", "a`\n```", "”, ", "</parameter>", float("inf"), [], {}]
+
+
+def nested(rng, depth):
+    parts = [nested(rng, depth - 1) for _ in range(rng.randrange(1, 4) if depth else 0)]
+    if not parts or (depth < 3 and rng.random() < 0.4):
+        return rng.choice(CUT_VALUES)
+    return (
+        parts if rng.random() < 0.5 else {f"{rng.choice('k}é')}{n}": p for n, p in enumerate(parts)}
+    )
+
+
+@pytest.mark.parametrize("partial", ["strings", "complete", "all"])
+def test_a_cut_at_every_place(partial):
+    rng = random.Random(partial)
+    for _ in range(60):
+        style = rng.choice([{}, {"indent": 1}, {"separators": (",", ":")}])
+        text = json.dumps(nested(rng, 3), ensure_ascii=rng.random() < 0.5, **style)
+        for end in range(1, len(text)):
+            for allow in ("truncated", "normalized"):
+                options = {"allow": allow, "partial": partial}
+                # Nothing is read in one pass when the text is to be searched for reasoning.
+                expected = jsonladder.parse("</think>" + text[:end], thinking=True, **options)
+                result = jsonladder.parse(text[:end], **options)
+                assert result.ok == expected.ok, text[:end]
+                assert repr(result.data) == repr(expected.data), text[:end]
+                assert set(result._kinds) == {fix.kind for fix in result.fixes + result.warnings}
+
+
+@pytest.mark.parametrize("schema", [None, {"required": ["a"]}, dict[str, list[int]]])
+def test_each_row_of_json_lines_is_read_as_if_alone(schema):
+    rows = ['{"a": [1, 2]}', '{"b": "cat <<EOF"}', '{"a": [3], "a": [4]}', '{"a": ["é"]}', "[5]"]
+    text = "\r\n\n".join(rows)
+    for given in (text, text.encode()):
+        results = jsonladder.parse_all(given, schema)
+        assert len(results) == len(rows)
+        for row, result in zip(rows, results, strict=True):
+            alone = jsonladder.parse(row, schema)
+            assert (result.cause, result.data) == (alone.cause, alone.data)
+            assert result.violations == alone.violations
+            (sibling,) = result.fixes
+            assert given[sibling.start : sibling.end] in (row, row.encode())
+    assert [item.value for item in jsonladder.parse_all(text)[0].items("a")] == [1, 2]

@@ -18,7 +18,16 @@ class DecodeError(JSONDecodeError):
     _command_message: str | None = None
     """`msg`, with its remedy spelled in the command's flags."""
 
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            # An error in json's words has ours in a note, which takes a second reading.
+            if name == "__notes__" and (refused := self.__dict__.pop("_refused", None)) is not None:
+                self.__notes__ = refused.error.__notes__
+            return self.__getattribute__(name)
+
     def __reduce__(self) -> tuple[Any, ...]:
+        getattr(self, "__notes__", None)
         return type(self), (self.msg, self.doc, self.pos), self.__dict__
 
 

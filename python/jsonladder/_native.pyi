@@ -270,6 +270,9 @@ class Result(Generic[_T_co]):
     def cause(self) -> Cause | None:
         """Why it is not `ok`, such as "truncated" or "schema". None if it is."""
     @property
+    def _kinds(self) -> list[Kind]:
+        """The kinds of the fixes and warnings, without a second reading."""
+    @property
     def fixes(self) -> list[Fix]:
         """What was done to read the text, in the order of the text."""
     @property
@@ -594,6 +597,9 @@ class _Checker:
         """The same, with `unwrap` to make an entry of each line that is JSON."""
     def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted:
         """Sort entries, each with its line."""
+
+def _plain_value(text: str | bytes, otherwise: object) -> Any:
+    """The value that `loads` gives in one pass, or else `otherwise`."""
 
 def _parse_any_bracket(text: str | bytes) -> Result[Any]:
     """The best reading of a text in which every bracket starts a value."""

@@ -4,12 +4,20 @@ Like that package, these return their best reading even when it is a guess or wa
 `jsonladder.parse` tells the two apart from a sure reading.
 """
 
-import json
 import os
 import re
 from typing import Any, Literal, TextIO, TypeAlias, overload
 
-from jsonladder._native import Fix, Result, Schema, _parse_any_bracket, parse, parse_all
+from jsonladder._native import (
+    Fix,
+    Result,
+    Schema,
+    _parse_any_bracket,
+    _plain_value,
+    dumps,
+    parse,
+    parse_all,
+)
 from jsonladder.literals import Kind, Options
 
 __all__ = ["JSONReturnType", "from_file", "load", "loads", "repair_json"]
@@ -20,8 +28,10 @@ _Mode: TypeAlias = Literal["standard", "salvage"]
 
 _ANY_ARRAY = Schema({"type": "array"})
 _DAMAGE: list[Kind] = ["duplicate_key", "suspicious_escape", "swallowed_markup", "split_number"]
+_DOUBTS = {"latex", "ambiguous_escape", *_DAMAGE}
 _LAST_WORD = re.compile(r"""(?:["'}\]]\s*:|[\[,])\s*([^\W\d][\w ]*)(?:</\w+>)?\Z""")
 _CONTEXT_CHARACTERS = 10
+_HARDER: Any = object()
 _STRING = r'"((?:[^"\\\n]|\\.)*)"'
 # Two strings and a colon, where one value should be: `"b":"c"` in `{"a":"b":"c"}`.
 _CHAINED_STRINGS = re.compile(rf"{_STRING}( *: *){_STRING}(?=\s*[,}}])")
@@ -77,27 +87,19 @@ def repair_json(
     `skip_json_loads` and `chunk_length` tune that package's speed and memory, and change no
     result here. What `stream_stable` asks for, a cut string kept as far as it goes, always holds.
     """
-    _check_options(strict, schema, schema_repair_mode)
     text: str | bytes = json_str if json_fd is None else json_fd.read()
-    result = _read(text, strict, schema)
-    if result.cause == "no_json" and schema is None:
-        return ("", []) if logging else ""
-    if result.error is not None:
-        raise result.error
-
-    value = result.data
-    if schema is None and any(fix.kind == "missing_value" for fix in result.fixes):
-        text = _with_every_key(result.text)
-        value = _read(text, strict, schema).data
-    if schema is None and _may_be_one_of_several(result):
-        values = _gather(text)
-        if len(values) > 1:
-            value = values
-        elif values and not value:
-            value = values[0]
-    if logging:
-        return value, _log(result)
-    return value if return_objects else json.dumps(value, **json_dumps_args)
+    is_usual = schema is None and schema_repair_mode == "standard" and not logging
+    if not is_usual or (value := _plain_value(text, _HARDER)) is _HARDER:
+        _check_options(strict, schema, schema_repair_mode)
+        result = _read(text, strict, schema)
+        if result.cause == "no_json" and schema is None:
+            return ("", []) if logging else ""
+        if result.error is not None:
+            raise result.error
+        value = result.data if schema is not None else _with_the_rest(result, text, strict)
+        if logging:
+            return value, _log(result)
+    return value if return_objects else dumps(value, **json_dumps_args)
 
 
 def loads(
@@ -111,12 +113,7 @@ def loads(
 ) -> Any:
     """Return the best reading of a text, or "" when there is none. See `repair_json`."""
     return repair_json(
-        json_str,
-        return_objects=True,
-        logging=logging,
-        strict=strict,
-        schema=schema,
-        schema_repair_mode=schema_repair_mode,
+        json_str, True, False, logging, None, 0, False, strict, schema, schema_repair_mode
     )
 
 
@@ -172,7 +169,7 @@ def _read(text: str | bytes, strict: bool, schema: Any) -> Result[Any]:
         schema = Schema(schema, formats=False)  # json_repair does not assert formats.
     options["coerce"] = schema is not None
     result = parse(text, schema, **options)
-    if any(one.kind == "latex" or one.grade is None for one in result.fixes + result.warnings):
+    if not _DOUBTS.isdisjoint(result._kinds):
         # As there, a text that is JSON gives json's value.
         exact = parse(text, schema, **options | {"allow": {"exact", *_DAMAGE}})
         result = exact if exact.ok else result
@@ -182,12 +179,22 @@ def _read(text: str | bytes, strict: bool, schema: Any) -> Result[Any]:
     if is_prose and schema is None:
         # `[1, 2]` in mid-sentence is prose unless an array is asked for; here it beats nothing.
         result = parse(text, _ANY_ARRAY, **options)
-    is_piece = (is_prose and result.ok) or any(fix.kind == "leftover" for fix in result.fixes)
+    is_piece = (is_prose and result.ok) or "leftover" in result._kinds
     if schema is None and not strict and (is_piece or result.cause == "no_json"):
         whole = _parse_any_bracket(text)
         if whole.ok and (_holds(whole.data, result.data) if is_piece else whole.data):
             return whole
     return result
+
+
+def _with_the_rest(result: Result[Any], text: str | bytes, strict: bool) -> Any:
+    """The data with the keys that lack a value, and with the other values of the text."""
+    value = result.data
+    if "missing_value" in result._kinds:
+        text = _with_every_key(result.text)
+        value = _read(text, strict, None).data
+    values = _gather(text) if _may_be_one_of_several(result) else []
+    return values if len(values) > 1 else values[0] if values and not value else value
 
 
 def _with_last_word(text: str | bytes) -> str | bytes:
@@ -237,11 +244,10 @@ def _with_every_key(text: str | bytes) -> str | bytes:
 
 def _may_be_one_of_several(result: Result[Any]) -> bool:
     # A cut value has no rivals, and nor has one that is only repeated.
-    return any(
-        fix.kind == "rival"
-        or (fix.kind == "prose" and (result.grade == "truncated" or _ends_in_comma(result, fix)))
-        for fix in result.fixes
-    )
+    if "rival" in (kinds := result._kinds) or "prose" not in kinds:
+        return "rival" in kinds
+    prose = (fix for fix in result.fixes if fix.kind == "prose")
+    return result.grade == "truncated" or any(_ends_in_comma(result, fix) for fix in prose)
 
 
 def _gather(text: str | bytes) -> list[Any]:

@@ -1,24 +1,29 @@
 //! The exception for a text that was not accepted.
 
-use jsonladder_core::internal::limits::Limit;
+use jsonladder_core::internal::limits::{LIMITS, Limit};
 use jsonladder_core::internal::pipeline::{Cause, Report};
 use jsonladder_core::internal::remedy::Syntax;
+use jsonladder_core::internal::sink::Discard;
+use jsonladder_core::internal::strict::{self, Error, ErrorKind, Wanted};
+use jsonladder_core::internal::text::Unit;
 use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
 use crate::hooks;
 use crate::input::Input;
+use crate::judge::detached_if_large;
 use crate::units::with_units;
 
-fn class_for<'py>(py: Python<'py>, report: &Report) -> PyResult<Bound<'py, PyAny>> {
-    let name = match report.verdict.cause {
-        Some(Cause::Limit) if report.limit() == Some(Limit::Depth) => "NestingLimitError",
+type Object<'py> = Bound<'py, PyAny>;
+
+fn class_for(py: Python<'_>, cause: Option<Cause>, limit: Option<Limit>) -> PyResult<Object<'_>> {
+    let name = match cause {
+        Some(Cause::Limit) if limit == Some(Limit::Depth) => "NestingLimitError",
         Some(Cause::Limit) => "LimitError",
         Some(Cause::Truncated) => "TruncatedError",
         Some(Cause::NoJson) => "NoJSONError",
         Some(Cause::RepairRefused) => "RepairRefusedError",
-        Some(Cause::Schema | Cause::UnknownTool | Cause::HeldBack) => "ValidationError",
         _ => "DecodeError",
     };
     hooks::get(py, name)
@@ -29,31 +34,72 @@ pub fn for_report<'py>(
     input: &Input<'py>,
     report: &Report,
     violations: &Bound<'py, PyList>,
-) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let py = violations.py();
+) -> PyResult<Option<Object<'py>>> {
+    let (py, cause) = (violations.py(), report.verdict.cause);
     let Some(rejection) = with_units!(input.units()?, |text| report.rejection(text)) else {
         return Ok(None);
     };
-    let (class, message) = (class_for(py, report)?, rejection.message(Syntax::Python));
-    if report.verdict.cause >= Some(Cause::Schema) {
-        return class.call1((message, violations)).map(Some);
+    let message = rejection.message(Syntax::Python);
+    if cause >= Some(Cause::Schema) {
+        return for_violations(message, violations).map(Some);
     }
-    let text = input.to_str()?;
-    if with_units!(input.units()?, |text| report.is_plain_syntax_error(text))
-        && let Some(theirs) = error_of_json(&text)?
+    if report.wants_plain_json()
+        && let Some(error) = for_syntax(input, cause)?
     {
-        // The fault came before any limit that the search for a remedy then ran into.
-        let class = if report.limit().is_some() { hooks::get(py, "DecodeError")? } else { class };
-        let error = with_words_of(&theirs, &class)?;
         error.call_method1("add_note", (message,))?;
         return Ok(Some(error));
     }
-    let error = class.call1((message, text, input.str_index(rejection.offset)))?;
+    let place = (input.to_str()?, input.str_index(rejection.offset));
+    let error = class_for(py, cause, report.limit())?.call1((message, place.0, place.1))?;
     error.setattr("_command_message", rejection.message(Syntax::Command))?;
     Ok(Some(error))
 }
 
-/// What `json.loads` finds wrong with the text. It alone knows its words in this Python.
+pub fn for_violations<'py>(message: String, listed: &Bound<'py, PyList>) -> PyResult<Object<'py>> {
+    hooks::get(listed.py(), "ValidationError")?.call1((message, listed))
+}
+
+/// The exception for `cause` in json's words and at json's place, if the text is not JSON.
+pub fn for_syntax<'py>(input: &Input<'py>, cause: Option<Cause>) -> PyResult<Option<Object<'py>>> {
+    let (py, units) = (input.py(), input.units()?);
+    let find = || with_units!(units, |text| fault_of(text));
+    let Some(fault) = detached_if_large(py, units.size_in_bytes(), find) else { return Ok(None) };
+    // The fault came before any limit that the search for a remedy then ran into.
+    let class = class_for(py, cause.filter(|&cause| cause != Cause::Limit), None)?;
+    let text = input.to_str()?;
+    match fault {
+        Some((words, offset)) => class.call1((words, text, input.str_index(offset))).map(Some),
+        None => error_of_json(&text)?.map(|theirs| with_words_of(&theirs, &class)).transpose(),
+    }
+}
+
+/// If the text is not JSON: json's words and its offset, for the faults that are common.
+fn fault_of<U: Unit>(text: &[U]) -> Option<Option<(&'static str, usize)>> {
+    let checked =
+        (size_of_val(text) <= LIMITS.text_bytes).then(|| strict::parse(text, &mut Discard));
+    let Err(Error { kind: ErrorKind::Syntax(wanted), offset }) = checked? else { return None };
+    let before = text[..offset].iter().rposition(|unit| unit.byte() > b' ');
+    let comma = before.filter(|&at| cfg!(Py_3_13) && text[at].byte() == b',');
+    let ends_in_escape = || offset > 6 && text[offset - 6].byte() == b'\\';
+    Some(Some(match (wanted, text.get(offset).map(|unit| unit.byte()), comma) {
+        // Some versions take an escape that ends the text for an invalid one.
+        (Wanted::Content(_), None, _) if ends_in_escape() => return Some(None),
+        (Wanted::Content(quote), None, _) => ("Unterminated string starting at", quote as usize),
+        (Wanted::Content(_), Some(..b' '), _) => ("Invalid control character at", offset),
+        // An escape, or what may be a BOM.
+        (Wanted::Content(_), ..) => return Some(None),
+        (_, Some(0x80..), _) if offset == 0 => return Some(None),
+        (Wanted::Key, Some(b'}'), Some(at)) => ("Illegal trailing comma before end of object", at),
+        (Wanted::Value, Some(b']'), Some(at)) => ("Illegal trailing comma before end of array", at),
+        (Wanted::Value, ..) => ("Expecting value", offset),
+        (Wanted::Key, ..) => ("Expecting property name enclosed in double quotes", offset),
+        (Wanted::Colon, ..) => ("Expecting ':' delimiter", offset),
+        (Wanted::Separator, ..) => ("Expecting ',' delimiter", offset),
+        (Wanted::End, ..) => ("Extra data", offset),
+    }))
+}
+
+/// What `json.loads` finds wrong with the text.
 fn error_of_json<'py>(text: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
     let py = text.py();
     let (json, keywords) = (py.import("json")?, PyDict::new(py));

@@ -1,7 +1,7 @@
 //! One text through the pipeline, with Python objects for what comes out.
 
 use jsonladder_core::internal::pipeline::{
-    LARGE_BYTES, Pipeline, Stop, Task, Verdict, accept_in_place,
+    Cause, LARGE_BYTES, Pipeline, Stop, Task, Verdict, accept_in_place,
 };
 use jsonladder_core::internal::tape::Value;
 use pyo3::marker::Ungil;
@@ -51,9 +51,9 @@ pub fn with_pipeline_for<R>(
 /// A verdict, and the objects that were made on the way to it.
 pub struct Judged {
     pub verdict: Verdict,
-    /// The best reading. For a type it is left until somebody asks.
+    /// The best reading, unless it is left until somebody asks.
     pub data: Option<Py<PyAny>>,
-    /// What the type said, if it was asked.
+    /// What the type said, if it was asked, or else how the value breaks the schema, if it does.
     pub answer: Option<Answer>,
 }
 
@@ -108,9 +108,21 @@ pub fn judge(input: &Input<'_>, request: &mut Request, stop: Stop) -> PyResult<J
 pub fn judge_on_tape(input: &Input<'_>, request: &mut Request, stop: Stop) -> PyResult<Judged> {
     let py = input.py();
     request.limit_digits(py, input.units()?.size_in_bytes())?;
-    on_tape(input, &request.task(stop), true, |verdict, pipeline| match request.model() {
-        None => Ok(Judged { verdict, data: Some(data_of(py, pipeline.value())?), answer: None }),
-        Some(_) => Judged::concluded(verdict, request, || Ok(json_of(py, pipeline.value()))),
+    let task = request.task(stop);
+    on_tape(input, &task, true, |verdict, pipeline| {
+        let left = |answer| Ok(Judged { verdict, data: None, answer });
+        match (verdict.cause, request.model()) {
+            // These are asked for far more often than the data, and the tape is at hand.
+            (Some(Cause::Schema), _) => {
+                let size = pipeline.value().map_or(0, |value| value.tape().byte_count());
+                left(detached_if_large(py, size, || pipeline.violations(&task)).ok().map(Err))
+            }
+            (Some(_), _) if request.raises => left(None),
+            (_, None) => {
+                Ok(Judged { verdict, data: Some(data_of(py, pipeline.value())?), answer: None })
+            }
+            _ => Judged::concluded(verdict, request, || Ok(json_of(py, pipeline.value()))),
+        }
     })
 }
 
@@ -121,7 +133,7 @@ pub fn on_tape<R>(
     input: &Input<'_>,
     task: &Task,
     again: bool,
-    then: impl FnOnce(Verdict, &Pipeline) -> PyResult<R>,
+    then: impl FnOnce(Verdict, &mut Pipeline) -> PyResult<R>,
 ) -> PyResult<R> {
     let (py, units) = (input.py(), input.units()?);
     let size = units.size_in_bytes();

@@ -36,6 +36,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(parse::parse, module)?)?;
     module.add_function(wrap_pyfunction!(parse::parse_all, module)?)?;
     module.add_function(wrap_pyfunction!(parse::_parse_any_bracket, module)?)?;
+    module.add_function(wrap_pyfunction!(parse::_plain_value, module)?)?;
     module.add_function(wrap_pyfunction!(hooks::_set_hooks, module)?)?;
     module.add_function(wrap_pyfunction!(options::_stop_of, module)?)?;
     module.add_class::<result::ParseResult>()?;

@@ -7,7 +7,7 @@ use jsonladder_core::internal::pipeline::{Stop, Task};
 use pyo3::ffi::PyObject;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyCFunction;
+use pyo3::types::{PyBool, PyCFunction};
 
 use crate::bare::{self, Call, Function, ascii};
 use crate::input::Input;
@@ -71,7 +71,7 @@ fn call_with_keywords<'py>(
     names: &[Bound<'py, PyAny>],
     values: &[Bound<'py, PyAny>],
 ) -> Option<*mut PyObject> {
-    let (mut task, mut schema) = (Task::DROP_IN, None);
+    let (mut task, mut schema, mut is_lenient) = (Task::DROP_IN, None, false);
     for (name, value) in names.iter().zip(values) {
         match ascii(name)? {
             b"schema" => schema = Some(value).filter(|schema| !schema.is_none()),
@@ -80,8 +80,15 @@ fn call_with_keywords<'py>(
                 let is_named = |grade: &Grade| grade.name().as_bytes() == name;
                 task.options.allow = Kinds::up_to(Grade::ALL.into_iter().find(is_named)?);
             }
+            b"strict" => is_lenient = !value.cast_exact::<PyBool>().ok()?.is_true(),
             _ => return None,
         }
+    }
+    if is_lenient {
+        // For any other text, the general function knows whether json is to be asked.
+        read::take_raw_controls(&mut task.options, &mut task.drop_in);
+        let units = Units::in_place(text).filter(|_| schema.is_none())?;
+        return objects::accepted(text.py(), units, &task).map(|(value, _)| value.into_ptr());
     }
     if let Some(schema) = schema {
         let compiled = schema.cast_exact::<PySchema>().ok().map(Bound::get);
@@ -114,7 +121,7 @@ fn attached_call(
 ) -> *mut PyObject {
     let call = || {
         let mut request = Request::with_schema(schema)?;
-        (request.options, request.drop_in) = (task.options, task.drop_in);
+        (request.options, request.drop_in, request.raises) = (task.options, task.drop_in, true);
         read::value_or_error(text, judge(&Input::new(text)?, &mut request, task.stop)?, request)
     };
     bare::attached(call)

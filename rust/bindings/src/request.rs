@@ -23,6 +23,8 @@ pub struct Request {
     /// For `loads`. It counts only without a schema.
     pub drop_in: Option<DropIn>,
     pub is_stop_known: bool,
+    /// Whether the caller raises for a refused text, and so has no use for its data.
+    pub raises: bool,
     /// Whether the API that the text came from is known, even if it lowered nothing.
     has_dialect: bool,
     guard: Option<Arc<Guard>>,
@@ -42,6 +44,7 @@ impl Request {
         lowering: None,
         drop_in: None,
         is_stop_known: false,
+        raises: false,
         has_dialect: false,
         guard: None,
         integer_digits: None,

@@ -34,64 +34,55 @@ type Name = std::borrow::Cow<'static, str>;
 /// What it takes to work out the details later.
 struct Pending {
     request: Request,
-    /// Without it, the text is read again.
-    report: Option<Arc<Report>>,
-    /// Why the type refused the value, if it did. It is never asked twice.
-    objections: Option<Violations>,
+    kinds: Kinds,
+    place: Place,
+    /// How the value breaks the schema, if that is known. A type is never asked twice.
+    objections: Option<Box<Violations>>,
 }
 
-impl Pending {
-    fn report(&self, input: &Input<'_>, stop: Stop) -> PyResult<Arc<Report>> {
-        if let Some(report) = &self.report {
-            return Ok(report.clone());
-        }
-        let (units, task) = (input.units()?, self.request.task(stop));
-        let read = || with_units!(units, |text| Pipeline::default().report(text, &task));
-        let mut report = detached_if_large(input.py(), units.size_in_bytes(), read);
-        report.conclude(self.objections.clone());
-        Ok(Arc::new(report))
-    }
-
-    fn data(&self, text: &Bound<'_, PyAny>, stop: Stop) -> PyResult<Py<PyAny>> {
-        let (py, task) = (text.py(), self.request.task(stop));
-        match &self.report {
-            Some(report) => data_of(py, report.value()),
-            None => on_tape(&Input::new(text)?, &task, false, |_, pipeline| {
-                data_of(py, pipeline.value())
-            }),
-        }
-    }
+/// Which value of its text a result is about.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Whole,
+    /// The row of JSON Lines that starts here.
+    Row(u32),
+    /// The one that the report is about, which was given.
+    Reported,
 }
 
-/// The parts of a result that most callers never look at.
+/// The parts of a result that most callers never look at. Each is made when it is first asked for.
+#[derive(Default)]
 struct Details {
-    fixes: Py<PyList>,
-    warnings: Py<PyList>,
-    violations: Py<PyList>,
-    error: Option<Py<PyAny>>,
-    feedback: Py<PyString>,
+    /// Without it, the text is read again.
+    report: OnceLock<Arc<Report>>,
+    data: OnceLock<Py<PyAny>>,
+    fixes: OnceLock<Py<PyList>>,
+    warnings: OnceLock<Py<PyList>>,
+    violations: OnceLock<Py<PyList>>,
+    error: OnceLock<Py<PyAny>>,
+    feedback: OnceLock<Py<PyString>>,
 }
 
 impl Details {
-    fn work_out(text: &Bound<'_, PyAny>, stop: Stop, pending: &Pending) -> PyResult<Self> {
-        or_memory_error(|| {
-            let (py, input) = (text.py(), Input::new(text)?);
-            let report = pending.report(&input, stop)?;
-            let list = |fixes: &[Fix]| {
-                PyList::new(py, fixes.iter().map(|&fix| PyFix::new(&report, fix, input.skipped())))
-            };
-            let violations =
-                PyList::new(py, report.violations.listed.iter().cloned().map(PyViolation))?;
-            let feedback = with_units!(input.units()?, |text| report.feedback(text));
-            Ok(Self {
-                fixes: list(&report.fixes)?.unbind(),
-                warnings: list(&report.warnings)?.unbind(),
-                error: errors::for_report(&input, &report, &violations)?.map(Bound::unbind),
-                violations: violations.unbind(),
-                feedback: PyString::new(py, &feedback).unbind(),
-            })
-        })
+    fn known(
+        [fixes, warnings, violations]: [Py<PyList>; 3],
+        error: Py<PyAny>,
+        feedback: Py<PyString>,
+    ) -> OnceLock<Box<Self>> {
+        let [fixes, warnings, violations] = [fixes, warnings, violations].map(OnceLock::from);
+        let (error, feedback) = (error.into(), feedback.into());
+        Box::new(Self { fixes, warnings, violations, error, feedback, ..Self::default() }).into()
     }
+}
+
+/// What `cell` holds, or else what `make` gives. That runs under no lock, since a validator may
+/// look at the same result.
+fn kept_in<T>(cell: &OnceLock<T>, make: impl FnOnce() -> PyResult<T>) -> PyResult<&T> {
+    if let Some(known) = cell.get() {
+        return Ok(known);
+    }
+    let made = or_memory_error(make)?;
+    Ok(cell.get_or_init(|| made))
 }
 
 /// What became of one text. It is true only if the value was accepted.
@@ -103,28 +94,34 @@ pub struct ParseResult {
     pub stop: Stop,
     grade: Option<Name>,
     cause: Option<Name>,
-    data: OnceLock<Py<PyAny>>,
+    /// Unless it is among the details.
+    data: Option<Py<PyAny>>,
     /// What a type made of the data.
     instance: Option<Py<PyAny>>,
     pending: Option<Pending>,
-    details: OnceLock<Details>,
+    details: OnceLock<Box<Details>>,
 }
 
 impl ParseResult {
-    #[inline]
+    #[inline(always)]
     pub fn new(text: &Bound<'_, PyAny>, stop: Stop, judged: Judged, request: Request) -> Self {
         let (instance, objections) = match judged.answer {
             Some(Ok(instance)) => (Some(instance), None),
-            answer => (None, answer.and_then(Result::err)),
+            answer => (None, answer.and_then(Result::err).map(Box::new)),
         };
         Self {
             text: text.clone().unbind(),
             stop,
             grade: judged.verdict.grade.map(Grade::name).map(Into::into),
             cause: judged.verdict.cause.map(Cause::name).map(Into::into),
-            data: judged.data.map_or_else(OnceLock::new, OnceLock::from),
+            data: judged.data,
             instance,
-            pending: Some(Pending { request, report: None, objections }),
+            pending: Some(Pending {
+                request,
+                kinds: judged.verdict.kinds,
+                place: Place::Whole,
+                objections,
+            }),
             details: OnceLock::new(),
         }
     }
@@ -139,12 +136,17 @@ impl ParseResult {
         let py = text.py();
         let judged =
             Judged::concluded(report.verdict, request, || Ok(json_of(py, report.value())))?;
-        let mut result = Self::new(text, stop, judged, request.clone_ref(py));
-        if let Some(pending) = &mut result.pending {
-            report.conclude(pending.objections.take());
-            pending.report = Some(Arc::new(report));
-        }
+        let result = Self::new(text, stop, judged, request.clone_ref(py)).at(Place::Reported);
+        report.conclude(result.objections().cloned());
+        let _ = result.details().report.set(Arc::new(report));
         Ok(result)
+    }
+
+    /// Makes it the result for one value of several.
+    #[inline(always)]
+    pub fn at(mut self, place: Place) -> Self {
+        self.pending.iter_mut().for_each(|pending| pending.place = place);
+        self
     }
 
     /// For bytes that `Input` could not take. Any other failure is raised.
@@ -166,34 +168,60 @@ impl ParseResult {
         problem: &str,
     ) -> Self {
         let (py, feedback) = (text.py(), format!("Your reply could not be read: {problem}."));
-        let [fixes, warnings, violations] = [(); 3].map(|()| PyList::empty(py).unbind());
+        let lists = [(); 3].map(|()| PyList::empty(py).unbind());
         let (feedback, error) = (PyString::new(py, &feedback).unbind(), error.into_value(py));
         Self {
             text: text.clone().unbind(),
             stop,
             grade: None,
             cause: Some(cause.name().into()),
-            data: py.None().into(),
+            data: Some(py.None()),
             instance: None,
             pending: None,
-            details: Details {
-                fixes,
-                warnings,
-                violations,
-                error: Some(error.into_any()),
-                feedback,
-            }
-            .into(),
+            details: Details::known(lists, error.into_any(), feedback),
         }
     }
 
-    fn details(&self, py: Python<'_>) -> PyResult<&Details> {
-        if let (None, Some(pending)) = (self.details.get(), &self.pending) {
-            // Not under the lock, since a validator may look at this result too.
-            let details = Details::work_out(self.text.bind(py), self.stop, pending)?;
-            let _ = self.details.set(details);
+    fn details(&self) -> &Details {
+        self.details.get_or_init(Box::default)
+    }
+
+    fn pending(&self) -> &Pending {
+        self.pending.as_ref().expect("a result has its details or the means to get them")
+    }
+
+    fn objections(&self) -> Option<&Violations> {
+        self.pending.as_ref()?.objections.as_deref()
+    }
+
+    fn report(&self, py: Python<'_>) -> PyResult<&Arc<Report>> {
+        kept_in(&self.details().report, || {
+            let (input, pending) = (Input::new(self.text.bind(py))?, self.pending());
+            let (units, task) = (input.units()?, pending.request.task(self.stop));
+            let mut report = with_units!(units, |text| match pending.place {
+                Place::Row(start) => Pipeline::report_row(text, start as usize, &task),
+                _ => detached_if_large(py, size_of_val(text), || {
+                    Pipeline::default().report(text, &task)
+                }),
+            });
+            report.conclude(self.objections().cloned());
+            Ok(Arc::new(report))
+        })
+    }
+
+    /// The fixes or the warnings, which are of these `kinds`.
+    fn list_of(
+        &self,
+        py: Python<'_>,
+        kinds: Kinds,
+        pick: impl Fn(&Report) -> &[Fix],
+    ) -> PyResult<Py<PyList>> {
+        if !self.pending().kinds.meets(kinds) {
+            return Ok(PyList::empty(py).unbind());
         }
-        Ok(self.details.get().expect("a result has its details or the means to get them"))
+        let (report, skipped) = (self.report(py)?, Input::new(self.text.bind(py))?.skipped());
+        let fixes = pick(report).iter().map(|&fix| PyFix::new(report, fix, skipped));
+        PyList::new(py, fixes).map(Bound::unbind)
     }
 
     /// What to raise for a result that is not `ok`, without the traceback of an earlier time.
@@ -230,10 +258,24 @@ impl ParseResult {
     /// The best plain reading, accepted or not; None when there is none.
     #[getter]
     fn data(&self, py: Python<'_>) -> PyResult<Py<PyAny>> {
-        if let (None, Some(pending)) = (self.data.get(), &self.pending) {
-            let _ = self.data.set(or_memory_error(|| pending.data(self.text.bind(py), self.stop))?);
+        if let Some(data) = &self.data {
+            return Ok(data.clone_ref(py));
         }
-        Ok(self.data.get().expect("a result has its data or the means to get it").clone_ref(py))
+        let read = || match self.pending().place {
+            Place::Row(_) | Place::Reported => data_of(py, self.report(py)?.value()),
+            Place::Whole => {
+                let (input, task) =
+                    (Input::new(self.text.bind(py))?, self.pending().request.task(self.stop));
+                on_tape(&input, &task, false, |_, pipeline| data_of(py, pipeline.value()))
+            }
+        };
+        Ok(kept_in(&self.details().data, read)?.clone_ref(py))
+    }
+
+    /// The kinds of the fixes and warnings, which are known without reading the text again.
+    #[getter]
+    fn _kinds(&self) -> Vec<&'static str> {
+        self.pending.iter().flat_map(|pending| pending.kinds.names()).collect()
     }
 
     /// The worst grade among the fixes; None when the text holds no JSON.
@@ -257,19 +299,29 @@ impl ParseResult {
     /// What reading took, in the order of the text.
     #[getter]
     fn fixes(&self, py: Python<'_>) -> PyResult<Py<PyList>> {
-        Ok(self.details(py)?.fixes.clone_ref(py))
+        let list = || self.list_of(py, Kinds::ALL - Kinds::WARNINGS, |report| &report.fixes);
+        Ok(kept_in(&self.details().fixes, list)?.clone_ref(py))
     }
 
     /// What is suspect. Some of these refuse the value.
     #[getter]
     fn warnings(&self, py: Python<'_>) -> PyResult<Py<PyList>> {
-        Ok(self.details(py)?.warnings.clone_ref(py))
+        let list = || self.list_of(py, Kinds::WARNINGS, |report| &report.warnings);
+        Ok(kept_in(&self.details().warnings, list)?.clone_ref(py))
     }
 
     /// How `data` breaks the schema.
     #[getter]
     fn violations(&self, py: Python<'_>) -> PyResult<Py<PyList>> {
-        Ok(self.details(py)?.violations.clone_ref(py))
+        let list = || {
+            let listed = match self.objections() {
+                Some(known) => &known.listed[..],
+                None if self.ok() || self.pending().request.schema.is_none() => &[],
+                None => &self.report(py)?.violations.listed,
+            };
+            PyList::new(py, listed.iter().cloned().map(PyViolation)).map(Bound::unbind)
+        };
+        Ok(kept_in(&self.details().violations, list)?.clone_ref(py))
     }
 
     /// The exception that `loads` would raise, or None.
@@ -278,12 +330,32 @@ impl ParseResult {
         if self.ok() {
             return Ok(None);
         }
-        Ok(self.details(py)?.error.as_ref().map(|error| error.clone_ref(py)))
+        let make = || {
+            let listed = self.violations(py)?.into_bound(py);
+            let error = match self.objections() {
+                Some(known) => Some(errors::for_violations(known.to_string(), &listed)?),
+                None => {
+                    errors::for_report(&Input::new(self.text.bind(py))?, self.report(py)?, &listed)?
+                }
+            };
+            Ok(error.map_or_else(|| py.None(), Bound::unbind))
+        };
+        Ok(Some(kept_in(&self.details().error, make)?.clone_ref(py)))
     }
 
     /// Text for the model: the cause first, then every violation. Empty when `ok`.
     fn feedback(&self, py: Python<'_>) -> PyResult<Py<PyString>> {
-        Ok(self.details(py)?.feedback.clone_ref(py))
+        let make = || {
+            let words = match self.ok() {
+                true => String::new(),
+                false => {
+                    let (report, input) = (self.report(py)?, Input::new(self.text.bind(py))?);
+                    with_units!(input.units()?, |text| report.feedback(text))
+                }
+            };
+            Ok(PyString::new(py, &words).unbind())
+        };
+        Ok(kept_in(&self.details().feedback, make)?.clone_ref(py))
     }
 
     /// A Result for each finished element of the array at `path`, which holds that element alone
@@ -292,7 +364,7 @@ impl ParseResult {
     fn items(&self, path: &Bound<'_, PyTuple>) -> PyResult<Vec<Self>> {
         or_memory_error(|| {
             let (py, path) = (path.py(), items::path_of(path)?);
-            let Some(Pending { request, report, .. }) = &self.pending else {
+            let Some(Pending { request, kinds, .. }) = &self.pending else {
                 let message = "a Result that was unpickled has no schema; parse its text again";
                 return self
                     .grade
@@ -302,13 +374,15 @@ impl ParseResult {
             let mut items = Items::new(request, path)?;
             let (input, mut text) = (Input::new(self.text.bind(py))?, Vec::new());
             // One of several values, or a call, is read again from its own part of the text.
-            let own = report.as_ref().map(|report| report.span());
+            let report =
+                if self.pending().place != Place::Whole { Some(self.report(py)?) } else { None };
+            let own = report.map(|report| report.span());
             with_units!(input.units()?, |all| push_utf8(
                 &mut text,
                 own.map_or(all, |own| &all[own])
             ));
             let (task, paths) = (request.task(self.stop), Vec::from_iter(items.paths()));
-            let doubts = report.as_ref().map_or(Kinds::NONE, |report| report.verdict.kinds);
+            let doubts = report.map_or(Kinds::NONE, |_| *kinds);
             let size = text.len();
             let read = || Pipeline::default().elements(&mut text, &task, &paths, doubts);
             let elements = detached_if_large(py, size, read);
@@ -343,32 +417,31 @@ impl ParseResult {
         if cause.is_empty() {
             return Err(PyValueError::new_err("the cause must be a short name, not empty"));
         }
-        let Details { fixes, warnings, violations, .. } = self.details(py)?;
-        let [fixes, warnings, violations] =
-            [fixes, warnings, violations].map(|one| one.clone_ref(py));
-        let (feedback, error) = (error.str()?.unbind(), Some(error.unbind()));
+        let lists = [self.fixes(py)?, self.warnings(py)?, self.violations(py)?];
+        let details = Details::known(lists, error.clone().unbind(), error.str()?.unbind());
+        if let Some((new, report)) = details.get().zip(self.details().report.get()) {
+            let _ = new.report.set(report.clone());
+        }
         Ok(Self {
             text: self.text.clone_ref(py),
             stop: self.stop,
             grade: self.grade.clone(),
             cause: Some(cause.to_owned().into()),
-            data: self.data(py)?.into(),
+            data: Some(self.data(py)?),
             instance: None,
-            pending: self.pending.as_ref().map(|Pending { request, report, .. }| Pending {
-                request: request.clone_ref(py),
-                report: report.clone(),
+            pending: self.pending.as_ref().map(|pending| Pending {
+                request: pending.request.clone_ref(py),
                 objections: None,
+                ..*pending
             }),
-            details: Details { fixes, warnings, violations, error, feedback }.into(),
+            details,
         })
     }
 
     /// `data` as JSON, with each number as it was spelled.
     fn _json<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
-        let pending =
-            self.pending.as_ref().ok_or_else(|| PyValueError::new_err("it was stored"))?;
-        let (report, mut json) =
-            (pending.report(&Input::new(self.text.bind(py))?, self.stop)?, Vec::new());
+        self.pending.as_ref().ok_or_else(|| PyValueError::new_err("it was stored"))?;
+        let (report, mut json) = (self.report(py)?, Vec::new());
         report.value().inspect(|value| value.write_json(&mut json));
         crate::objects::string(py, &json)
     }
@@ -390,16 +463,15 @@ impl ParseResult {
 
     fn __eq__(&self, other: &Self, py: Python<'_>) -> PyResult<bool> {
         let compared = |result: &Self| {
-            let Details { fixes, warnings, violations, .. } = result.details(py)?;
-            (result.grade(), result.cause(), result.data(py)?, fixes, warnings, violations)
-                .into_pyobject(py)
+            let lists = (result.fixes(py)?, result.warnings(py)?, result.violations(py)?);
+            (result.grade(), result.cause(), result.data(py)?, lists).into_pyobject(py)
         };
         compared(self)?.eq(compared(other)?)
     }
 
     /// Every attribute, as plain values that `_restore` takes.
     fn _state<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
-        let (details, data, state) = (self.details(py)?, self.data(py)?, PyDict::new(py));
+        let (data, state) = (self.data(py)?, PyDict::new(py));
         state.set_item("version", STATE_VERSION)?;
         state.set_item("text", &self.text)?;
         state.set_item("stop", self.stop.name())?;
@@ -407,11 +479,11 @@ impl ParseResult {
         state.set_item("cause", self.cause())?;
         state.set_item("data", &data)?;
         state.set_item("value", self.instance.as_ref().unwrap_or(&data))?;
-        state.set_item("fixes", &details.fixes)?;
-        state.set_item("warnings", &details.warnings)?;
-        state.set_item("violations", &details.violations)?;
-        state.set_item("error", &details.error)?;
-        state.set_item("feedback", &details.feedback)?;
+        state.set_item("fixes", self.fixes(py)?)?;
+        state.set_item("warnings", self.warnings(py)?)?;
+        state.set_item("violations", self.violations(py)?)?;
+        state.set_item("error", self.error(py)?)?;
+        state.set_item("feedback", self.feedback(py)?)?;
         Ok(state)
     }
 
@@ -425,24 +497,20 @@ impl ParseResult {
         let name = |name| {
             Ok::<_, PyErr>(state.get_item(name)?.extract::<Option<String>>()?.map(Name::from))
         };
-        let details = Details {
-            fixes: list("fixes")?,
-            warnings: list("warnings")?,
-            violations: list("violations")?,
-            error: Some(state.get_item("error")?)
-                .filter(|error| !error.is_none())
-                .map(Bound::unbind),
-            feedback: state.get_item("feedback")?.cast_into::<PyString>()?.unbind(),
-        };
+        let details = Details::known(
+            [list("fixes")?, list("warnings")?, list("violations")?],
+            state.get_item("error")?.unbind(),
+            state.get_item("feedback")?.cast_into::<PyString>()?.unbind(),
+        );
         Ok(Self {
             text: state.get_item("text")?.unbind(),
             stop: state.get_item("stop")?.extract::<StopName>()?.0,
             grade: name("grade")?,
             cause: name("cause")?,
-            data: state.get_item("data")?.unbind().into(),
+            data: Some(state.get_item("data")?.unbind()),
             instance: Some(state.get_item("value")?.unbind()),
             pending: None,
-            details: details.into(),
+            details,
         })
     }
 
@@ -455,13 +523,14 @@ impl ParseResult {
 
     fn __traverse__(&self, visit: PyVisit<'_>) -> Result<(), PyTraverseError> {
         visit.call(&self.text)?;
-        visit.call(self.data.get())?;
+        visit.call(&self.data)?;
         visit.call(&self.instance)?;
         self.pending.iter().try_for_each(|pending| pending.request.traverse(&visit))?;
         let Some(details) = self.details.get() else { return Ok(()) };
         [&details.fixes, &details.warnings, &details.violations]
             .into_iter()
-            .try_for_each(|list| visit.call(list))?;
-        visit.call(&details.error)
+            .try_for_each(|list| visit.call(list.get()))?;
+        visit.call(details.data.get())?;
+        visit.call(details.error.get())
     }
 }

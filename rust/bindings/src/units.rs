@@ -62,6 +62,17 @@ impl<'t> Units<'t> {
         is_plain_utf8(bytes).then_some(Self::Utf8(bytes))
     }
 
+    /// The units in `span`.
+    #[inline]
+    pub fn part(self, span: std::ops::Range<usize>) -> Self {
+        match self {
+            Self::Utf8(text) => Self::Utf8(&text[span]),
+            Self::Latin1(text) => Self::Latin1(&text[span]),
+            Self::Ucs2(text) => Self::Ucs2(&text[span]),
+            Self::Ucs4(text) => Self::Ucs4(&text[span]),
+        }
+    }
+
     /// The memory that the text takes, which is what the limit on size counts.
     #[inline(always)]
     pub fn size_in_bytes(self) -> usize {

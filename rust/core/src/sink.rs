@@ -56,6 +56,11 @@ pub trait Sink {
         self.string(content, ascii)
     }
 
+    /// Forgets the key or the scalar that came last, if it can.
+    fn take_back(&mut self, _is_key: bool) -> Flow {
+        Err(Stopped)
+    }
+
     /// Starts a container.
     fn begin(&mut self, container: Container) -> Self::Open;
 

@@ -7,18 +7,36 @@ use crate::fix::{Kind, Kinds, Span};
 use crate::limits::LIMITS;
 use crate::scan::{self, Number, Unescaped, byte_at, next_token};
 use crate::sink::{Container, Flow, Sink, Stopped};
+use crate::tape::{Tape, View};
 use crate::text::sealed::Plain;
 use crate::text::{Run, Unit};
 
 /// Why parsing stopped.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum ErrorKind {
-    /// The text is not JSON.
-    Syntax,
+    /// The text is not JSON, which has this in that place.
+    Syntax(Wanted),
     /// Nesting passed its limit.
     Depth,
     /// The sink failed.
     Sink,
+}
+
+/// What comes next in JSON.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// A value.
+    Value,
+    /// A key.
+    Key,
+    /// The colon after a key.
+    Colon,
+    /// A comma, or the end of the container.
+    Separator,
+    /// More of the string whose opening quote is at this offset.
+    Content(u32),
+    /// The end of the text.
+    End,
 }
 
 /// Why parsing stopped, and where.
@@ -30,8 +48,9 @@ pub struct Error {
     pub offset: usize,
 }
 
-fn syntax<T>(offset: usize) -> Result<T, Error> {
-    Err(Error { kind: ErrorKind::Syntax, offset })
+#[inline(always)]
+fn syntax<T>(wanted: Wanted, offset: usize) -> Result<T, Error> {
+    Err(Error { kind: ErrorKind::Syntax(wanted), offset })
 }
 
 #[inline(always)]
@@ -72,6 +91,23 @@ pub(crate) trait Leniency {
     /// Whether it takes this string, which has some.
     fn string_with_controls<U: Unit>(&mut self, _text: &[U], _string: Span) -> bool {
         false
+    }
+
+    /// Whether a text may end inside its value.
+    #[inline(always)]
+    fn takes_cut(&self) -> bool {
+        false
+    }
+
+    /// A tape of the `open` containers, of which the last has what is kept of the item that starts
+    /// at `item` and stops being JSON at `fault`, if the only reason for that is a cut.
+    fn cut_item<U: Unit>(
+        &mut self,
+        _text: &[U],
+        _open: &[Container],
+        (_item, _fault): (usize, usize),
+    ) -> Option<Tape> {
+        None
     }
 }
 
@@ -114,7 +150,7 @@ pub(crate) fn parse_with<U: Unit, S: Sink>(
         return Ok(());
     }
     match scan::skip_whitespace(text, end) {
-        rest if rest < text.len() => syntax(rest),
+        rest if rest < text.len() => syntax(Wanted::End, rest),
         _ => Ok(()),
     }
 }
@@ -126,6 +162,8 @@ struct Level<Open> {
     open: Open,
     count: u32,
 }
+
+type Levels<Open> = SmallVec<[Level<Open>; 32]>;
 
 /// Parses the value at `start`, after any white space, and returns its end.
 ///
@@ -146,13 +184,67 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
     sink: &mut S,
     leniency: &mut impl Leniency,
 ) -> Result<usize, Error> {
-    let mut outer = SmallVec::<[Level<S::Open>; 32]>::new();
-    let mut level = Level::default();
-    let mut at = start;
+    let (mut outer, mut level, mut item) = (Levels::new(), Level::default(), start);
+    match items(text, (&mut outer, &mut level, &mut item), sink, leniency) {
+        Err(error) if leniency.takes_cut() => {
+            outer.push(level);
+            close_at_cut(text, (&mut outer[1..], item), error, sink, leniency).ok_or(error)
+        }
+        outcome => outcome,
+    }
+}
+
+/// Ends a value that the end of the text cuts through. `item` is where its last item starts.
+#[cold]
+#[inline(never)]
+fn close_at_cut<U: Unit, S: Sink>(
+    text: &[U],
+    (levels, item): (&mut [Level<S::Open>], usize),
+    error: Error,
+    sink: &mut S,
+    leniency: &mut impl Leniency,
+) -> Option<usize> {
+    let ErrorKind::Syntax(wanted) = error.kind else { return None };
+    let open = SmallVec::<[_; 32]>::from_iter(levels.iter().filter_map(|level| level.container));
+    let (item, innermost) = (scan::skip_whitespace(text, item), levels.last_mut()?);
+    let tape = leniency.cut_item(text, &open, (item, error.offset))?;
+    if wanted == Wanted::Separator {
+        sink.take_back(false).ok()?;
+        innermost.count -= 1;
+    }
+    let is_at_key = wanted == Wanted::Key || wanted == Wanted::Content(item as u32);
+    if innermost.container == Some(Container::Object) && !is_at_key {
+        sink.take_back(true).ok()?;
+    }
+    let kept = match tape.value(open.len() - 1).view() {
+        View::Object(mut members) => members.next().map(|(key, value)| {
+            sink.key(Run::whole(key), key.is_ascii()).and_then(|()| value.replay(sink))
+        }),
+        View::Array(mut elements) => elements.next().map(|value| value.replay(sink)),
+        _ => None,
+    };
+    let mut is_added = kept.transpose().ok()?.is_some();
+    for (level, &container) in levels.iter().zip(&open).rev() {
+        sink.end(container, level.open, level.count as usize + usize::from(is_added)).ok()?;
+        is_added = true;
+    }
+    Some(text.len())
+}
+
+/// Reads from `item` on, and keeps that at the start of the latest item.
+#[inline(always)]
+fn items<U: Unit, S: Sink>(
+    text: &[U],
+    (outer, level, item): (&mut Levels<S::Open>, &mut Level<S::Open>, &mut usize),
+    sink: &mut S,
+    leniency: &mut impl Leniency,
+) -> Result<usize, Error> {
+    let mut at = *item;
     'items: loop {
+        *item = at;
+        let in_object = level.container == Some(Container::Object);
         // The place where an item should start, if none does.
         let misfit = 'item: {
-            let in_object = level.container == Some(Container::Object);
             if in_object {
                 let (start, byte) = next_token(text, at);
                 let end = if byte == b'"' {
@@ -166,7 +258,7 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 };
                 at = match next_token(text, end) {
                     (colon, b':') => colon + 1,
-                    (other, _) => return syntax(other),
+                    (other, _) => return syntax(Wanted::Colon, other),
                 };
             }
             let (start, byte) = next_token(text, at);
@@ -181,8 +273,8 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 let (inside, next) = next_token(text, start + 1);
                 // In ASCII, each closing bracket comes two after its opening one.
                 if next != byte + 2 {
-                    outer.push(level);
-                    level = Level { container: Some(container), open, count: 0 };
+                    outer.push(*level);
+                    *level = Level { container: Some(container), open, count: 0 };
                     at = inside;
                     continue 'items;
                 }
@@ -195,7 +287,7 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 let other = leniency.scalar(text, start, sink).map(Ok);
                 match other.or_else(|| non_finite(text, start, sink)) {
                     Some(read) => at = read?,
-                    None if in_object => return syntax(start),
+                    None if in_object => return syntax(Wanted::Value, start),
                     None => break 'item Some(start),
                 }
             }
@@ -205,7 +297,8 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
         if let Some(start) = misfit {
             let is_closer = matches!(byte_at(text, start), b']' | b'}');
             if !(is_closer && level.count > 0 && leniency.takes_trailing_comma(text)) {
-                at = leniency.comment(text, start).map_or(syntax(start), Ok)?;
+                let wanted = if in_object { Wanted::Key } else { Wanted::Value };
+                at = leniency.comment(text, start).map_or(syntax(wanted, start), Ok)?;
                 continue;
             }
             at = start;
@@ -219,12 +312,14 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
                 (b'}', Container::Object) | (b']', Container::Array) => {}
                 _ => {
                     seldom();
-                    at = leniency.comment(text, start).map_or(syntax(start), Ok)?;
+                    at = leniency
+                        .comment(text, start)
+                        .map_or(syntax(Wanted::Separator, start), Ok)?;
                     continue;
                 }
             }
             taken(sink.end(container, level.open, level.count as usize), start)?;
-            level = outer.pop().unwrap_or_default();
+            *level = outer.pop().unwrap_or_default();
             level.count += 1;
         }
     }
@@ -332,7 +427,7 @@ fn escaped_string<U: Unit, S: Sink, L: Leniency>(
     };
     let end = read.or_else(widened).expect("the widest units hold every character")?;
     if has_control && !leniency.string_with_controls(text, quote..end) {
-        syntax(quote)
+        syntax(Wanted::Content(quote as u32), quote)
     } else {
         Ok(end)
     }
@@ -353,6 +448,6 @@ fn hand_over<O: Unit, S: Sink>(
             Some(taken(flow, quote).map(|()| end + 1))
         }
         Unescaped::TooWide => None,
-        Unescaped::Invalid(offset) => Some(syntax(offset)),
+        Unescaped::Invalid(offset) => Some(syntax(Wanted::Content(quote as u32), offset)),
     }
 }

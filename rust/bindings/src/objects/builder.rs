@@ -70,6 +70,18 @@ impl<'py> Builder<'_, 'py> {
         memory::push(&mut self.stack, made.ok_or(Stopped)?);
         Ok(())
     }
+
+    /// Adds a value that was made elsewhere, and may be a container.
+    #[inline(always)]
+    pub fn push_any(&mut self, made: Option<Object<'py>>) -> Flow {
+        self.last_container = self.stack.len() + 1;
+        self.push(made)
+    }
+
+    /// Takes off the last keys and values.
+    pub fn take(&mut self, count: usize) -> std::vec::Drain<'_, Object<'py>> {
+        self.stack.drain(self.stack.len() - count..)
+    }
 }
 
 impl Sink for Builder<'_, '_> {
@@ -114,6 +126,11 @@ impl Sink for Builder<'_, '_> {
         self.push(key)
     }
 
+    fn take_back(&mut self, _: bool) -> Flow {
+        self.stack.pop();
+        Ok(())
+    }
+
     #[inline(always)]
     fn begin(&mut self, _: Container) {}
 
@@ -126,7 +143,6 @@ impl Sink for Builder<'_, '_> {
                 make::dict(self.py, &mut self.stack, count, nested, self.stops_at_duplicate)
             }
         };
-        self.last_container = self.stack.len() + 1;
-        self.push(made)
+        self.push_any(made)
     }
 }

@@ -4,6 +4,7 @@
 
 mod builder;
 mod collector;
+mod hooked;
 mod keys;
 #[cfg(known_layout)]
 mod layout;
@@ -11,6 +12,7 @@ mod make;
 mod strings;
 
 pub use collector::CollectorPause;
+pub use hooked::Hooks;
 
 use jsonladder_core::internal::pipeline::{Task, Verdict, accept_directly};
 use jsonladder_core::internal::tape::Value;
@@ -39,8 +41,17 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 /// The value of a text that one pass shows to be acceptable. `None` for any other, and if the value
 /// cannot be made.
-#[inline(always)]
+#[inline(never)]
 pub fn accepted<'py>(
+    py: Python<'py>,
+    units: Units<'_>,
+    task: &Task,
+) -> Option<(Object<'py>, Verdict)> {
+    accepted_inline(py, units, task)
+}
+
+#[inline(always)]
+fn accepted_inline<'py>(
     py: Python<'py>,
     units: Units<'_>,
     task: &Task,
@@ -56,7 +67,7 @@ pub fn accepted<'py>(
 /// [`accepted`], as `loads` calls it with no schema and the default options.
 #[inline(always)]
 pub fn from_text<'py>(py: Python<'py>, units: Units<'_>) -> Option<Object<'py>> {
-    accepted(py, units, &Task::DROP_IN).map(|(value, _)| value)
+    accepted_inline(py, units, &Task::DROP_IN).map(|(value, _)| value)
 }
 
 /// The plain Python data for a value. An integer with more digits than Python allows raises

@@ -49,14 +49,16 @@ impl Lone {
                 && source.byte(next).is_ascii_alphabetic()
                 && scan::find_any(text, next, SIGNS) == text.len()
         };
+        let has_prose = self.lead > 0 || has_more;
         let is_doubted = || {
-            syntaxes::is_in_other_syntax(&source, value, is_fenced)
-                || syntaxes::is_argument(&source, value, 0, false)
-                || pieces::json_beside(&source, value).is_some()
+            has_prose
+                && (syntaxes::is_in_other_syntax(&source, value, is_fenced)
+                    || syntaxes::is_argument(&source, value, 0, false)
+                    || pieces::json_beside(&source, value).is_some())
         };
         let kinds = [
             is_fenced.then_some(Kind::Fence),
-            (self.lead > 0 || has_more).then_some(Kind::Prose),
+            has_prose.then_some(Kind::Prose),
             has_more.then_some(Kind::AmidProse),
         ];
         ((!has_more || is_plain()) && !is_doubted()).then(|| kinds.into_iter().flatten().collect())

@@ -2,9 +2,9 @@
 //!
 //! It only ever accepts, and only what [`Pipeline::judge`](super::Pipeline::judge) would.
 
-use super::{Pipeline, Stop, Task, Verdict};
+use super::{DropIn, Pipeline, Stop, Task, Verdict};
 use crate::extract::Lone;
-use crate::fix::{Kinds, Span};
+use crate::fix::{Kind, Kinds, Span};
 use crate::limits::LIMITS;
 use crate::scan::byte_at;
 use crate::sink::{Container, Flow, Sink, Stopped};
@@ -21,7 +21,16 @@ pub const LARGE_BYTES: usize = 256 << 10;
 /// holds is to be thrown away. The sink must stop at an integer that the caller cannot convert.
 #[inline(always)]
 pub fn accept_directly<U: Unit, S: Sink>(text: &[U], task: &Task, sink: &mut S) -> Option<Verdict> {
-    accept(text, task, sink, Habits::in_text_below(LARGE_BYTES)).map(|(verdict, _)| verdict)
+    let admits = |kind: Kind| task.refused(kind.into()).is_empty();
+    let habits = Habits {
+        most_bytes: if task.options.allow.is_empty() { 0 } else { LARGE_BYTES },
+        is_lenient: task.drop_in == Some(DropIn::Lenient)
+            && task.takes_json_unseen()
+            && admits(Kind::ControlCharacter),
+        partial: admits(Kind::Truncated).then_some(task.options.partial),
+        ..Habits::ALL
+    };
+    accept(text, task, sink, habits).map(|(verdict, _)| verdict)
 }
 
 /// As [`accept_directly`], for a caller that also takes the value as JSON text: where that stands.
@@ -49,6 +58,7 @@ fn accept<U: Unit, S: Sink>(
     let converts = !task.options.coerce.is_empty();
     if task.stop != Stop::Complete
         || task.options.is_of_old_batch
+        || task.options.allow.is_empty() && is_wrapped(text)
         || task.guard.is_some_and(|guard| {
             guard.needs_object && byte_at(text, 0) != b'{'
                 || guard.fix.is_some()
@@ -89,21 +99,28 @@ pub(super) fn read<U: Unit, S: Sink>(
         return None;
     }
     // Most texts that are cut off or go on in prose are ruled out before anything is built.
-    let ends_with =
-        |closer| text.iter().map(|unit| unit.byte()).rfind(|&byte| byte > b' ') == closer;
-    match byte_at(text, 0) {
-        b'{' if !ends_with(Some(b'}')) => return None,
-        b'[' if !ends_with(Some(b']')) => return None,
-        b'A'..=b'Z' | b'`'..=b'z' if text.len() > "Infinity".len() => {
-            return read_wrapped(text, task, sink, leniency);
-        }
-        _ => {}
+    if is_left_open(text) && !leniency.takes_cut() {
+        return None;
+    } else if is_wrapped(text) {
+        return read_wrapped(text, task, sink, leniency);
     }
     if !(S::STOPS_AT_DUPLICATE && task.takes_json_unseen()) {
         return read_warily(text, task, sink, leniency);
     }
     strict::parse_with(text, sink, &mut leniency).ok()?;
     (leniency.kinds().is_empty() || !has_marks(text)).then(|| (leniency.kinds(), 0..text.len()))
+}
+
+/// Whether the text starts with a bracket, and does not end with its partner.
+#[inline(always)]
+pub(super) fn is_left_open<U: Unit>(text: &[U]) -> bool {
+    let (opener, mut bytes) = (byte_at(text, 0), text.iter().map(|unit| unit.byte()));
+    matches!(opener, b'{' | b'[') && bytes.rfind(|&byte| byte > b' ') != Some(opener + 2)
+}
+
+#[inline(always)]
+fn is_wrapped<U: Unit>(text: &[U]) -> bool {
+    matches!(byte_at(text, 0), b'A'..=b'Z' | b'`'..=b'z') && text.len() > "Infinity".len()
 }
 
 #[inline(never)]
@@ -131,6 +148,9 @@ fn read_wrapped<U: Unit, S: Sink>(
     (sink.takes_null, sink.takes_placeholder) = (task.lowering.is_none(), false);
     let length = strict::parse_value_with(&text[lone.start..], 0, &mut sink, &mut leniency).ok()?;
     let span = lone.start..lone.start + length;
+    if leniency.kinds().contains(Kind::Truncated) {
+        return None;
+    }
     Some((lone.surroundings(text, &span)? | leniency.kinds(), span))
 }
 

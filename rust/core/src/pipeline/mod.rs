@@ -20,11 +20,12 @@ pub use elements::Element;
 pub use messages::Rejection;
 pub use options::{Cause, DropIn, Guard, Objection, Options, Task, Typed};
 pub use report::Report;
+pub use rows::Row;
 pub use stop::Stop;
 pub use verdict::Verdict;
 
 use crate::extract::Extractor;
-use crate::fix::Kinds;
+use crate::fix::{Kind, Kinds};
 use crate::limits::{LIMITS, Limit};
 use crate::reading::Reading;
 use crate::schema::{Budget, Violations};
@@ -70,7 +71,9 @@ impl Pipeline {
         let is_unconstrained = task.schema.is_none()
             && task.stop == Stop::Complete
             && size_of_val(text) < LARGE_BYTES
-            && task.drop_in != Some(DropIn::Lenient);
+            && task.drop_in != Some(DropIn::Lenient)
+            && !task.options.allow.is_empty()
+            && (task.options.allow.contains(Kind::Truncated) || !direct::is_left_open(text));
         if is_unconstrained { self.judge_in_full(text, task) } else { self.judge(text, task) }
     }
 
@@ -88,7 +91,8 @@ impl Pipeline {
             true => (controls.kinds(), 0..text.len()),
             false => {
                 reading.tape.clear();
-                direct::read(text, task, &mut reading.tape, Habits::default())?
+                let habits = Habits { partial: Some(task.options.partial), ..Habits::ALL };
+                direct::read(text, task, &mut reading.tape, habits)?
             }
         };
         let end = text[..span.end].iter().rposition(|unit| unit.byte() > b' ');
@@ -201,6 +205,12 @@ impl Pipeline {
     /// A report for every value of the text, in order. A text that passes a limit gives one
     /// report, which says so, and so does one with no value whose stop was not complete.
     pub fn report_all<U: Unit>(&mut self, text: &[U], task: &Task) -> Vec<Report> {
+        let reports = |rows: Vec<_>| rows.into_iter().filter_map(Row::<()>::into_report).collect();
+        Self::rows(text, task, |_| None).map_or_else(|| self.report_found(text, task), reports)
+    }
+
+    /// [`Pipeline::report_all`], for a text that is not JSON Lines.
+    pub fn report_found<U: Unit>(&mut self, text: &[U], task: &Task) -> Vec<Report> {
         match self.locate(text, task, true) {
             Ok(readings) if readings.is_empty() && task.stop != Stop::Complete => {
                 vec![Report::of_nothing(task, None, None)]
@@ -223,14 +233,6 @@ impl Pipeline {
         task: &Task,
         keeps_all: bool,
     ) -> Result<Vec<Reading>, Overrun> {
-        if keeps_all
-            && !task.options.thinking
-            && size_of_val(text) <= LIMITS.text_bytes
-            && let Some(rows) = rows::with_scalars(text, task.latex_mode())
-        {
-            self.extractor.budget = Budget::default();
-            return rows;
-        }
         let only = self.search(text, task, keeps_all)?;
         Ok(only.map_or_else(|| self.extractor.take_all(), |reading| vec![reading]))
     }

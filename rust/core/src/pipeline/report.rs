@@ -3,17 +3,14 @@
 use std::convert::Infallible;
 use std::sync::OnceLock;
 
-use super::{Cause, Found, Objection, Options, Overrun, Stop, Task, Verdict, is_one_value};
+use super::{Cause, Found, Objection, Options, Overrun, Stop, Task, Verdict};
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::Limit;
 use crate::locator::Locator;
 use crate::memory::{self, Buffer};
 use crate::path::Path;
 use crate::schema::{Budget, Schema, Violations};
-use crate::sink::Discard;
-use crate::strict::Strict;
 use crate::tape::Value;
-use crate::text::Unit;
 
 /// A verdict, with its reasons and their places.
 #[derive(Debug)]
@@ -131,13 +128,12 @@ impl Report {
         self.found.overrun.map(|overrun| overrun.limit)
     }
 
-    /// Whether only JSON was allowed, and `text` is turned down for not being JSON.
-    pub fn is_plain_syntax_error<U: Unit>(&self, text: &[U]) -> bool {
+    /// Whether only JSON was allowed, and nothing but the whole text's syntax can be at fault.
+    pub fn wants_plain_json(&self) -> bool {
         self.options.allow.is_empty()
             && self.stop == Stop::Complete
             && self.objection.is_none()
             && !self.verdict.kinds.contains(Kind::Sibling)
-            && is_one_value(text, &mut Discard, &mut Strict) == Ok(false)
     }
 
     /// Where the value stands in the text.

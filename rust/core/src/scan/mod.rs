@@ -153,6 +153,15 @@ pub fn find_any<U: Unit, const N: usize>(text: &[U], from: usize, wanted: [u8; N
     find(text, from, |block| block.any_of(wanted))
 }
 
+/// The first line feed at or after `from`, which is likely to be far.
+#[inline]
+pub(crate) fn find_line_feed<U: Unit>(text: &[U], from: usize) -> usize {
+    match U::as_utf8(&text[from..]) {
+        Some(bytes) => memchr::memchr(b'\n', bytes).map_or(text.len(), |at| from + at),
+        None => find_any(text, from, [b'\n']),
+    }
+}
+
 /// The first straight quote or control character at or after `from`.
 #[inline]
 pub(crate) fn find_quote_or_control<U: Unit>(text: &[U], from: usize) -> usize {

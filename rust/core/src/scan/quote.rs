@@ -133,7 +133,7 @@ pub(crate) fn quote<U: Unit>(out: &mut Vec<u8>, content: Run<'_, U>, escaping: E
     // SAFETY: what is kept is the quotes, and at most `SHORT` of the units, a byte for each.
     unsafe {
         room.put([b'"'], 1);
-        while len <= SHORT {
+        while len <= SHORT && at <= len {
             let (text, left) = (content.rest, len - at);
             let is_inside = at + BLOCK <= text.len();
             let block = if is_inside { Block::load(text, at) } else { Block::load_end(text, at) };

@@ -1,7 +1,8 @@
 //! Validation while the text is parsed, with no tape, for the schemas that allow it.
 //!
 //! A screen only ever vouches for a value. When it stops, the value is nearly always invalid, but
-//! the verdict is the tape's. It also stops at a duplicate key, and at what may be an echo.
+//! the verdict is the tape's. It also stops at a duplicate key, at what may be an echo, and at a
+//! pattern that draws on the budget, which the rows of a text share.
 
 use super::compiled::Schema;
 use super::gates::{CLOSED, Field, Gate, GateIndex, Gates, ROOT};
@@ -126,6 +127,7 @@ impl<S: Sink> Screen<'_, S> {
             choices.iter().all(|choices| choices.strings.find(string).is_some())
                 && rules.is_none_or(|rules| {
                     rules.judge(string, &mut self.budget, |_, _| Err(Stopped)).is_ok()
+                        && self.budget.is_whole()
                 })
         })
     }

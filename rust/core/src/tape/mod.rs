@@ -58,6 +58,12 @@ impl Tape {
         self.bytes.len()
     }
 
+    /// All its strings and numbers, and perhaps some that were taken back.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     /// Whether nothing has been written.
     pub fn is_empty(&self) -> bool {
         self.nodes.is_empty()

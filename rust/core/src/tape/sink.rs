@@ -102,6 +102,11 @@ impl Sink for Tape {
         Ok(())
     }
 
+    fn take_back(&mut self, _: bool) -> Flow {
+        self.nodes.pop();
+        Ok(())
+    }
+
     #[inline(always)]
     fn begin(&mut self, container: Container) -> u32 {
         self.open(container) as u32

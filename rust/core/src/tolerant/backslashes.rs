@@ -151,7 +151,7 @@ fn path_run_end<U: Unit>(source: &Source<U>, start: usize) -> usize {
 
 /// Whether a LaTeX command has its name at `at`.
 fn is_command<U: Unit>(source: &Source<U>, at: usize) -> bool {
-    look_up(&source.text[at..letters_end(source.text, at)]).is_some()
+    look_up(source.text, at, letters_end(source.text, at)).is_some()
 }
 
 /// Whether the backslash at `at` follows a drive. Tells `C:\temp` from the new line in `Q:\nwhy`,

@@ -1,42 +1,42 @@
 //! The short cut for the commonest damage: habits from Python and JavaScript, and raw line breaks
-//! in strings. The strict parser takes them in its stride, with no tape and no list of fixes.
+//! in strings. The strict parser takes them in its stride, with no tape and no list of fixes. Of a
+//! text that is JSON up to a cut, the reader is given only the last item.
 //!
 //! It gives what the reader would, or nothing: whatever a rule of the reader would look at twice
 //! is left to the reader.
 
-use super::ESCAPE;
 use super::comments::{comment_end, is_part_of_word, stands_for_items};
 use super::escapes::{Escape, escape_at};
+use super::{ESCAPE, Partial, Reader};
 use crate::fix::{Kind, Kinds, Span};
 use crate::memory;
 use crate::scan::{self, BLOCK, byte_at};
-use crate::sink::Sink;
+use crate::sink::{Container, Sink};
 use crate::source::Source;
 use crate::strict::{Leniency, is_word};
+use crate::tape::Tape;
 use crate::text::{Run, Unit};
 
 /// The search for a value does not take every longer word for a key.
 const LONGEST_BARE_KEY: usize = 40;
+/// A cut leaves no more of a word, an exponent or an escape.
+const LONGEST_CUT_TOKEN: usize = 5;
 
 /// The habits that the value at the start of a text has shown.
 #[derive(Debug)]
 pub(crate) struct Habits {
-    kinds: Kinds,
-    most_bytes: usize,
-}
-
-impl Default for Habits {
-    fn default() -> Self {
-        Self::in_text_below(usize::MAX)
-    }
+    pub kinds: Kinds,
+    /// It takes no habit in a text of this size or more.
+    pub most_bytes: usize,
+    /// Whether it takes every string that `json.loads` does with `strict=False`, as exact.
+    pub is_lenient: bool,
+    /// What is kept at a cut, if it takes one.
+    pub partial: Option<Partial>,
 }
 
 impl Habits {
-    /// Takes none in a text of this size or more.
-    #[inline(always)]
-    pub(crate) fn in_text_below(most_bytes: usize) -> Self {
-        Self { kinds: Kinds::NONE, most_bytes }
-    }
+    pub const ALL: Self =
+        Self { kinds: Kinds::NONE, most_bytes: usize::MAX, is_lenient: false, partial: None };
 
     /// Records a habit, unless the value is one for the reader.
     #[inline(always)]
@@ -164,6 +164,11 @@ impl Leniency for Habits {
     const TAKES_CONTROLS: bool = true;
 
     fn string_with_controls<U: Unit>(&mut self, text: &[U], string: Span) -> bool {
+        if self.is_lenient && self.kinds.is_empty() {
+            // With any habit, the text is no longer one that json takes.
+            (self.most_bytes, self.partial) = (0, None);
+            return true;
+        }
         // Any other escape may be the content's own.
         let (string, mut at) = (&text[string], 0);
         loop {
@@ -176,5 +181,38 @@ impl Leniency for Habits {
                 }
             }
         }
+    }
+
+    #[inline(always)]
+    fn takes_cut(&self) -> bool {
+        self.partial.is_some()
+    }
+
+    #[inline(never)]
+    fn cut_item<U: Unit>(
+        &mut self,
+        text: &[U],
+        open: &[Container],
+        (item, fault): (usize, usize),
+    ) -> Option<Tape> {
+        let source = Source::new(text, true);
+        let last_before = |end| source.byte_before(source.skip_back(end, |byte| byte <= b' '));
+        // A last bracket may be misplaced, and the reader may join these digits to those before.
+        let needs_more = [fault, text.len()].iter().any(|&end| b"]}".contains(&last_before(end)))
+            || source.byte(item) == b'0' && source.byte_before(item) == b',';
+        let is_cut_element = || {
+            let is_in_token = |byte: u8| byte.is_ascii_alphanumeric() || b".+-".contains(&byte);
+            open.last() == Some(&Container::Array) && source.is_end(source.skip(item, is_in_token))
+        };
+        let is_at_end = fault + LONGEST_CUT_TOKEN >= text.len()
+            && (source.is_end(fault) || source.byte(item) == b'"' || is_cut_element());
+        let may_be_prose = open == [Container::Array] && last_before(item) == b'[';
+        if !self.kinds.is_empty() || needs_more || may_be_prose || !is_at_end {
+            return None;
+        }
+        let reading = Reader::last_item(&source, open, item, self.partial?)?;
+        self.kinds = reading.kinds();
+        (self.kinds == Kind::Truncated.into() && reading.tape.len() <= open.len() + 2)
+            .then_some(reading.tape)
     }
 }

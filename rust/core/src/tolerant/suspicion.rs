@@ -47,14 +47,13 @@ fn is_in_relative_path<U: Unit>(source: &Source<U>, at: usize) -> bool {
         b':' => source.byte(at + 1) == b'\\',
         byte => is_name(byte),
     };
+    let is_quote = |at: usize| matches!(source.byte(at), b'"' | b'\'');
     let word = || {
-        let end = (at..at + LONGEST_PATH).find(|&at| !is_in_word(at))?;
-        let is_last = matches!(source.byte(end), b'"' | b'\'' | b' ');
-        Some((0..at).rev().take(LONGEST_PATH).find(|&at| !is_last || !is_in_word(at))? + 1..end)
-            .filter(|_| is_last)
+        let end = (at..at + LONGEST_PATH).find(|&at| !is_in_word(at));
+        let end = end.filter(|&end| is_quote(end) || source.byte(end) == b' ' && letter != b'n')?;
+        Some((0..at).rev().take(LONGEST_PATH).find(|&at| !is_in_word(at))? + 1..end)
     };
     let Some(word) = word() else { return false };
-    let is_quote = |at: usize| matches!(source.byte(at), b'"' | b'\'');
     let is_whole_string = is_quote(word.start - 1) && is_quote(word.end);
     let is_rooted = at - word.start <= 2
         && (word.start..at).all(|at| b".~".contains(&source.byte(at)))

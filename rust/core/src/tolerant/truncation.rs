@@ -3,10 +3,30 @@
 use super::numbers::{Commas, LooseNumber, loose_number};
 use super::{Partial, Reader, Scalar, State};
 use crate::fix::{Fix, Kind};
+use crate::reading::Reading;
 use crate::source::{Halt, Source};
+use crate::tape::Container;
 use crate::text::Unit;
 
 impl Reader {
+    /// Reads from the item at `start` on, inside `open` containers that have nothing else in them.
+    pub(super) fn last_item<U: Unit>(
+        source: &Source<U>,
+        open: &[Container],
+        start: usize,
+        partial: Partial,
+    ) -> Option<Reading> {
+        let mut reader = Self { partial, ..Self::default() };
+        reader.begin(0);
+        for &container in open {
+            let closer = if container == Container::Object { b'}' } else { b']' };
+            reader.open(container, closer, start).ok()?;
+        }
+        // What comes before is JSON, so it holds no second attempt and no lost bracket.
+        reader.is_reviewed = true;
+        reader.run(source).ok().map(|()| reader.reading)
+    }
+
     /// The text has run out between tokens.
     #[cold]
     pub(super) fn reach_end<U: Unit>(&mut self, source: &Source<U>) -> Result<(), Halt> {

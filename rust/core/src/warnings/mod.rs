@@ -46,6 +46,11 @@ pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading) -> Buffer<Fix> {
         };
         warnings.push(Fix::new(kind, fix.span(), fix.node()));
     }
+    // One look at all the strings together spares most values a look at each.
+    let contents = reading.tape.bytes();
+    let (is_wide, has_angle) = (!contents.is_ascii(), memchr::memchr(b'<', contents).is_some());
+    let own_text = &text[..reading.span.end];
+    let has_escape = scan::find_any(own_text, reading.span.start, [b'\\']) < own_text.len();
     for (node, span) in reading.node_spans.iter().enumerate() {
         let mut warn = |kind, span| warnings.push(Fix::new(kind, span, node));
         match reading.tape.value(node).view() {
@@ -56,14 +61,15 @@ pub(crate) fn find<U: Unit>(text: &[U], reading: &Reading) -> Buffer<Fix> {
                 }
             }
             View::String(content) => {
-                if has_surrogate(content) {
+                if is_wide && has_surrogate(content) {
                     warn(Kind::LoneSurrogate, span.clone());
                 }
                 let written = &text[span.clone()];
-                if markup::has_swallowed_markup(content) && !is_raw(written, content) {
+                if has_angle && markup::has_swallowed_markup(content) && !is_raw(written, content) {
                     warn(Kind::SwallowedMarkup, span.clone());
                 }
-                if !decoded.contains(&node)
+                if has_escape
+                    && !decoded.contains(&node)
                     && let Some(at) = suspicious_escape(written)
                     && !is_raw(written, content)
                 {

@@ -74,6 +74,13 @@ impl<S: Sink> Sink for Wary<'_, S> {
         self.sink.key(content, ascii)
     }
 
+    fn take_back(&mut self, is_key: bool) -> Flow {
+        if is_key && !S::STOPS_AT_DUPLICATE {
+            self.keys.pop_has_repeat(1);
+        }
+        self.sink.take_back(is_key)
+    }
+
     #[inline(always)]
     fn begin(&mut self, container: Container) -> S::Open {
         self.sink.begin(container)

@@ -22,6 +22,12 @@ struct Account {
 }
 
 impl Budget {
+    /// Whether nothing has been paid from it.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// The limit, once a match has passed it. Every evaluation within this budget then fails.
     #[inline]
     pub(in crate::schema) fn limit(&self) -> Option<Limit> {

@@ -103,7 +103,7 @@ impl Reader {
         let Some(end) = (at + 1..=last).find(|&at| !source.byte(at).is_ascii_alphabetic()) else {
             return false;
         };
-        match look_up(&source.text[at + 1..end]) {
+        match look_up(source.text, at + 1, end) {
             Some(Name::Wordlike) => {
                 source.byte(end) == b'{' || is_raw && source.byte_before(at) == b' '
             }

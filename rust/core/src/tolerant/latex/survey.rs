@@ -303,7 +303,7 @@ fn names_command<U: Unit>(source: &Source<U>, at: usize) -> bool {
     match source.byte(at) {
         b')' | b']' | b'(' => true,
         b'[' => !source.byte(at + 1).is_ascii_digit(),
-        _ => look_up(&source.text[at..letters_end(source.text, at)]).is_some(),
+        _ => look_up(source.text, at, letters_end(source.text, at)).is_some(),
     }
 }
 

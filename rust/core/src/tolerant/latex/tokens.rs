@@ -135,7 +135,7 @@ impl<U: Unit> Lexer<'_, '_, U> {
             b'u' if code_unit(source, at).is_ok() => (Form::Escape, at + 6),
             b'a'..=b'z' | b'A'..=b'Z' => {
                 let end = letters_end(source.text, at + 1);
-                let name = look_up(&source.text[at + 1..end]);
+                let name = look_up(source.text, at + 1, end);
                 if name.is_none() && matches!(first, b'n' | b'r' | b't') {
                     self.count_break();
                 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use foldhash::HashMap;
 
 use crate::scan::{self, BLOCK, Block};
-use crate::text::Unit;
+use crate::text::{Run, Unit};
 
 /// The letters that are a JSON escape and also start the name of a command.
 pub(super) const ESCAPE_LETTERS: [u8; 5] = *b"bfnrt";
@@ -21,27 +21,31 @@ pub(in crate::tolerant) enum Name {
     Wordlike,
 }
 
-static NAMES: LazyLock<HashMap<&[u8], Name>> = LazyLock::new(|| {
+/// The letters of a name, padded with zeros.
+type Key = (u128, u32);
+
+#[inline(always)]
+fn key_of<U: Unit>(name: Run<'_, U>) -> Key {
+    let rest =
+        name.len().checked_sub(BLOCK).map_or(Block::ZERO, |len| name.block(BLOCK).first(len));
+    (name.block(0).first(name.len()).bits(), rest.bits() as u32)
+}
+
+static NAMES: LazyLock<HashMap<Key, Name>> = LazyLock::new(|| {
     let lines = include_str!("commands.txt").lines().filter(|line| !line.starts_with('#'));
-    let entry = |word: &'static str| match word.strip_suffix('?') {
-        Some(name) => (name.as_bytes(), Name::Wordlike),
-        None => (word.as_bytes(), Name::Distinct),
+    let entry = |word: &str| {
+        let name = word.trim_end_matches('?');
+        let kind = if name == word { Name::Distinct } else { Name::Wordlike };
+        (key_of(Run::whole(name.as_bytes())), kind)
     };
     lines.flat_map(str::split_ascii_whitespace).map(entry).collect()
 });
 
-/// What is known of the command that these letters name.
+/// What is known of the command that the letters from `start` to `end` name.
 #[inline]
-pub(in crate::tolerant) fn look_up<U: Unit>(letters: &[U]) -> Option<Name> {
-    if !(2..=LONGEST_NAME).contains(&letters.len()) {
-        return None;
-    }
-    if let Some(name) = U::as_utf8(letters) {
-        return NAMES.get(name).copied();
-    }
-    let mut name = [0; LONGEST_NAME];
-    name.iter_mut().zip(letters).for_each(|(byte, letter)| *byte = letter.byte());
-    NAMES.get(&name[..letters.len()]).copied()
+pub(in crate::tolerant) fn look_up<U: Unit>(text: &[U], start: usize, end: usize) -> Option<Name> {
+    let name = Run::new(text, start, end);
+    (2..=LONGEST_NAME).contains(&name.len()).then(|| NAMES.get(&key_of(name)).copied())?
 }
 
 /// The end of the ASCII letters at `from`.
@@ -74,10 +78,10 @@ pub(in crate::tolerant) fn is_lookalike<U: Unit>(text: &[U], at: usize) -> bool 
 /// Whether the escape at `at` could be read as a command.
 #[inline]
 pub(in crate::tolerant) fn may_be_command<U: Unit>(text: &[U], at: usize) -> bool {
-    let name = &text[at + 1..letters_end(text, at + 1)];
-    name.len() > 1 && matches!(name[0].byte(), b'b' | b'f')
+    let end = letters_end(text, at + 1);
+    end > at + 2 && matches!(text[at + 1].byte(), b'b' | b'f')
         || is_unknown_command(text, at)
-        || look_up(name).is_some()
+        || look_up(text, at + 1, end).is_some()
 }
 
 /// Whether the backslash at `at` stands where a formula has its commands, before a long enough
