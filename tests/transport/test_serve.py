@@ -1,5 +1,6 @@
 """`jsonladder serve` as a process, between real connections on loopback."""
 
+import asyncio
 import json
 import re
 import shutil
@@ -18,6 +19,7 @@ import pytest
 from agents.servers import server_sent
 from agents.wire import CHAT, MESSAGES, Turn, api_name, chunk
 from calls.render import RENDER
+from jsonladder.http._server import Proxy
 from transport.upstream import (
     APIS,
     BAD,
@@ -259,3 +261,17 @@ def test_bad_flags(flags, words):
     command = [sys.executable, "-m", "jsonladder", "serve", *flags]
     done = subprocess.run(command, capture_output=True, text=True, timeout=60)
     assert (done.returncode, words in done.stderr, "key@" in done.stderr) == (2, True, False)
+
+
+def test_an_unforeseen_error_is_a_bad_gateway_and_is_not_quoted_in_the_log(caplog, monkeypatch):
+    async def answer(*_):
+        raise ValueError("Private words.")
+
+    async def ask():
+        proxy = Proxy("http://127.0.0.1:9", is_loopback=True, origins=(), timeout=1)
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(proxy)) as http:
+            return await http.get("http://localhost/v1/models")
+
+    monkeypatch.setattr(Proxy, "_answer", answer)
+    assert asyncio.run(ask()).status_code == 502
+    assert ("status=502" in caplog.text, "Private" in caplog.text) == (True, False)

@@ -34,7 +34,7 @@ async def guarded(request: httpx2.Request, send: Send, settings: Settings) -> ht
     assert api is not None
     body = _object_in(request)
     if body is None:
-        return await send(request)
+        return await _unread(request, send, api)
     changes = {}
     if isinstance(turns := body.get(api.history), list):
         changes[api.history] = api.mend_history(turns)
@@ -60,6 +60,17 @@ def _object_in(request: httpx2.Request) -> Json | None:
     except (ValueError, httpx2.DecodingError):
         return None
     return body if isinstance(body, dict) else None
+
+
+async def _unread(request: httpx2.Request, send: Send, api: Api) -> httpx2.Response:
+    """A server may take what is no JSON to us, and its calls would then go unchecked."""
+    response = await send(request)
+    may_have_tools = "content-encoding" in request.headers or b'"tools"' in request.content
+    if not (response.is_success and may_have_tools):
+        return response
+    await response.aclose()
+    why = "no reply can be checked, as the request cannot be read: send JSON in UTF-8, uncompressed"
+    return Failure(400, "bad_request", why).response(api)
 
 
 def _without(headers: httpx2.Headers, names: tuple[str, ...]) -> list[tuple[bytes, bytes]]:
@@ -123,17 +134,23 @@ class _Exchange:
             return None
         if len(self._usages) == 1 and not any(verdict.mend for verdict in verdicts):
             return content
-        mended = [self._api.mended(verdict.reply.raw, verdict.mend) for verdict in verdicts]
+        mended = [
+            self._api.mended(it.reply.raw, it.mend) if it.mend else it.reply.raw for it in verdicts
+        ]
         return json.dumps(self._with_usage(self._api.joined(mended))).encode()
 
     def _with_usage(self, response: Json) -> Json:
         usage = reduce(_added, self._usages)
         return response | {"usage": usage} if usage else response
 
+    def _is_last(self) -> bool:
+        """Of the attempt that is yet to be judged."""
+        return self._has_effects or len(self._usages) + 1 >= self._task.settings.max_attempts
+
     def _approved(self, replies: list[jl.Reply], *, is_streamed: bool) -> list[Verdict] | None:
         """The verdict on each choice. With None, the next request is ready."""
+        is_last = self._is_last()
         self._usages.append(replies[0].raw.get("usage"))
-        is_last = self._has_effects or len(self._usages) >= self._task.settings.max_attempts
         verdicts = [
             self._task.judge(it, is_last=is_last, is_streamed=is_streamed) for it in replies
         ]
@@ -143,7 +160,7 @@ class _Exchange:
         if is_last or refused.reply.stop == "refused":
             raise self._spent(refused)
         earlier = self._body.get(self._api.history) or []
-        earlier = [{"role": "user", "content": earlier}] if isinstance(earlier, str) else earlier
+        earlier = earlier if isinstance(earlier, list) else [{"role": "user", "content": earlier}]
         self._body = self._body | {self._api.history: [*earlier, *self._feedback(refused)]}
         self._request = _with_body(self._request, self._body, "idempotency-key")
         return None
@@ -236,9 +253,11 @@ class _Exchange:
             replies = relay.replies()
         except ResponseError as error:
             raise broken or Failure.of_nonsense(error) from None
-        if broken is not None and not any(map(self._task.has_calls, replies)):
-            raise broken
         if broken is not None:
+            # Asking a silent server again would multiply the time that the client waits.
+            is_final = self._is_last() or isinstance(broken, httpx2.TimeoutException)
+            if is_final or not any(map(self._task.has_calls, replies)):
+                raise broken
             replies = [replace(reply, stop="truncated") for reply in replies]
         if (verdicts := self._approved(replies, is_streamed=True)) is None:
             return None
@@ -251,9 +270,12 @@ class _Exchange:
             return upstream
         async with aclosing(upstream):
             content = b"".join([chunk async for chunk in limited(upstream)])
-        why = error_text(whole_object(content.decode(errors="replace")) or upstream.reason_phrase)
+        body = whole_object(content.decode(errors="replace")) or {}
+        why = error_text(body or upstream.reason_phrase)
         message = f"a refused reply was asked for again, and the server answered: {why}"
-        raise Failure(upstream.status_code, "upstream_error", message)
+        # A client tells by the server's own error whether to wait or to shorten its history.
+        own = body if isinstance(body.get("error"), dict) else None
+        raise Failure(upstream.status_code, "upstream_error", message, own)
 
 
 class _Body(httpx2.AsyncByteStream):

@@ -7,6 +7,7 @@ import json
 import httpx2
 
 from jsonladder.providers._exchanges import Api
+from jsonladder.providers._wire import Json
 
 MOST_BYTES = 64 << 20
 """Of a reply that is judged, and of a request to `serve`."""
@@ -19,29 +20,36 @@ def unread_response(status: int, headers: httpx2.Headers, content: bytes) -> htt
 
 
 class Failure(Exception):
-    """It reaches the client as an error of the API."""
+    """It reaches the client as an error of the API, or as the server's own `body`."""
 
-    def __init__(self, status: int, code: str, message: str) -> None:
+    def __init__(self, status: int, code: str, message: str, body: Json | None = None) -> None:
         super().__init__(f"jsonladder: {message}")
-        self.status, self.code = status, code
+        self.status, self.code, self._body = status, code, body
+
+    def _error(self, api: Api) -> Json:
+        return self._body or api.error(str(self), self.code, self.status)
 
     @classmethod
     def of_nonsense(cls, why: object) -> Failure:
         return cls(502, "bad_upstream_reply", f"the server's reply cannot be checked: {why}")
 
     @classmethod
-    def of_transport(cls, error: Exception) -> Failure:
+    def of(cls, error: Exception) -> Failure:
+        if isinstance(error, Failure):
+            return error
         if isinstance(error, httpx2.TimeoutException | TimeoutError):
             return cls(504, "upstream_timeout", "the server did not answer in time")
         why = f"{type(error).__name__}: {error}".removesuffix(": ")
+        if not isinstance(error, httpx2.RequestError):
+            return cls.of_nonsense(why)
         return cls(502, "upstream_unreachable", f"the connection to the server failed ({why})")
 
     def response(self, api: Api) -> httpx2.Response:
         headers = {"content-type": "application/json"}
         headers |= {"x-should-retry": "false"} if self.status < 500 else {}
-        content = json.dumps(api.error(str(self), self.code, self.status)).encode()
+        content = json.dumps(self._error(api)).encode()
         return unread_response(self.status, httpx2.Headers(headers), content)
 
     def frame(self, api: Api) -> bytes:
         """For a stream that has begun."""
-        return api.frame(api.error_event(api.error(str(self), self.code, self.status)))
+        return api.frame(api.error_event(self._error(api)))

@@ -12,7 +12,6 @@ from jsonladder.http._failure import MOST_BYTES, Failure
 
 class Frame(NamedTuple):
     raw: bytes
-    """With the comments before it."""
     name: str = ""
     data: str = ""
 
@@ -36,6 +35,8 @@ async def frames(response: httpx2.Response) -> AsyncGenerator[Frame]:
             pieces = (waiting + chunk).splitlines(keepends=True)
             waiting = pieces.pop() if pieces and pieces[-1].endswith(b"\r") else b""
             for line in pieces:
+                if line.startswith(b":") and not any(map(bytes.strip, raw)):
+                    yield b"id:\n"  # The parser then reports a keep-alive, which must not wait.
                 raw.append(line)
                 # After a lone CR the parser would wait to see whether an LF follows.
                 yield line + b"\n" if line.endswith(b"\r") else line

@@ -74,8 +74,8 @@ class Proxy:
             await self._answer(scope, headers, client)
         except Left:
             pass
-        except (Failure, TimeoutError, httpx2.RequestError) as error:
-            failure = error if isinstance(error, Failure) else Failure.of_transport(error)
+        except Exception as error:  # The server would log its message, which may quote the model.
+            failure = Failure.of(error)
             log.warning("error=%s status=%d", failure.code, failure.status)
             await client.fail(failure, api_at(scope["path"]) or CHAT)
         finally:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import json
+import secrets
 from collections import OrderedDict
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import Any
 
 import jsonladder as jl
 from jsonladder._agents.guard import rejection
-from jsonladder._agents.recovery import settled
+from jsonladder._agents.recovery import is_undivided, settled
 from jsonladder.http._failure import Failure
 from jsonladder.providers._exchanges import Api
-from jsonladder.providers._exchanges.base import Call, Mend, member
+from jsonladder.providers._exchanges.base import Call, Mend, member, objects
 from jsonladder.providers._wire import Json, whole_object
 
 OnResult = Callable[[jl.Result[Any]], object]
@@ -57,15 +59,20 @@ class Settings:
 
     def _toolbox(self, definitions: str) -> tuple[jl.Toolbox, dict[str, str]]:
         """The tools, and the fault of each whose schema does not compile. Those take no call."""
-        tools, faults = {}, {}
+        groups: dict[str, dict[str, jl.Toolbox]] = {"": {}}
+        faults = {}
         for definition in json.loads(definitions):
-            name = str(definition["name"])
+            name, namespace = str(definition["name"]), str(definition.pop("namespace", ""))
             try:
-                tools[name] = jl.Toolbox([definition])
+                tool = jl.Toolbox([definition])
             except (TypeError, ValueError) as error:
-                tools[name], faults[name] = jl.Toolbox({name: False}), str(error)
+                tool = jl.Toolbox({name: False})
+                faults[f"{namespace}.{name}" if namespace else name] = str(error)
+            groups.setdefault(namespace, {})[name] = tool
         try:
-            return jl.Toolbox(tools.values(), **self.options), faults
+            plain = groups.pop("").values()
+            grouped = jl.Toolbox({key: jl.Toolbox(its.values()) for key, its in groups.items()})
+            return jl.Toolbox([*plain, grouped], **self.options), faults
         except ValueError as error:
             raise Failure(400, "bad_tools", str(error)) from None
 
@@ -87,8 +94,6 @@ class Verdict:
     refusal: jl.Result[Any] | None = None
     answers: list[str] = field(default_factory=list)
     """What to tell the model of each call, if it is asked again."""
-    examples: str = ""
-    """The end of the mended text, which is the calls that it only quotes."""
     unmended_text: str = ""
 
     @property
@@ -102,33 +107,32 @@ class Task:
     def __init__(self, api: Api, request: Json, settings: Settings) -> None:
         self.api, self.settings = api, settings
         self.token_limit = api.token_limit(request)
-        self.has_tools = bool(request.get("tools") or request.get("functions"))
         functions = api.functions(request)
-        self.has_tools |= bool(functions)
+        self.has_tools = bool(functions or request.get("tools"))
+        functions = _chosen(functions, request.get("tool_choice") or request.get("function_call"))
         self.toolbox, self._faults = settings.toolbox(json.dumps(functions))
-        choice = request.get("tool_choice")
-        self.recovers = bool(functions) and "none" not in (choice, member(choice, "type"))
+        self.recovers = bool(functions)
+        self._custom_tools = api.custom_tools(request)
         wanted = api.output_format(request)
         self.schema: jl.Schema[Any] | None = None
         if member(wanted, "type") in ("json_schema", "json_object"):
             any_json = {"type": "object"} if wanted["type"] == "json_object" else True
-            self.schema = _compiled(json.dumps(wanted.get("schema") or any_json))
+            # A streamed answer passes whatever its verdict, and so it does without one.
+            with suppress(Failure) if request.get("stream") else nullcontext():
+                self.schema = _compiled(json.dumps(wanted.get("schema") or any_json))
 
     def judge(self, read: jl.Reply, *, is_last: bool, is_streamed: bool) -> Verdict:
         """`read` is as the adapter gives it with no tools. The last attempt may be only prose."""
         reply = self._settled(read)
         functions = [call for call in reply.tool_calls if self._is_function(call)]
         checked = iter(self.toolbox.check(replace(reply, tool_calls=functions)))
-        # A tool that takes free text, or that the API defines, has only its stop to be judged by.
         all_checked = [
-            next(checked)
-            if self._is_function(call)
-            else jl.CheckedCall(call, jl.guard("{}", True, stop=reply.stop))
+            next(checked) if self._is_function(call) else self._without_schema(call, reply)
             for call in reply.tool_calls
         ]
         for each in all_checked:
             self._report(each.result)
-            if fault := self._faults.get(each.call.namespace or self._name(each.call)):
+            if fault := self._faults.get(self._name(each.call)):
                 raise Failure(400, "bad_schema", f"a call cannot be checked: {fault}")
         unmeant = [each for each in all_checked if _kinds(each.result) & _UNMEANT]
         meant = [each for each in all_checked if not _kinds(each.result) & _UNMEANT]
@@ -140,6 +144,13 @@ class Task:
         if self.schema is None or meant or reply.stop in ("refused", "paused", "failed"):
             return verdict
         return self._with_answer(verdict, read, is_streamed)
+
+    def _without_schema(self, call: jl.ToolCall, reply: jl.Reply) -> jl.CheckedCall:
+        """A tool that takes free text, or that the API defines, is judged by the stop alone."""
+        if call.kind == "custom" and call.name not in self._custom_tools:
+            unread = replace(call, arguments=jl.UnreadableArguments(call.arguments))
+            return self.toolbox.check(replace(reply, tool_calls=[unread]))[0]
+        return jl.CheckedCall(call, jl.guard("{}", True, stop=reply.stop))
 
     def has_calls(self, read: jl.Reply) -> bool:
         return bool(self._settled(read).tool_calls)
@@ -179,16 +190,24 @@ class Task:
             for original, each in zip(originals, functions[len(recovered) :], strict=True)
         ]
         reasoning = reply.reasoning.removeprefix(read.reasoning).strip()
+        thinking = self.settings.thinking and self.recovers and is_undivided(read)
         quoted = [each for each in unmeant if "call_in_reasoning" not in _kinds(each.result)]
+        text = self._with_examples(read, quoted, thinking) if quoted else reply.text
         # Without a call, markup further on is more likely the text's subject than a leak.
-        written, left = read.text.strip(), reply.text.strip()
-        opens_with_prose = left and written.startswith(left.partition("\n")[0])
-        is_leak = reasoning if quoted else left != written
-        if not recovered and (opens_with_prose or not is_leak):
+        written, left = read.text.strip(), text.strip()
+        opens_with_prose = left and not thinking and written.startswith(left.partition("\n")[0])
+        if not recovered and (opens_with_prose or left == written):
             return Verdict(reply, Mend(sent=sent), unmended_text=read.text)
-        examples = "".join(f"\n{each.call.source.text}" for each in quoted if each.call.source)
-        mend = Mend(reply.text + examples, reasoning, recovered, sent)
-        return Verdict(reply, mend, examples=examples)
+        return Verdict(reply, Mend(text, reasoning, recovered, sent))
+
+    def _with_examples(self, read: jl.Reply, quoted: list[jl.CheckedCall], thinking: bool) -> str:
+        """The text without its markup, but with the calls that it only quotes where they stood."""
+        fixes = [fix for each in quoted for fix in each.result.fixes if fix.kind == "quoted_call"]
+        start, end = min(fix.start for fix in fixes), max(fix.end for fix in fixes)
+        examples, mark = read.text[start:end], secrets.token_hex()
+        hidden = read.text[:start] + mark + read.text[end:]
+        text = jl.read_reply(hidden, self.toolbox, stop=read.stop, thinking=thinking).text
+        return text.replace(mark, examples) if mark in text else f"{text}\n{examples}"
 
     def _is_intact(self, original: jl.ToolCall, checked: jl.CheckedCall) -> bool:
         call, arguments = self._call(checked), original.arguments
@@ -212,7 +231,7 @@ class Task:
         del options["independent"]
         if not self.recovers:
             # With no tools, a call in the text is no call, and only the reasoning is moved.
-            options["thinking"] = self.settings.thinking and not read.reasoning.strip()
+            options["thinking"] = self.settings.thinking and is_undivided(read)
         result = jl.parse(reply.text, self.schema, stop=reply.stop, **options)
         self._report(result)
         if is_streamed or (result.grade == "exact" and result.ok):
@@ -228,3 +247,13 @@ class Task:
 
 def _kinds(result: jl.Result[Any]) -> set[str]:
     return set() if result.grade == "exact" else {fix.kind for fix in result.fixes}
+
+
+def _chosen(functions: list[Json], choice: Any) -> list[Json]:
+    """Those that a `tool_choice` lets the model call. Not every server holds it to that."""
+    if "none" in (choice, member(choice, "type")):
+        return []
+    listed = objects(member(member(choice, "allowed_tools") or choice, "tools")) or [choice]
+    names = [member(member(each, "function") or each, "name") for each in listed]
+    chosen = [each for each in functions if each["name"] in names or "namespace" in each]
+    return chosen if any(each["name"] in names for each in chosen) else functions

@@ -248,7 +248,8 @@ class ChatAccumulator(Accumulator):
                 continue  # Only the name again, under a changed id.
             body, key = _body(block.start["entry"])
             call = {"name": block.start["name"], key: block.text("arguments")}
-            entries.append({"type": body} | block.start["entry"] | {body: call})
+            entry = block.start["entry"]
+            entries.append({"type": body} | entry | {body: child(entry, body) | call})
         if self._legacy and len(entries) == 1 and "function" in entries[0]:
             message["function_call"] = entries[0]["function"]
         elif entries:

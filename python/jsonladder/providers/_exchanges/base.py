@@ -90,7 +90,11 @@ class Api(ABC):
 
     @abstractmethod
     def functions(self, request: Json) -> list[Json]:
-        """The definitions of the tools that take JSON, as a Toolbox takes them."""
+        """The definitions of the tools that take JSON, each perhaps with its `namespace`."""
+
+    def custom_tools(self, request: Json) -> list[Any]:
+        """The names of those that take free text."""
+        return []
 
     @abstractmethod
     def has_effects(self, request: Json) -> bool:
@@ -102,7 +106,7 @@ class Api(ABC):
 
     def token_limit(self, request: Json) -> int | None:
         limits = (count(request, key) for key in reversed(self.adapter.token_settings))
-        return next(filter(None, limits), None)
+        return next((limit for limit in limits if limit > 0), None)  # llama.cpp has -1 for none.
 
     @abstractmethod
     def mend_history(self, turns: list[Any]) -> list[Any]:
@@ -154,4 +158,6 @@ def member(value: Any, key: str) -> Any:
 
 def function(heading: Any, schema: Any) -> Json:
     """A tool's definition, with only what decides a verdict."""
+    if isinstance(schema, dict):  # Programs in Go write null for an empty `required`.
+        schema = {key: value for key, value in schema.items() if value is not None}
     return {"name": member(heading, "name"), "parameters": schema}

@@ -32,6 +32,9 @@ class Chat(Api):
         listed += objects(request.get("functions"))
         return [function(each, member(each, "parameters")) for each in listed]
 
+    def custom_tools(self, request: Json) -> list[Any]:
+        return [member(tool.get("custom"), "name") for tool in objects(request.get("tools"))]
+
     def has_effects(self, request: Json) -> bool:
         kinds = {str(tool.get("type", "function")) for tool in objects(request.get("tools"))}
         return request.get("web_search_options") is not None or not kinds <= {"function", "custom"}
@@ -71,8 +74,9 @@ class Chat(Api):
         if mend.text is not None:
             message["content"] = _content(message.get("content"), mend.text)
         if mend.reasoning:
-            key = next((key for key in _REASONING_KEYS if message.get(key)), _REASONING_KEYS[0])
-            message[key] = "\n".join(filter(None, (message.get(key), mend.reasoning)))
+            had = {key: it for key in _REASONING_KEYS if isinstance(it := message.get(key), str)}
+            for key in [key for key in had if had[key]] or _REASONING_KEYS[:1]:
+                message[key] = "\n".join(filter(None, (had.get(key), mend.reasoning)))
         if mend.recovered:
             entries = [
                 {"id": call.id, "type": "function", "function": _function(call, {})}
@@ -175,7 +179,7 @@ class _ChunkRewriter(Rewriter):
                 if choice.get("finish_reason"):
                     flush(index)
                     rest.append(choice | {"delta": delta, "finish_reason": ends[index][0]})
-                elif not is_blank(delta):
+                elif not is_blank(choice | {"index": None, "delta": delta}):
                     rest.append(choice | {"delta": delta})
             own = event.keys() - self._head.keys() - {"choices", "usage"}
             if rest or own or event.get("usage") or not event.get("choices"):
@@ -187,6 +191,23 @@ class _ChunkRewriter(Rewriter):
         for index in list(ends):
             flush(index)
         return chunks
+
+    def agrees(self, response: Json, held: list[Json]) -> bool:
+        return _joined_by_index(held, "delta") == _joined_by_index([response], "message")
+
+
+def _joined_by_index(parts: list[Json], holder: str) -> list[list[str]]:
+    """The name and the arguments of each call, as an SDK puts them together."""
+    calls: dict[Any, tuple[list[Any], list[Any]]] = {}
+    for choice in (choice for part in parts for choice in children(part, "choices")):
+        for position, entry in enumerate(children(child(choice, holder), "tool_calls")):
+            body = child(entry, "function") | child(entry, "custom")
+            place = count(entry, "index") if holder == "delta" else position
+            name, arguments = calls.setdefault((count(choice, "index"), place), ([], []))
+            name.append(body.get("name") or "")
+            arguments.append(body.get("arguments") or body.get("input") or "")
+    joined = (["".join(map(str, pieces)) for pieces in calls[key]] for key in sorted(calls))
+    return list(filter(any, joined))
 
 
 def _last_deltas(message: Json, mend: Mend) -> list[Json]:

@@ -6,6 +6,7 @@ import json
 from typing import Any
 
 from jsonladder.providers import anthropic
+from jsonladder.providers._anthropic import _DELTAS as _STRING_DELTAS
 from jsonladder.providers._exchanges.base import (
     OURS,
     Api,
@@ -27,6 +28,7 @@ _STREAMED = {
     "text": {"text": "text_delta"},
     "thinking": {"thinking": "thinking_delta", "signature": "signature_delta"},
 }
+_DELTAS = (*_STRING_DELTAS, "citations_delta")
 
 
 class Messages(Api):
@@ -108,6 +110,9 @@ class Messages(Api):
         kind = kinds.get(status, "invalid_request_error" if status < 500 else "api_error")
         return {"type": "error", "error": {"type": kind, "message": message, "code": code}}
 
+    def error_event(self, body: Json) -> Json:
+        return body | {"type": "error"}
+
 
 def _is_the_servers(tool: Json) -> bool:
     kind = str(tool.get("type") or "custom")
@@ -130,25 +135,49 @@ def _thinking(text: str) -> Json:
     return {"type": "thinking", "thinking": text, "signature": OURS}
 
 
+def _key(block: Json) -> str:
+    return f"{block.get('type')} {block.get('id')}"
+
+
+def _unknown_deltas(events: list[Json]) -> dict[str, list[Json]]:
+    """The deltas that the adapter puts into no block, by the key of theirs."""
+    keys: dict[int, str] = {}
+    found: dict[str, list[Json]] = {}
+    for event in events:
+        index, kind = count(event, "index"), event.get("type")
+        if kind == "content_block_start":
+            keys[index] = _key(child(event, "content_block"))
+        elif kind == "content_block_delta" and child(event, "delta").get("type") not in _DELTAS:
+            found.setdefault(keys.get(index, _key({"type": "text"})), []).append(event)
+    return found
+
+
 class _BlockRewriter(Rewriter):
     def __init__(self, api: Messages) -> None:
         self._api = api
         self._next = 0
         self._open: str | None = None
-        """The type of the block that is open, or `OURS` for reasoning that we have moved."""
+        """The type of the last block, if it is ours to stop: `OURS` for reasoning that we moved."""
+        self._unstopped: list[int] = []
+        """The other blocks that are open. llama.cpp stops none before the reply ends."""
         self._sent_others = 0
         """The blocks of this attempt that have been sent, but for text."""
+        self._is_first_attempt = True
 
     def passed(self, event: Json) -> None:
+        index = count(event, "index")
         if event.get("type") == "content_block_start":
-            self._open = str(child(event, "content_block").get("type"))
-            self._next = count(event, "index") + 1
-            self._sent_others += self._open != "text"
+            is_text = child(event, "content_block").get("type") == "text"
+            self._unstopped += [self._next - 1] * bool(self._open) + [index] * (not is_text)
+            self._open, self._next = "text" if is_text else None, index + 1
+            self._sent_others += not is_text
+        elif event.get("type") == "content_block_stop" and index in self._unstopped:
+            self._unstopped.remove(index)
         elif event.get("type") == "content_block_stop":
             self._open = None
 
     def abandon(self) -> None:
-        self._sent_others = 0
+        self._sent_others, self._is_first_attempt = 0, False
 
     def _start(self, block: Json, kind: str) -> list[Json]:
         events = [*self._stop(), {"type": "content_block_start", "index": self._next}]
@@ -188,7 +217,10 @@ class _BlockRewriter(Rewriter):
         others = [n for n, block in enumerate(blocks) if block.get("type") != "text"]
         rest = [block for n, block in enumerate(blocks) if n not in others[: self._sent_others]]
         message = self._api.mended(response | {"content": rest}, mends[0])
-        events = [event for block in message["content"] for event in self._events_of(block)]
+        events, unknown = self._ends_of_unstopped(held), _unknown_deltas(held)
+        for block in message["content"]:
+            events += self._events_of(block)
+            events += [each | {"index": self._next - 1} for each in unknown.pop(_key(block), ())]
         events += self._stop()
         for event in held:
             if event.get("type") == "message_delta":
@@ -198,6 +230,12 @@ class _BlockRewriter(Rewriter):
             elif not str(event.get("type")).startswith(("message_start", "content_block_")):
                 events.append(event)
         return events
+
+    def _ends_of_unstopped(self, held: list[Json]) -> list[Json]:
+        late = [it for it in held if self._is_first_attempt and "delta" in it]
+        late = [it for it in late if child(it, "delta").get("type") != "text_delta"]
+        stops = [{"type": "content_block_stop", "index": index} for index in self._unstopped]
+        return [it for it in late if it.get("index") in self._unstopped] + stops
 
     def agrees(self, response: Json, held: list[Json]) -> bool:
         started = sum(_is_use(child(event, "content_block")) for event in held)

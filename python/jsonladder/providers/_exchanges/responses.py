@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import secrets
+from collections.abc import Iterator
 from typing import Any
 
 from jsonladder.providers import openai_responses
@@ -32,6 +33,9 @@ _ARGUMENTS = {
     "custom_tool_call": ("input", "response.custom_tool_call_input"),
 }
 _OF_ARGUMENTS = tuple(start for _, start in _ARGUMENTS.values())
+# The events that are written anew from the items.
+_OF_ITEMS = (*_OF_ARGUMENTS, "response.output_", "response.content_part.", "response.refusal.")
+_OF_ITEMS += ("response.reasoning_",)
 # Starts the id of a call that the server knows only as text.
 _RECOVERED = "call_jl_"
 
@@ -43,9 +47,13 @@ class Responses(Api):
     continues = "previous_response_id"
 
     def functions(self, request: Json) -> list[Json]:
-        # A search for tools adds those that it finds to the history.
-        holders = [request, *objects(request.get("input"))]
-        return [one for holder in holders for one in _functions_among(holder.get("tools"))]
+        return [
+            function(tool, tool.get("parameters")) | ({"namespace": group} if group else {})
+            for group, tool in _tools_in(request, "function")
+        ]
+
+    def custom_tools(self, request: Json) -> list[Any]:
+        return [tool.get("name") for _, tool in _tools_in(request, "custom")]
 
     def has_effects(self, request: Json) -> bool:
         is_stored = any(map(request.get, ("conversation", "previous_response_id", "background")))
@@ -67,7 +75,10 @@ class Responses(Api):
                 item = item | {"arguments": echoed_text(item.get("arguments"))}
             return {key: item[key] for key in item if key != "id"} if _is_ours(item) else item
 
-        kept = [it for it in turns if not (_is_ours(it) and it.get("type") == "reasoning")]
+        unknown = ("reasoning", "item_reference", None)
+        kept = [
+            it for it in turns if not _is_ours(it) or "role" in it or it.get("type") not in unknown
+        ]
         return [sendable(item) if isinstance(item, dict) else item for item in kept]
 
     def mended(self, response: Json, mend: Mend) -> Json:
@@ -107,16 +118,13 @@ class Responses(Api):
         return child(body, "error") | body | {"type": "error"}
 
 
-def _functions_among(tools: Any) -> list[Json]:
-    found = []
-    for tool in objects(tools):
-        if tool.get("type") == "function":
-            found.append(function(tool, tool.get("parameters")))
-        elif tool.get("type") == "namespace":
-            inner = [one for one in objects(tool.get("tools")) if one.get("type") == "function"]
-            members = _functions_among(inner)
-            found.append({"type": "namespace", "name": tool.get("name"), "tools": members})
-    return found
+def _tools_in(request: Json, kind: str) -> Iterator[tuple[Any, Json]]:
+    """Each with its namespace. A search for tools adds those that it finds to the history."""
+    for holder in (request, *objects(request.get("input"))):
+        for tool in objects(holder.get("tools")):
+            group = tool.get("name") if tool.get("type") == "namespace" else None
+            members = objects(tool.get("tools")) if group else [tool]
+            yield from ((group, each) for each in members if each.get("type") == kind)
 
 
 def _is_the_clients(tool: Json) -> bool:
@@ -133,7 +141,8 @@ def _is_call(item: Json) -> bool:
 
 
 def _is_answer(item: Json) -> bool:
-    return item.get("type") == "message" and item.get("phase") != "commentary"
+    refuses = any(part.get("type") == "refusal" for part in objects(item.get("content")))
+    return item.get("type") == "message" and item.get("phase") != "commentary" and not refuses
 
 
 def _new_id(prefix: str) -> str:
@@ -142,6 +151,11 @@ def _new_id(prefix: str) -> str:
 
 def _is_ours(item: Any) -> bool:
     return f"_{OURS}_" in str(member(item, "id"))
+
+
+def _is_written(item: Json) -> bool:
+    """Whether its text comes from a mend: it is the answer, or reasoning that we have moved."""
+    return _is_answer(item) or (_is_ours(item) and item.get("type") == "reasoning")
 
 
 def _function_call(call: Call, old: Json) -> Json:
@@ -161,7 +175,7 @@ def _item(kind: str, text: str, old: Json | None = None) -> Json:
     own |= {"id": _new_id("msg" if kind == "message" else "rs"), "type": kind} | (old or {})
     first = next(iter(children(own, "content")), {})
     kept = first if first.get("type") == _PARTS[kind][0] else {}
-    return own | {"status": "completed", "content": [kept | _part(kind, text)]}
+    return own | {"status": "completed", "content": [_part(kind, text) | kept | {"text": text}]}
 
 
 class _ItemRewriter(Rewriter):
@@ -170,30 +184,31 @@ class _ItemRewriter(Rewriter):
         self._sequence = 0
         self._id: Any = None
         self._items: list[Json] = []
-        """All that the client has been told of. The last may be open."""
-        self._pieces: list[str] | None = None
-        """The text of the last item, while that is open."""
-        self._has_part = False
+        """All that the client has been told of."""
+        self._open: dict[int, list[str]] = {}
+        """The text of each that is open, by its place. llama.cpp ends none before the reply."""
+        self._with_part: set[int] = set()
         self._earlier = 0
         """How many of the items are of attempts that were refused."""
 
     def passed(self, event: Json) -> None:
         self._sequence = count(event, "sequence_number") + 1
         self._id = self._id or child(event, "response").get("id")
-        match string(event, "type").removeprefix("response."):
-            case "output_item.added":
-                self._items.append(child(event, "item"))
-                self._pieces, self._has_part = [], False
-            case "output_item.done":
-                self._items[-1:] = [
-                    *self._items[-1:] * (self._pieces is None),
-                    child(event, "item"),
-                ]
-                self._pieces = None
-            case "content_part.added":
-                self._has_part = True
-            case "output_text.delta" | "reasoning_text.delta" if self._pieces is not None:
-                self._pieces.append(string(event, "delta"))
+        kind, item = string(event, "type").removeprefix("response."), child(event, "item")
+        if kind == "output_item.added" or (kind == "output_item.done" and not self._open):
+            self._open[len(self._items)] = []
+            self._items.append(item)
+        if not self._open:
+            return
+        item_id = event.get("item_id") or item.get("id")
+        at = max(self._open, key=lambda at: (self._items[at].get("id") == item_id, at))
+        if kind == "output_item.done":
+            self._items[at] = item
+            del self._open[at]
+        elif kind == "content_part.added":
+            self._with_part.add(at)
+        elif kind in ("output_text.delta", "reasoning_text.delta"):
+            self._open[at].append(string(event, "delta"))
 
     def abandon(self) -> None:
         self._earlier = len(self._items)
@@ -202,35 +217,40 @@ class _ItemRewriter(Rewriter):
         self._sequence += 1
         return {"type": kind, **fields, "sequence_number": self._sequence - 1}
 
-    def _of_item(self, kind: str, **fields: Any) -> Json:
+    def _of_item(self, at: int, kind: str, **fields: Any) -> Json:
         if "item" not in fields:
-            fields = {"item_id": self._items[-1].get("id")} | fields
-        return self._event(kind, output_index=len(self._items) - 1, **fields)
+            fields = {"item_id": self._items[at].get("id")} | fields
+        return self._event(kind, output_index=at, **fields)
 
-    def _of_text(self, phase: str, **text: str) -> Json:
-        kind = self._items[-1]["type"]
+    def _of_text(self, at: int, phase: str, **text: str) -> Json:
+        kind = self._items[at]["type"]
         logprobs: Json = {"logprobs": []} if kind == "message" else {}
-        return self._of_item(f"{_PARTS[kind][1]}.{phase}", content_index=0, **text, **logprobs)
+        return self._of_item(at, f"{_PARTS[kind][1]}.{phase}", content_index=0, **text, **logprobs)
+
+    @property
+    def _last(self) -> int:
+        return len(self._items) - 1
 
     def _add(self, item: Json, **emptied: Any) -> list[Json]:
-        events = self._finish()
+        events = self._finish(self._last) if self._open and _is_written(self._items[-1]) else []
         if "id" in item and any(each.get("id") == item["id"] for each in self._items):
             item = item | {"id": _new_id(str(item["id"]).partition("_")[0])}
         self._items.append(item)
-        self._pieces, self._has_part = [], False
+        self._open[self._last] = []
         begun = item | emptied | ({"status": "in_progress"} if "status" in item else {})
-        return [*events, self._of_item("response.output_item.added", item=begun)]
+        return [*events, self._of_item(self._last, "response.output_item.added", item=begun)]
 
-    def _finish(self) -> list[Json]:
-        pieces, self._pieces, events = self._pieces, None, []
-        if pieces is None:
+    def _finish(self, at: int) -> list[Json]:
+        if (pieces := self._open.pop(at, None)) is None:
             return []
-        if self._has_part and (kind := self._items[-1].get("type")) in _PARTS:
-            item = self._items[-1] = _item(str(kind), "".join(pieces), self._items[-1])
+        item, events = self._items[at], []
+        if (pieces or at in self._with_part) and item.get("type") in _PARTS:
+            item = self._items[at] = _item(item["type"], "".join(pieces), item)
+        if at in self._with_part and item.get("type") in _PARTS:
             part = item["content"][0]
-            events.append(self._of_text("done", text=part["text"]))
-            events.append(self._of_item("response.content_part.done", content_index=0, part=part))
-        return [*events, self._of_item("response.output_item.done", item=self._items[-1])]
+            events.append(self._of_text(at, "done", text=part["text"]))
+            events += [self._of_item(at, "response.content_part.done", content_index=0, part=part)]
+        return [*events, self._of_item(at, "response.output_item.done", item=item)]
 
     def text(self, text: str, *, is_reasoning: bool = False) -> list[Json]:
         return self._more(_item("reasoning" if is_reasoning else "message", text))
@@ -238,33 +258,40 @@ class _ItemRewriter(Rewriter):
     def _more(self, item: Json) -> list[Json]:
         """The events of an item's text, which goes on in the item that is open."""
         kind, text = item["type"], item["content"][0]["text"]
-        goes_on = self._pieces is not None and self._items[-1].get("type") == kind
-        events = [] if goes_on else self._add(item, content=[])
-        if not self._has_part:
-            self._has_part, part = True, _part(kind, "")
-            events.append(self._of_item("response.content_part.added", content_index=0, part=part))
-        assert self._pieces is not None
-        self._pieces.append(text)
-        return [*events, self._of_text("delta", delta=text)]
+        goes_on = self._last in self._open and _is_written(self._items[-1])
+        events = [] if goes_on and self._items[-1]["type"] == kind else self._add(item, content=[])
+        if (at := self._last) not in self._with_part:
+            self._with_part.add(at)
+            part = _part(kind, "")
+            events += [self._of_item(at, "response.content_part.added", content_index=0, part=part)]
+        self._open[at].append(text)
+        return [*events, self._of_text(at, "delta", delta=text)]
 
     def _events_of(self, item: Json) -> list[Json]:
-        if _is_answer(item) or (_is_ours(item) and item["type"] == "reasoning"):
+        if _is_written(item):
             return self._more(item)
         if (streamed := _ARGUMENTS.get(string(item, "type"))) is None:
-            return self._add(item)
+            return self._add(item) + self._finish(self._last)
         key, start = streamed
-        events, whole = self._add(item, **{key: ""}), item.get(key)
-        events.append(self._of_item(f"{start}.delta", delta=whole))
-        return [*events, self._of_item(f"{start}.done", name=item.get("name"), **{key: whole})]
+        events, whole, at = self._add(item, **{key: ""}), item.get(key), self._last
+        events.append(self._of_item(at, f"{start}.delta", delta=whole))
+        events.append(self._of_item(at, f"{start}.done", name=item.get("name"), **{key: whole}))
+        return events + self._finish(at)
 
     def close(self, response: Json, held: list[Json], mends: list[Mend]) -> list[Json]:
-        sent = sum(not _is_answer(it) and not _is_ours(it) for it in self._items[self._earlier :])
         items = children(response, "output")
         others = [n for n, item in enumerate(items) if not _is_answer(item)]
-        rest = [item for n, item in enumerate(items) if n not in others[:sent]]
+        sent = [n for n, it in enumerate(self._items) if n >= self._earlier and not _is_written(it)]
+        for at, n in zip(sent, others, strict=False):
+            if at in self._open and not _is_call(items[n]):
+                self._items[at] = items[n]  # It may have got a signature since it began.
+                self._open[at] = [string(part, "text") for part in children(items[n], "content")]
+        left = [at for at in self._open if at < self._last or not _is_written(self._items[at])]
+        events = [event for at in left for event in self._finish(at)]
+        rest = [it for n, it in enumerate(items) if n not in others[: len(sent)] or _is_call(it)]
         response = self._api.mended(response | {"output": rest}, mends[0])
-        events = [event for item in response["output"] for event in self._events_of(item)]
-        events += self._finish()
+        events += [event for item in response["output"] for event in self._events_of(item)]
+        events += self._finish(self._last)
         # The API refuses reasoning without the item that it led to, and that was never sent.
         earlier = self._items[: self._earlier]
         while earlier and earlier[-1].get("type") == "reasoning" and not _is_ours(earlier[-1]):
@@ -273,11 +300,14 @@ class _ItemRewriter(Rewriter):
         if self._id not in (None, last := response.get("id")):
             response["id"] = self._id  # The SDK refuses a stream whose id changes.
             self.renamed = str(self._id), last
+        places = {item.get("id"): at for at, item in enumerate(self._items)}
         for event in held:
             fields = {key: event[key] for key in event if key not in ("type", "sequence_number")}
             if (kind := string(event, "type")) in _ENDS:
                 events.append(self._event(kind, **fields | {"response": response}))
-            elif fields.keys().isdisjoint(("response", "item", "item_id", "output_index")):
+            elif not kind.startswith(_OF_ITEMS) and fields.keys().isdisjoint(("response", "item")):
+                if "output_index" in fields and (item_id := str(fields.get("item_id"))) in places:
+                    fields["output_index"] = places[item_id]
                 events.append(self._event(kind, **fields))
         return events
 
