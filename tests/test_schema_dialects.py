@@ -87,6 +87,8 @@ def test_a_definition_in_the_place_of_its_schema_is_an_error(key):
         (r"^(?=.*\d)(?!.*\s).{3,}$", "ab1", "a 1"),
         (r"(?<!a|bc)d", "cd", "bcd"),
         (r"^(?!a)?a(?=b)+", "ab", "ac"),
+        (r"^(?:(?!b))*$", "", "a"),
+        (r"^(?:(?:(?=a)))+(?:)*.(?!b)", "ac", "ca"),
         (r"^(?<q>.)x\k<q>$", "axa", "axb"),
         (r"^(?P<q>.)x(?P=q)$", "axa", "axb"),
         (r"(?i)\A(?!b)(?P<q>.)x\a\Z", "aX\a", "bX\a"),

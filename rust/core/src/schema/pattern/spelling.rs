@@ -2,6 +2,7 @@
 
 use crate::schema::strings::SURROGATE_STAND_IN;
 
+const NOTHING: &str = "x{0}";
 const WORD_BOUNDARY: &str = r"(?:(?<=\w)(?!\w)|(?<!\w)(?=\w))";
 const NO_WORD_BOUNDARY: &str = r"(?:(?<=\w)(?=\w)|(?<!\w)(?!\w))";
 
@@ -51,7 +52,7 @@ pub fn respell(pattern: &str, looks_around: bool) -> String {
         } else if first == '(' {
             speller.open_group();
         } else if first == ')' {
-            speller.close_group();
+            speller.close_group(looks_around);
         } else if matches!(first, '\\' | '{' | '}' | ']') {
             match speller.atom(false) {
                 Some(Atom::Code(code)) => speller.push_code(code),
@@ -98,19 +99,18 @@ impl<'p> Speller<'p> {
         if self.skip("(?P<") { self.out.push_str("(?<") } else { self.copy(1) }
     }
 
-    /// A lookaround takes no text, so a quantifier after it says only whether it may fail.
-    fn close_group(&mut self) {
-        self.copy(1);
+    /// The engine for lookaround repeats no group that is empty or only looks, so each gets more.
+    fn close_group(&mut self, looks_around: bool) {
         let lookaround = self.groups.pop().flatten();
-        let Some((start, (least, _, length))) = lookaround.zip(quantifier_at(self.rest)) else {
-            return;
-        };
-        self.take(length);
-        self.skip("?");
-        if least == 0 {
-            self.out.insert_str(start, "(?:|");
-            self.out.push(')');
+        self.take(1);
+        if looks_around && quantifier_at(self.rest).is_some() {
+            if let Some(start) = lookaround {
+                self.out.insert_str(start, "(?:");
+                self.out.push(')');
+            }
+            self.out.push_str(NOTHING);
         }
+        self.out.push(')');
     }
 
     /// The value of an octal escape, if one comes next. Outside a class, `\1` is a backreference.
