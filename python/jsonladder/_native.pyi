@@ -469,7 +469,9 @@ class Stream(Generic[_T_co]):
 class _Lowering:
     """The way back from `sent`, a lowered schema, which `dialect=` stands for."""
 
-    def __new__(cls, sent: Schema[Any], wrapper: str | None, is_certain: bool) -> _Lowering:
+    def __new__(
+        cls, lowered: Schema[Any], wrapper: str | None, drops_nulls: bool, is_certain: bool
+    ) -> _Lowering:
         """`wrapper` is the key that holds the root, if it was wrapped in an object."""
 
 @final

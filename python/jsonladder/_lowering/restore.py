@@ -47,7 +47,8 @@ def lowering_for(given: Any, schema: Schema[Any] | None) -> _Lowering | None:
         if not plan.is_wrapped and not plan.nullable:
             break
         is_certain = isinstance(given, Restorer) and given.is_certain
-        return _Lowering(_annotated(plan), WRAPPER if plan.is_wrapped else None, is_certain)
+        wrapper = WRAPPER if plan.is_wrapped else None
+        return _Lowering(_with_optional(plan), wrapper, bool(plan.nullable), is_certain)
     return None
 
 
@@ -64,12 +65,13 @@ def _dialect_of(given: Any) -> Dialect:
     return DIALECTS[dialect]
 
 
-def _annotated(plan: Lowered) -> Schema[Any]:
-    """The lowered schema, in which each object names the properties that were optional."""
+def _with_optional(plan: Lowered) -> Schema[Any]:
+    """The lowered schema, with the properties optional again for which null means absent."""
     copies: dict[int, Any] = {}
     root = copy.deepcopy(plan.root, copies)
-    for original, names in plan.nullable.items():
-        copies.get(original, {})["x-absent-if-null"] = sorted(names)
+    for original in plan.nullable.keys() & copies.keys():
+        node = copies[original]
+        node["required"] = [it for it in node["required"] if it not in plan.nullable[original]]
     return Schema(root, formats=False)
 
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jsonladder_core::internal::schema::Lowering;
+use jsonladder_core::internal::schema::{Lowering, Nulls};
 use pyo3::prelude::*;
 
 use super::PySchema;
@@ -15,8 +15,13 @@ pub struct PyLowering(Arc<Lowering>);
 #[pymethods]
 impl PyLowering {
     #[new]
-    fn new(sent: &PySchema, wrapper: Option<&str>, is_certain: bool) -> Self {
-        Self(Arc::new(Lowering::new(sent.core.clone(), wrapper.map(str::as_bytes), is_certain)))
+    fn new(lowered: &PySchema, wrapper: Option<&str>, drops_nulls: bool, is_certain: bool) -> Self {
+        let nulls = match (drops_nulls, is_certain) {
+            (false, _) => Nulls::None,
+            (true, false) => Nulls::InFullObjects,
+            (true, true) => Nulls::All,
+        };
+        Self(Arc::new(Lowering::new(lowered.core.clone(), wrapper.map(str::as_bytes), nulls)))
     }
 }
 

@@ -2,11 +2,10 @@
 
 use std::cmp::Reverse;
 
-use foldhash::HashSet;
-
 use super::members::{self, Member};
 use super::node::{Choices, Kinds, Node, NodeIndex, ObjectRules, Union};
 use super::run::Run;
+use super::view;
 use crate::memory;
 use crate::tape::{Value, View};
 
@@ -41,15 +40,13 @@ impl<'s> Run<'s> {
         indexes: &[NodeIndex],
         mut open: impl FnMut(&mut Self, &'s Node) -> (bool, Option<&'s [NodeIndex]>),
     ) -> Vec<NodeIndex> {
-        let mut pending: Vec<NodeIndex> = indexes.iter().rev().copied().collect();
-        let (mut kept, mut visited) = (Vec::new(), HashSet::default());
-        while let Some(index) = pending.pop() {
-            if visited.insert(index) && self.spend(1) {
-                let (keep, parts) = open(self, self.node(index));
-                kept.extend(keep.then_some(index));
-                pending.extend(parts.unwrap_or_default().iter().rev());
-            }
-        }
+        let mut kept = Vec::new();
+        view::reach(indexes, |index| {
+            let (keep, parts) =
+                if self.spend(1) { open(self, self.node(index)) } else { (false, None) };
+            kept.extend(keep.then_some(index));
+            parts.unwrap_or_default().iter().copied()
+        });
         kept
     }
 

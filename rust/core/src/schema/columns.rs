@@ -1,12 +1,12 @@
 //! The type of a table's column that holds every value which a schema accepts.
 //!
-//! References, `allOf` and unions are multiplied out into *ways*: lists of nodes, such that a valid
-//! value meets all the nodes of some way. Rules that only narrow further, such as `not` and `if`,
-//! are passed over.
+//! A demand is multiplied out into *ways*: lists of nodes, such that a valid value meets all the
+//! nodes of some way.
 
 use super::compiled::Schema;
 use super::names::Names;
 use super::node::{Kinds, Node, NodeIndex, ObjectRules};
+use super::view::Demand;
 
 /// A part of a schema with more ways than this is JSON text.
 const MOST_WAYS: usize = 256;
@@ -14,8 +14,6 @@ const MOST_WAYS: usize = 256;
 const MOST_LEVELS: usize = 24;
 /// So is all that follows this many columns. Definitions that are used twice can double them.
 const MOST_COLUMNS: usize = 10_000;
-/// The references and unions that are followed for one column. There may be a loop of them.
-const MOST_HOPS: usize = 4096;
 
 /// What a column holds. Any column may hold nulls as well.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -110,42 +108,35 @@ impl<'s> Typing<'s> {
 
     fn column(&mut self, ways: Vec<Way>) -> ColumnType {
         self.columns += 1;
-        let ways = (self.columns <= MOST_COLUMNS).then(|| self.multiplied_out(ways)).flatten();
+        if self.columns > MOST_COLUMNS {
+            return ColumnType::Json;
+        }
+        let demand = Demand::Any(ways.iter().map(|way| Demand::of_all(way)).collect());
+        let demand = self.schema.opened(demand, Kinds::ALL.without(Kinds::NULL));
+        let ways = self.multiplied_out(vec![Way::new()], &demand);
         ways.and_then(|ways| self.one_type(ways)).unwrap_or(ColumnType::Json)
     }
 
-    /// The ways in which a value other than null can be valid, with the logic followed.
-    fn multiplied_out(&self, ways: Vec<Way>) -> Option<Vec<Way>> {
-        // Each way so far, with the choices of nodes that are still to be added to it.
-        let mut pending: Vec<(Way, Vec<&[NodeIndex]>)> = Vec::new();
-        for way in ways.iter().rev() {
-            pending.push((Way::new(), way.rchunks(1).collect()));
-        }
-        let mut done = Vec::new();
-        for _ in 0..MOST_HOPS {
-            let Some((way, mut choices)) = pending.pop() else { return Some(done) };
-            let Some(branches) = choices.pop() else {
-                done.push(way);
-                continue;
-            };
-            for &branch in branches.iter().rev() {
-                let (mut way, mut choices) = (way.clone(), choices.clone());
-                if !way.contains(&branch) {
-                    way.push(branch);
-                    if let Some(logic) = &self.schema.node(branch).logic {
-                        choices.extend(logic.unions.iter().rev().map(|union| &*union.branches));
-                        choices.extend(logic.all_of.rchunks(1));
-                    }
-                }
-                if self.kinds(&way) != Kinds::NONE {
-                    pending.push((way, choices));
-                }
+    /// The ways in which a value other than null can meet one of `ways` and the demand too.
+    fn multiplied_out(&self, mut ways: Vec<Way>, demand: &Demand) -> Option<Vec<Way>> {
+        match demand {
+            Demand::Node(index) => ways.retain_mut(|way| {
+                way.extend((!way.contains(index)).then_some(index));
+                self.kinds(way) != Kinds::NONE
+            }),
+            Demand::All(parts) => {
+                ways = parts.iter().try_fold(ways, |ways, part| self.multiplied_out(ways, part))?;
             }
-            if pending.len() + done.len() > MOST_WAYS {
-                break;
+            Demand::Any(branches) => {
+                ways = branches.iter().try_fold(Vec::new(), |mut all, branch| {
+                    all.extend(self.multiplied_out(ways.clone(), branch)?);
+                    (all.len() <= MOST_WAYS).then_some(all)
+                })?;
             }
+            Demand::Perhaps(_) => {}
+            Demand::Unknown => return None,
         }
-        None
+        Some(ways)
     }
 
     fn one_type(&mut self, ways: Vec<Way>) -> Option<ColumnType> {

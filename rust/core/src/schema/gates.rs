@@ -5,6 +5,7 @@ use foldhash::HashMap;
 use super::count::Count;
 use super::node::{Keywords, Kinds, Node, NodeIndex};
 use super::number::Span;
+use super::view::DEEPEST;
 use crate::scan::{BLOCK, Block};
 
 /// The position of a gate in its table.
@@ -69,9 +70,6 @@ enum Decider {
     NoneValid,
     Node(NodeIndex),
 }
-
-/// The most references and unions that are followed in a row. There may be a loop of them.
-const MOST_HOPS: usize = 16;
 
 struct Lowering<'s> {
     nodes: &'s [Node],
@@ -162,7 +160,7 @@ impl<'s> Lowering<'s> {
 
     /// Follows the logic for as long as it leaves one way for values of these kinds.
     fn judge(&self, mut index: NodeIndex, kinds: Kinds) -> Result<Decider, NeedsTape> {
-        for _ in 0..MOST_HOPS {
+        for _ in 0..DEEPEST {
             let node = self.node(index);
             if node.accepts & kinds == kinds {
                 return Ok(Decider::AllValid);

@@ -8,26 +8,36 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::compiled::Schema;
-use super::equality::canonical;
 use super::members;
+use super::node::{Kinds, Logic, NodeIndex, ObjectRules};
+use super::view::{self, Child};
 use crate::path::Step;
 use crate::tape::{Container, NodeId, Tape, Value, View};
 use crate::text::Unit;
 
-/// The keyword that lists the properties of an object for which null means absent.
-const ABSENT_IF_NULL: &[u8] = b"x-absent-if-null";
 /// Nulls that lie deeper stay, which bounds the recursion.
 const DEEPEST: usize = 128;
 
 /// The way back from a lowered schema to the caller's own.
 #[derive(Debug, Clone)]
 pub struct Lowering {
-    sent: Arc<Schema>,
-    shapes: Arc<HashMap<NodeId, Shape>>,
-    /// Of the value inside the wrapper, if there is one.
-    root: Alternatives,
+    lowered: Arc<Schema>,
+    /// The shapes that the value may have, inside the wrapper if there is one.
+    root: Vec<NodeIndex>,
     wrapper: Option<Box<[u8]>>,
-    is_certain: bool,
+    nulls: Nulls,
+}
+
+/// Which nulls stand for the absence of an optional property.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Nulls {
+    /// The dialect left such properties optional.
+    None,
+    /// Those in an object that has every property, as one from a strict mode does. A response
+    /// does not say whether its schema was lowered.
+    InFullObjects,
+    /// The schema is known to have been lowered.
+    All,
 }
 
 /// A value in the shape of the caller's schema.
@@ -39,38 +49,13 @@ pub struct Restored {
     pub sources: Vec<NodeId>,
 }
 
-/// The shapes that a value may have, each named by its node in the lowered schema.
-type Alternatives = Vec<NodeId>;
-
-/// A node of the lowered schema that is no union and no reference.
-#[derive(Debug, Default)]
-struct Shape {
-    types: Vec<Box<[u8]>>,
-    listed: Option<HashSet<Vec<u8>>>,
-    properties: HashMap<Box<[u8]>, Alternatives>,
-    absent_if_null: HashSet<Box<[u8]>>,
-    items: Alternatives,
-}
-
 impl Lowering {
-    /// `sent` is the lowered schema, in which `x-absent-if-null` names the properties that were
-    /// optional. `wrapper` is the one key of its root, if that stands in for another value.
-    ///
-    /// A response does not say whether its schema was lowered. Unless that `is_certain`, a null is
-    /// dropped only from an object that has every property, as one from a strict mode does.
-    pub fn new(sent: Arc<Schema>, wrapper: Option<&[u8]>, is_certain: bool) -> Self {
-        let document = sent.source().root();
-        let definitions = members::get(document, b"$defs").and_then(members::of);
-        let mut graph =
-            Graph { definitions: definitions.into_iter().flatten().collect(), pending: Vec::new() };
-        let inner =
-            wrapper.and_then(|key| members::get(members::get(document, b"properties")?, key));
-        let root = graph.alternatives(inner.unwrap_or(document));
-        let mut shapes = HashMap::default();
-        while let Some(node) = graph.pending.pop() {
-            shapes.entry(node.id()).or_insert_with(|| graph.shape(node));
-        }
-        Self { sent, shapes: Arc::new(shapes), root, wrapper: wrapper.map(Into::into), is_certain }
+    /// `lowered` is the schema as it was sent, but that a property for which null means absent is
+    /// not required. `wrapper` is the one key of its root, if that stands in for another value.
+    pub fn new(lowered: Arc<Schema>, wrapper: Option<&[u8]>, nulls: Nulls) -> Self {
+        let path = wrapper.map(|key| Step::Key(key.into()));
+        let whole = Self { root: shapes(&lowered, &[lowered.root]), lowered, wrapper: None, nulls };
+        Self { wrapper: wrapper.map(Into::into), ..whole.part(path.as_slice()) }
     }
 
     /// The key that the root is wrapped in.
@@ -81,17 +66,14 @@ impl Lowering {
 
     /// Whether null stands for an absent property anywhere.
     pub fn drops_nulls(&self) -> bool {
-        self.shapes.values().any(|shape| !shape.absent_if_null.is_empty())
+        self.nulls != Nulls::None
     }
 
     /// The lowering of the value at `path` in the caller's shape.
     pub fn part(&self, path: &[Step]) -> Self {
-        let step_down = |outer: Alternatives, step: &Step| {
-            let inner = outer.iter().map(|id| &self.shapes[id]).filter_map(|shape| match step {
-                Step::Key(key) => shape.properties.get(key),
-                Step::Index(_) => Some(&shape.items),
-            });
-            Vec::from_iter(HashSet::from_iter(inner.flatten().copied()))
+        let step_down = |outer: Vec<NodeIndex>, step| {
+            let children = |&shape| self.lowered.children(shape, Child::from(step));
+            shapes(&self.lowered, &Vec::from_iter(outer.iter().flat_map(children)))
         };
         Self { root: path.iter().fold(self.root.clone(), step_down), wrapper: None, ..self.clone() }
     }
@@ -100,7 +82,7 @@ impl Lowering {
     pub(crate) fn schema_if_wrapped<U: Unit>(&self, text: &[U]) -> Option<&Schema> {
         let key = self.wrapper().filter(|key| !key.is_empty())?;
         let is_key = |units: &[U]| units.iter().map(|unit| unit.byte()).eq(key.iter().copied());
-        text.windows(key.len()).any(is_key).then_some(&self.sent)
+        text.windows(key.len()).any(is_key).then_some(&self.lowered)
     }
 
     /// `value` in the caller's shape; `None` if it has that already.
@@ -113,57 +95,18 @@ impl Lowering {
             },
         };
         let mut walk = Walk { lowering: self, known: HashMap::default() };
-        let dropped = HashSet::from_iter(walk.visit(inner, &self.root, DEEPEST).dropped);
+        let undoing = self.drops_nulls().then(|| walk.as_one_of(inner, &self.root, DEEPEST));
+        let dropped = HashSet::from_iter(undoing.unwrap_or_default().dropped);
         (inner.id() != value.id() || !dropped.is_empty()).then(|| copy_without(inner, &dropped))
     }
 }
 
-/// Turns the nodes of a lowered schema into shapes.
-struct Graph<'t> {
-    definitions: HashMap<&'t [u8], Value<'t>>,
-    /// The nodes that have been named as alternatives.
-    pending: Vec<Value<'t>>,
-}
-
-fn elements(array: Option<Value<'_>>) -> Option<impl Iterator<Item = Value<'_>>> {
-    if let View::Array(elements) = array?.view() { Some(elements) } else { None }
-}
-
-impl<'t> Graph<'t> {
-    fn alternatives(&mut self, node: Value<'t>) -> Alternatives {
-        let (mut found, mut unions, mut seen) = (Vec::new(), vec![node], HashSet::default());
-        while let Some(node) = unions.pop() {
-            if !seen.insert(node.id()) {
-                continue;
-            }
-            if let Some(reference) = members::get(node, b"$ref").and_then(Value::as_string) {
-                let name = reference.strip_prefix(b"#/$defs/");
-                unions.extend(name.and_then(|name| self.definitions.get(name)));
-            } else if let Some(branches) = elements(members::get(node, b"anyOf")) {
-                unions.extend(branches);
-            } else {
-                found.push(node.id());
-                self.pending.push(node);
-            }
-        }
-        found
-    }
-
-    fn shape(&mut self, node: Value<'t>) -> Shape {
-        let get = |keyword: &[u8]| members::get(node, keyword);
-        let names = |given: Option<Value<'t>>| {
-            let all = given.into_iter().chain(elements(given).into_iter().flatten());
-            all.filter_map(Value::as_string).map(Box::from)
-        };
-        let properties = get(b"properties").and_then(members::of).into_iter().flatten();
-        Shape {
-            types: names(get(b"type")).collect(),
-            listed: elements(get(b"enum")).map(|values| values.map(canonical).collect()),
-            properties: properties.map(|(key, one)| (key.into(), self.alternatives(one))).collect(),
-            absent_if_null: names(get(ABSENT_IF_NULL)).collect(),
-            items: get(b"items").map(|items| self.alternatives(items)).unwrap_or_default(),
-        }
-    }
+/// The nodes, with each union replaced by its branches. A lowered union has no other keyword.
+fn shapes(schema: &Schema, indexes: &[NodeIndex]) -> Vec<NodeIndex> {
+    let logic = |index| schema.node(index).logic.as_deref();
+    let mut all = view::reach(indexes, |it| logic(it).into_iter().flat_map(Logic::possible_parts));
+    all.retain(|&index| logic(index).is_none());
+    all
 }
 
 /// What undoing a value as one shape would do.
@@ -185,19 +128,25 @@ impl Undoing {
 struct Walk<'l> {
     lowering: &'l Lowering,
     /// By value and shape, for the branches of unions, which would take exponential time.
-    known: HashMap<(NodeId, NodeId), Undoing>,
+    known: HashMap<(NodeId, NodeIndex), Undoing>,
 }
 
 impl Walk<'_> {
-    fn visit(&mut self, value: Value<'_>, alternatives: &[NodeId], levels_left: usize) -> Undoing {
-        let Some(levels_left) = levels_left.checked_sub(1) else { return Undoing::default() };
-        match *alternatives {
-            [] => return Undoing { dropped: Vec::new(), fits: true },
-            [only] => return self.as_shape(value, only, levels_left),
-            _ => {}
+    fn visit(&mut self, value: Value<'_>, index: Option<NodeIndex>, levels_left: usize) -> Undoing {
+        let schema = &self.lowering.lowered;
+        match (index, levels_left.checked_sub(1)) {
+            (_, None) => Undoing::default(),
+            (None, _) => Undoing { dropped: Vec::new(), fits: true },
+            (Some(shape), Some(left)) if schema.node(shape).logic.is_none() => {
+                self.as_shape(value, shape, left)
+            }
+            (Some(union), Some(left)) => self.as_one_of(value, &shapes(schema, &[union]), left),
         }
+    }
+
+    fn as_one_of(&mut self, value: Value<'_>, shapes: &[NodeIndex], levels_left: usize) -> Undoing {
         let mut readings = Vec::new();
-        for &shape in alternatives {
+        for &shape in shapes {
             let known = self.known.get(&(value.id(), shape)).cloned();
             let reading = known.unwrap_or_else(|| self.as_shape(value, shape, levels_left));
             if value.end() > value.id() + 1 {
@@ -213,42 +162,34 @@ impl Walk<'_> {
         Undoing { dropped: agreed.dropped, fits }
     }
 
-    fn as_shape(&mut self, value: Value<'_>, shape: NodeId, levels_left: usize) -> Undoing {
-        let shape = &self.lowering.shapes[&shape];
-        let fits = shape.types.is_empty() || shape.types.iter().any(|name| has_type(value, name));
-        let mut undoing = Undoing { dropped: Vec::new(), fits };
-        match value.view() {
-            _ if !fits => {}
-            View::Object(_) => return self.as_object(value, shape, levels_left),
-            View::Array(all) => {
-                all.for_each(|item| undoing.add(self.visit(item, &shape.items, levels_left)));
-            }
-            _ => {
-                undoing.fits =
-                    shape.listed.as_ref().is_none_or(|all| all.contains(&canonical(value)))
-            }
+    fn as_shape(&mut self, value: Value<'_>, shape: NodeIndex, levels_left: usize) -> Undoing {
+        let node = self.lowering.lowered.node(shape);
+        let mut undoing = Undoing { dropped: Vec::new(), fits: node.types.meets(Kinds::of(value)) };
+        match (value.view(), &node.object, &node.array) {
+            _ if !undoing.fits => {}
+            (View::Object(_), Some(rules), _) => return self.as_object(value, rules, levels_left),
+            (View::Array(all), _, Some(rules)) => all.enumerate().for_each(|(position, item)| {
+                undoing.add(self.visit(item, rules.element(position), levels_left));
+            }),
+            _ => undoing.fits = node.choices.iter().all(|listed| listed.contains(value)),
         }
         undoing
     }
 
-    fn as_object(&mut self, object: Value<'_>, shape: &Shape, levels_left: usize) -> Undoing {
+    fn as_object(&mut self, object: Value<'_>, rules: &ObjectRules, levels_left: usize) -> Undoing {
         let present = members::of(object).unwrap_or_default();
-        let count = |is_counted: &dyn Fn(&[u8]) -> bool| {
-            present.iter().filter(|(key, _)| is_counted(key)).count()
-        };
-        let declared = count(&|key| shape.properties.contains_key(key));
-        let missing = shape.properties.len() - declared;
-        let missing_optional =
-            shape.absent_if_null.len() - count(&|key| shape.absent_if_null.contains(key));
-        let may_drop = missing == 0 || self.lowering.is_certain;
-        let fits = may_drop && missing == missing_optional && declared == present.len();
+        let known = Vec::from_iter(present.iter().filter_map(|(key, _)| rules.names.find(key)));
+        let required = known.iter().filter(|&&position| rules.properties[position].required);
+        let may_drop = known.len() == rules.properties.len() || self.lowering.nulls == Nulls::All;
+        let fits = may_drop
+            && required.count() == rules.required().count()
+            && known.len() == present.len();
         let (mut undoing, mut absent) = (Undoing { dropped: Vec::new(), fits }, HashSet::default());
         for &(key, member) in &present {
-            if may_drop && matches!(member.view(), View::Null) && shape.absent_if_null.contains(key)
-            {
+            if may_drop && matches!(member.view(), View::Null) && rules.optional(key).is_some() {
                 absent.insert(key);
-            } else if let Some(alternatives) = shape.properties.get(key) {
-                undoing.add(self.visit(member, alternatives, levels_left));
+            } else {
+                undoing.add(self.visit(member, rules.declared(key), levels_left));
             }
         }
         // An earlier member with the same key must not take the place of the null.
@@ -258,18 +199,6 @@ impl Walk<'_> {
                 .extend(all.filter(|(key, _)| absent.contains(key)).map(|(_, one)| one.id()));
         }
         undoing
-    }
-}
-
-fn has_type(value: Value<'_>, name: &[u8]) -> bool {
-    match value.view() {
-        View::Null => name == b"null",
-        View::Bool(_) => name == b"boolean",
-        View::Float(float) if float.fract() != 0.0 => name == b"number",
-        View::Int(_) | View::BigInt(_) | View::Float(_) => name == b"number" || name == b"integer",
-        View::String(_) => name == b"string",
-        View::Array(_) => name == b"array",
-        View::Object(_) => name == b"object",
     }
 }
 

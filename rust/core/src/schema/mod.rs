@@ -5,7 +5,8 @@
 //! 3. `compile` lowers a schema to flat `node`s, in which every reference is a plain index.
 //! 4. The evaluators hand values to the rules: `verdict` stops at the first fault, `screen` does
 //!    so while the text is parsed, `explain` lists all, and `early` judges an unfinished value.
-//! 5. `fit` ranks candidates, and `coerce` mends near misses.
+//! 5. `view` follows the logic without a value, for `types_at`, `part`, `columns` and `lowering`.
+//! 6. `fit` ranks candidates, and `coerce` mends near misses.
 
 mod branches;
 mod choices;
@@ -43,6 +44,7 @@ mod suggest;
 mod types_at;
 mod unevaluated;
 mod verdict;
+mod view;
 mod violation;
 mod wording;
 
@@ -54,10 +56,11 @@ pub use equality::{canonical, fingerprint};
 pub use error::SchemaError;
 pub use fit::Fit;
 pub use likeness::Likeness;
-pub use lowering::{Lowering, Restored};
+pub use lowering::{Lowering, Nulls, Restored};
 #[cfg(feature = "batch")]
 pub(crate) use members::distinct as distinct_members;
 pub use mistaken::check_is_meant;
 pub use pattern::Budget;
-pub(crate) use types_at::{Child, Types};
+pub(crate) use types_at::Types;
+pub(crate) use view::Child;
 pub use violation::{Violation, Violations};

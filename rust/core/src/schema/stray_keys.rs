@@ -7,6 +7,7 @@ use super::members::{self, Member};
 use super::node::{Node, NodeIndex};
 use super::pattern::Budget;
 use super::run::{self, Run};
+use super::view::{self, Child};
 use super::violation::Violation;
 use super::{suggest, wording};
 use crate::limits::{LIMITS, Limit};
@@ -30,7 +31,7 @@ impl Schema {
             while let Some((indexes, value, path)) =
                 pending.pop().filter(|_| found.len() < LIMITS.violations)
             {
-                let indexes = applying(run, indexes, value);
+                let indexes = applying(run, &indexes, value);
                 let children: Vec<(Step, Value<'_>)> = match value.view() {
                     View::Array(elements) => (0..)
                         .map(Step::Index)
@@ -55,10 +56,8 @@ impl Schema {
                     _ => Vec::new(),
                 };
                 for (step, child) in children.into_iter().rev() {
-                    let below = Vec::from_iter(indexes.iter().flat_map(|&index| match &step {
-                        Step::Key(key) => self.children(index, Some(key), 0),
-                        Step::Index(position) => self.children(index, None, *position),
-                    }));
+                    let children = |&index| self.children(index, Child::from(&step));
+                    let below = Vec::from_iter(indexes.iter().flat_map(children));
                     pending.extend((!below.is_empty()).then(|| (below, child, path.child(step))));
                 }
             }
@@ -72,20 +71,16 @@ fn has_children(value: Value<'_>) -> bool {
 }
 
 /// The nodes, their parts, and the branches of their unions that `value` meets.
-fn applying(run: &mut Run<'_>, mut pending: Vec<NodeIndex>, value: Value<'_>) -> Vec<NodeIndex> {
-    let (mut all, mut seen) = (Vec::new(), HashSet::default());
-    while let Some(index) = pending.pop().filter(|_| run.spend(1)) {
-        if !seen.insert(index) {
-            continue;
-        }
-        all.push(index);
-        if let Some(logic) = &run.node(index).logic {
-            pending.extend(logic.parts(value, |test| run.passes(test, value)));
-            let branches = logic.unions.iter().flat_map(|union| &union.branches);
-            pending.extend(branches.filter(|&&branch| run.passes(branch, value)));
-        }
-    }
-    all
+fn applying(run: &mut Run<'_>, indexes: &[NodeIndex], value: Value<'_>) -> Vec<NodeIndex> {
+    view::reach(indexes, |index| {
+        let Some(logic) = run.node(index).logic.as_ref().filter(|_| run.spend(1)) else {
+            return Vec::new();
+        };
+        let mut parts = logic.parts(value, |test| run.passes(test, value));
+        let branches = logic.unions.iter().flat_map(|union| &union.branches);
+        parts.extend(branches.filter(|&&branch| run.passes(branch, value)));
+        parts
+    })
 }
 
 fn faults(

@@ -85,10 +85,14 @@ impl Logic {
 
     /// The subschemas that some value has to be valid against.
     pub fn possible_parts(&self) -> impl Iterator<Item = NodeIndex> {
-        let Self { all_of, unions, condition, dependent, not: _, unevaluated: _ } = self;
-        let branches = unions.iter().flat_map(|union| &union.branches);
+        self.branches_and_parts().chain(self.conditional_parts())
+    }
+
+    /// The subschemas that apply to some values and not to others.
+    pub fn conditional_parts(&self) -> impl Iterator<Item = NodeIndex> {
+        let Self { condition, dependent, all_of: _, unions: _, not: _, unevaluated: _ } = self;
         let arms = condition.iter().flat_map(|it| [it.then, it.otherwise]).flatten();
-        all_of.iter().chain(branches).copied().chain(arms).chain(dependent.iter().map(|it| it.1))
+        arms.chain(dependent.iter().map(|it| it.1))
     }
 
     /// The subschemas that `value` has to be valid against. `holds` judges it by one.
