@@ -366,8 +366,8 @@ class Schema(Generic[_T_co]):
     def json_schema(self) -> Any:
         """A copy of the JSON Schema, which for a type is the one generated from it."""
     @property
-    def _source(self) -> Any:
-        """The type, TypeAdapter or Decoder that it was made from; None for a JSON Schema."""
+    def _model(self) -> Any:
+        """The `Model` of the type that it was made from; None for a JSON Schema."""
     @property
     def formats(self) -> bool:
         """Whether `format` is checked."""

@@ -14,7 +14,15 @@ import openai
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pydantic import AliasPath, BaseModel, Field, RootModel, TypeAdapter, field_validator
+from pydantic import (
+    AliasPath,
+    BaseModel,
+    Field,
+    RootModel,
+    TypeAdapter,
+    computed_field,
+    field_validator,
+)
 
 import jsonladder as jl
 from agents.servers import NOWHERE, Server, server_sent
@@ -313,6 +321,40 @@ def test_a_typed_dict_gets_its_keys_and_a_json_schema_gives_snapshots():
         partials_of(text, {"type": "object"})[-1] == partials_of(text, None)[-1] == {"name": "Bo"}
     )
     assert partials_of(f"[{text}]", TypeAdapter(list[Record]))[-1][0].name == "Bo"
+
+
+def test_a_computed_field_of_a_partial_is_none():
+    class Box(BaseModel):
+        side: int
+
+        @computed_field
+        def area(self) -> int:
+            return self.side**2
+
+    *early, last = jl.stream(list('[{"side": 3}]'), list[Box]).partials()
+    dumped = TypeAdapter(list[Box]).dump_python(early[1])
+    assert (dumped, repr(early[1])) == (
+        [{"side": None, "area": None}],
+        "[Box(side=None, area=None)]",
+    )
+    assert isinstance(early[1][0], Box)
+    assert last[0].area == 9
+
+
+@given(st.dictionaries(st.sampled_from("abc"), st.lists(st.integers(0, 99), max_size=3)), st.data())
+def test_a_partial_does_not_depend_on_those_before_it(counts, data):
+    orders = [
+        (
+            key,
+            {"lines": [{"count": n, "other": [n], "sku": key * 3} for n in each], "customer": key},
+        )
+        for key, each in [*counts.items(), *counts.items()][: data.draw(st.integers(0, 4))]
+    ]
+    # Keys may come again, and replace what was shown.
+    text = "{" + ", ".join(f'"{key}": {json.dumps(order)}' for key, order in orders)
+    end = data.draw(st.integers(1, len(text)))
+    at_once = next(jl.stream([text[:end]], dict[str, Order]).partials())
+    assert partials_of(text[:end] + " ", dict[str, Order])[-1] == at_once
 
 
 def test_partials_share_what_is_finished_and_never_change():

@@ -9,12 +9,9 @@ from jsonladder._native import Schema, _Typing
 
 def typing_of(schema: Schema[Any] | None, *, enums: bool = True, times: bool = True) -> _Typing:
     """How the schema's values become a column. Without `enums` or `times`, those are strings."""
-    if schema is None or schema._source is None:
+    if schema is None or (model := schema._model) is None:
         return _Typing(schema, None, enums=enums, times=times)
-    from jsonladder._batches.instances import described
-
-    of_instances, dump = described(schema._source)
-    return _Typing(Schema(of_instances), dump, enums=enums, times=times)
+    return _Typing(Schema(model.schema_of_instances()), model.dump, enums=enums, times=times)
 
 
 def pyarrow_for(user: str) -> Any:

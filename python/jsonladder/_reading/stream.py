@@ -69,21 +69,24 @@ class Follower(Generic[T]):
         return self._stream.events()
 
     def _new_partials(self) -> Take:
-        partials = Partials(None if self._schema is None else Schema(self._schema)._source)
+        model = None if self._schema is None else Schema(self._schema)._model
+        partials = Partials(Any if model is None else model.hint)
         shown: Any = None
         reported = 0
 
         def take() -> Iterable[Any]:
             nonlocal shown, reported
             if self._stream.closed and self.result.ok:
-                latest = [self.result.value]
+                latest: Any = self.result.value
+                is_new = latest != shown
+            elif (latest := next(map(partials.of, self._new_snapshot()), None)) is None:
+                return
             else:
-                built = map(partials.of, self._new_snapshot())
-                latest = [each for each in built if each is not None]
-            if latest and latest[0] != shown:
-                shown = latest[0]
+                is_new = latest is not shown
+            if is_new:
+                shown = latest
                 yield shown
-            elif latest and (broken := len(self.violations)) > reported:
+            elif (broken := len(self.violations)) > reported:
                 # A wrong value shows as None, and the caller must still get a turn to stop.
                 reported = broken
                 yield shown

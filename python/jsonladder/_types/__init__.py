@@ -12,7 +12,7 @@ from jsonladder._types.model import Model
 
 def model_of(source: Any) -> Model:
     """The validation of a type, by msgspec if it holds a Struct and by Pydantic otherwise."""
-    if is_for_msgspec(source):
+    if _is_for_msgspec(source):
         from jsonladder._types.msgspec import StructModel
 
         return StructModel(source)
@@ -25,7 +25,7 @@ def model_of(source: Any) -> Model:
     return PydanticModel(source)
 
 
-def is_for_msgspec(source: Any) -> bool:
+def _is_for_msgspec(source: Any) -> bool:
     # Without the module, there can be no Struct.
     if sys.modules.get("msgspec") is None:
         return False

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from jsonladder._lowering.document import Node
-from jsonladder._native import Schema, Violation
+from jsonladder._native import Schema, Violation, _printable
 
 Path = tuple[str | int, ...]
 LONGEST_MESSAGE = 500
@@ -17,6 +17,8 @@ LONGEST_MESSAGE = 500
 class Model(ABC):
     """A type, with its own validation, which has the last word on a text."""
 
+    hint: Any
+    """The type itself, without a TypeAdapter or a Decoder around it."""
     validate: Callable[[str | bytes], Any]
     """Makes the instance from JSON text, or raises `rejection`."""
     rejection: type[Exception] | tuple[type[Exception], ...]
@@ -42,6 +44,23 @@ class Model(ABC):
     @abstractmethod
     def part(self, path: Path) -> Any:
         """The type of the value at `path`; None where only the JSON Schema tells."""
+
+    @abstractmethod
+    def schema_of_instances(self) -> Node:
+        """A JSON Schema of what `dump` writes."""
+
+    @abstractmethod
+    def _encode(self, instance: Any) -> bytes: ...
+
+    def dump(self, instance: Any) -> bytes | str:
+        """The attributes of an instance as JSON, or why there is none."""
+        try:
+            return self._encode(instance)
+        except MemoryError:
+            raise
+        except Exception as error:  # A computed field may raise anything.
+            reason = _printable(f"{type(error).__name__}: {error}")
+            return f"The instance cannot be written as JSON: {reason}"
 
     @abstractmethod
     def _lenient_schema(self) -> Node:

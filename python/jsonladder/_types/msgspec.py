@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import json
 import re
 import typing
 from typing import Any
@@ -13,7 +14,9 @@ from jsonladder._errors import SchemaError
 from jsonladder._lowering.document import Node, every_node
 from jsonladder._native import Schema, Violation
 from jsonladder._types.as_written import DATE, DATE_TIME
+from jsonladder._types.attributes import plain
 from jsonladder._types.model import Model, Path, shortened
+from jsonladder._types.msgspec_schemas import of_attributes
 from jsonladder._types.parts import part_of
 
 _PLACE = re.compile(r" - at (?:`key` in )?`\$(.*)`$", re.DOTALL)
@@ -59,7 +62,7 @@ class StructModel(Model):
             # A tag may be an int, which no key of a schema can.
             if isinstance(union := node.get("discriminator"), dict) and "mapping" in union:
                 union["mapping"] = {str(tag): ref for tag, ref in union["mapping"].items()}
-        self.validate = self._decoder.decode
+        self.hint, self.validate = self._decoder.type, self._decoder.decode
 
     def json_schema(self) -> Node:
         return self._json_schema
@@ -86,6 +89,13 @@ class StructModel(Model):
         return msgspec.json.Decoder(
             part, strict=whole.strict, dec_hook=whole.dec_hook, float_hook=whole.float_hook
         )
+
+    def schema_of_instances(self) -> Node:
+        return of_attributes(self.hint)
+
+    def _encode(self, instance: Any) -> bytes:
+        # msgspec would write null for NaN.
+        return msgspec.json.encode(plain(instance, lambda number: msgspec.Raw(json.dumps(number))))
 
     def _lenient_schema(self) -> Node:
         root = copy.deepcopy(self._json_schema) if self._decoder.strict else {}

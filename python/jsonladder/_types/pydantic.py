@@ -13,6 +13,7 @@ from jsonladder._lowering.document import Node
 from jsonladder._native import Schema, Violation
 from jsonladder._types import pydantic_errors
 from jsonladder._types.as_written import SCALARS, STRING, AsWritten
+from jsonladder._types.attributes import plain
 from jsonladder._types.decimals import keeping_digits
 from jsonladder._types.lenient import lenient_schema
 from jsonladder._types.model import Model, Path
@@ -36,14 +37,17 @@ class PydanticModel(Model):
             raise ImportError(
                 f"using {self.name} as a schema needs Pydantic: pip install 'jsonladder[pydantic]'"
             ) from error
+        from pydantic_core import to_json
+
         from jsonladder._types.pydantic_schemas import AnyWhereUnknown
 
-        self.rejection = pydantic.ValidationError
+        self.rejection, self._to_json = pydantic.ValidationError, to_json
         try:
             self._adapter = _adapter(source)
             self._json_schema = self._adapter.json_schema(schema_generator=AnyWhereUnknown)
         except (pydantic.PydanticUserError, pydantic.PydanticUndefinedAnnotation) as error:
             raise SchemaError(f"Pydantic cannot validate {self.name}: {error.message}") from error
+        self.hint = source._type if source is self._adapter else source
         self.validate = _validator(self._adapter)
         config, written = getattr(self._adapter, "_config", None) or {}, AsWritten()
         self._as_written = written.document(self._adapter, _core_config(config))
@@ -65,6 +69,16 @@ class PydanticModel(Model):
 
     def part(self, path: Path) -> Any:
         return part_of(self.source, path, _fields)
+
+    def schema_of_instances(self) -> Node:
+        from jsonladder._types.pydantic_schemas import OfAttributes
+
+        return self._adapter.json_schema(
+            by_alias=False, mode="serialization", schema_generator=OfAttributes
+        )
+
+    def _encode(self, instance: Any) -> bytes:
+        return self._to_json(plain(instance, float), fallback=str)
 
     def _lenient_schema(self) -> Node:
         return lenient_schema(self._adapter)

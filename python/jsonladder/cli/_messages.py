@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from difflib import get_close_matches
 from typing import TextIO
 
@@ -25,7 +25,7 @@ def write(stream: TextIO | None, text: str) -> None:
     if stream is None:
         return
     encoding = stream.encoding or "utf-8"
-    with suppress(*[OSError] * (stream is sys.stderr)):
+    with suppress(OSError) if stream is sys.stderr else nullcontext():
         print(text.encode(encoding, "backslashreplace").decode(encoding), file=stream, flush=True)
 
 

@@ -252,10 +252,10 @@ impl PySchema {
         objects::from_tape(py, self.core.source().root())
     }
 
-    /// The type, TypeAdapter or Decoder that it was made from; None for a JSON Schema.
+    /// The `Model` of the type that it was made from; None for a JSON Schema.
     #[getter]
-    fn _source(&self, py: Python<'_>) -> PyResult<Option<Py<PyAny>>> {
-        self.model.as_ref().map(|model| model.object.getattr(py, "source")).transpose()
+    fn _model(&self) -> Option<&Py<PyAny>> {
+        self.model.as_ref().map(|model| &model.object)
     }
 
     /// Whether `format` is asserted.
