@@ -34,6 +34,7 @@ mod keys;
 mod limits;
 mod locator;
 mod memory;
+mod options;
 mod path;
 mod pipeline;
 mod reading;

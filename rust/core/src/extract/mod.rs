@@ -29,7 +29,7 @@ use std::mem;
 use crate::fix::{Fix, Kind, Kinds, Span};
 use crate::limits::{LIMITS, Limit};
 use crate::memory::Buffer;
-use crate::pipeline::Options;
+use crate::options::Options;
 use crate::reading::Reading;
 use crate::reply::divider::{Divider, Landmark};
 use crate::reply::fence::Language;

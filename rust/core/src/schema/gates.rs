@@ -3,9 +3,8 @@
 use foldhash::HashMap;
 
 use super::count::Count;
-use super::node::{Keywords, Kinds, Node, NodeIndex};
+use super::node::{DEEPEST, Keywords, Kinds, Node, NodeIndex};
 use super::number::Span;
-use super::view::DEEPEST;
 use crate::scan::{BLOCK, Block};
 
 /// The position of a gate in its table.

@@ -13,6 +13,9 @@ pub use super::rules::{
 use super::violation::Violation;
 use crate::path::{SharedPath, Step};
 
+/// Subschemas inside one another, on one value, that are followed. There may be a loop of them.
+pub const DEEPEST: usize = 64;
+
 /// A subschema.
 #[derive(Debug, Default)]
 pub struct Node {

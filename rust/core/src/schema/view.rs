@@ -3,12 +3,10 @@
 use foldhash::HashSet;
 
 use super::compiled::Schema;
-use super::node::{Kinds, Node, NodeIndex};
+use super::node::{DEEPEST, Kinds, Node, NodeIndex};
 use super::pattern::Budget;
 use crate::path::Step;
 
-/// Subschemas inside one another, on one value, that are followed. There may be a loop of them.
-pub const DEEPEST: usize = 64;
 /// The subschemas that one view may hold, beyond the schema's own number. A definition that is
 /// used twice is held twice.
 const SPARE_NODES: usize = 4096;
