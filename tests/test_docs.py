@@ -1,6 +1,7 @@
 """The manual's examples run, and its links lead somewhere."""
 
 import re
+import runpy
 import sys
 import types
 
@@ -27,6 +28,12 @@ def test_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, module.__name__, module)
     for code in examples(page):
         exec(compile(code, str(page), "exec"), vars(module))
+
+
+def test_the_adapter_of_the_examples(capsys):
+    runpy.run_path(str(ROOT / "examples" / "own_adapter.py"), run_name="__main__")
+    printed = "{'query': 'tea'} in 12 tokens\n{'query': 'te'} is truncated\n"
+    assert capsys.readouterr().out == printed
 
 
 def anchors(page):

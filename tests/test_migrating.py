@@ -10,7 +10,7 @@ import pytest
 
 import jsonladder as jl
 from jsonladder import compat
-from suites import ROOT
+from suites import DATA, ROOT
 
 READERS = {
     "json.loads": json.loads,
@@ -29,8 +29,8 @@ def cells(row):
 
 
 def claims():
-    page = (ROOT / "docs" / "migrating.md").read_text(encoding="utf-8")
-    for table in page.split("\n\n"):
+    pages = ROOT / "docs" / "migrating.md", DATA / "json-repair-differences.md"
+    for table in "\n".join(page.read_text(encoding="utf-8") for page in pages).split("\n\n"):
         if table.startswith("| Text |"):
             header, _, *rows = map(cells, table.splitlines())
             for text, *outcomes in rows:
