@@ -1,15 +1,21 @@
 """Seeded Hypothesis profiles. HYPOTHESIS_PROFILE=thorough searches longer, and at random."""
 
+import importlib
 import os
+import pkgutil
 
 from hypothesis import HealthCheck, settings
-from hypothesis.internal.conjecture import providers
 
-# Hypothesis mixes in the constants of our modules that have been imported so far. With parallel
-# workers those differ from run to run, and so would the seeded examples. No setting turns it off.
-providers._get_local_constants = lambda: providers._local_constants
+import jsonladder
 
-COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
+# Hypothesis draws constants from those of our modules that are imported. With all of them there
+# from the start, the seeded examples do not depend on which tests a worker ran before.
+for module in pkgutil.walk_packages(jsonladder.__path__, "jsonladder."):
+    if not module.name.startswith(("jsonladder.integrations.", "jsonladder.__main__")):
+        importlib.import_module(module.name)
+
+# Time says nothing on a busy machine.
+COMMON = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("quick", max_examples=200, derandomize=True, **COMMON)
 settings.register_profile("thorough", max_examples=10_000, derandomize=False, **COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))

@@ -88,6 +88,7 @@ def test_json_lines_may_hold_scalars(start, ending):
     ("string", "is_suspect"),
     [
         ("Option C:\nyes", False),
+        ("Antwort C:\nja", False),
         ("Q:\nwhy", False),
         ("if ok {\n\text := name(f)\n}", False),
         ("check that it\nexists", False),

@@ -1,8 +1,8 @@
 """Generated schemas and values, against the reference, jsonschema and jsonschema-rs."""
 
 import json
-import re
 from collections import OrderedDict
+from itertools import islice
 
 import jsonschema
 import jsonschema_rs
@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import jsonladder as jl
 from reference.extract.choice import TYPE_NAMES
+from reference.reading import scalars_in
 from reference.schema import coercion, fit, keywords, messages
 from reference.schema.nodes import Node
 from schema_samples import any_value, conversions, document, value_for
@@ -93,33 +94,32 @@ def test_coercion_agrees_with_the_reference(rng):
         assert result.ok == keywords.is_valid(twin, expected)
 
 
-def is_filled(value):
-    if isinstance(value, dict | list):
-        return any(map(is_filled, value.values() if isinstance(value, dict) else value))
-    return value is False or (bool(value) and value not in TYPE_NAMES)
+def is_record(value):
+    """An array or an object that holds data: it is no form of blanks and names of types."""
+    scalars = scalars_in(value) if isinstance(value, dict | list) else ()
+    return any(scalar and scalar not in TYPE_NAMES for scalar in scalars)
+
+
+def answers_and_others(rng):
+    while True:
+        for source, schema, twin, answer in cases(rng):
+            makers = [source, value_for(rng, source), any_value(rng), _loosely(rng, source)]
+            other = rng.choice(makers)
+            is_answer = is_record(answer) and fit.fit(twin, answer) == "rival"
+            if is_answer and is_record(other) and answer != other:
+                yield schema, answer, other, fit.fit(twin, other)
 
 
 @given(RANDOMS)
-def test_fit_agrees_with_the_reference(rng):
-    """Seen from outside: a later candidate displaces a valid one only if it is a rival."""
-    for source, schema, twin, answer in cases(rng):
-        later = rng.choice([source, value_for(rng, source), any_value(rng), _loosely(rng, source)])
-        is_container = all(isinstance(one, dict | list) and one for one in (answer, later))
-        # Among rivals, one that holds only blanks and names of types is taken for a form.
-        are_filled = is_filled(answer) and is_filled(later)
-        # After an object, `[3]` is taken for a note on its source.
-        is_citation = re.fullmatch(r"\[\d+\]", json.dumps(later))
-        if (
-            is_container
-            and are_filled
-            and not is_citation
-            and answer != later
-            and fit.fit(twin, answer) == "rival"
-        ):
-            note(repr(later))
-            text = f"```json\n{json.dumps(answer)}\n```\n```json\n{json.dumps(later)}\n```"
-            chosen = later if fit.fit(twin, later) == "rival" else answer
-            assert jl.parse(text, schema).data == chosen
+def test_an_earlier_value_is_a_rival_of_the_answer_just_if_it_fits_the_schema(rng):
+    for schema, answer, other, how_it_fits in islice(answers_and_others(rng), 4):
+        note(repr(other))
+        result = jl.parse(
+            "".join(f"```json\n{json.dumps(it)}\n```\n" for it in (other, answer)), schema
+        )
+        is_rival = "rival" in {fix.kind for fix in result.fixes}
+        assert is_rival == (how_it_fits == "rival")
+        assert is_rival or result.data == answer
 
 
 @given(RANDOMS)

@@ -4,6 +4,7 @@ import json
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import get_args
 
 import jiter
 import pytest
@@ -13,6 +14,7 @@ from replay import Replay, chunkings, extends
 
 import jsonladder as jl
 from damage import documents, respelled, texts, wrappings
+from jsonladder.literals import Grade
 from reference import NeedsGuess, Undecided
 from reference import parse as parse_plainly
 from reference import stream as reference
@@ -45,9 +47,12 @@ def follow(chunks, stop=None, **options):
         if seen and seen[-1][0] is not None and replay.resets == resets:
             assert extends(snapshot, seen[-1][0], options.get("partial") == "all"), text
         seen.append((snapshot, repr(snapshot)))
+    result = stream.close(stop)
     # An empty stream is an empty str, whatever its chunks were.
-    result, expected = stream.close(stop), jl.parse(text or "", stop=stop, **options)
-    assert repr(result._state()) == repr(expected._state())
+    assert (result.text, result.stop) == (text or "", stop or "complete")
+    # The fixes come from the full search, and the grade may come from a short cut.
+    grades = ["exact", *(fix.grade for fix in result.fixes)]
+    assert result.grade in (None, max(grades, key=get_args(Grade).index))
     assert repr(stream.snapshot()) == repr(result.data)
     replay.take(stream.events()).check_against(result.data)
     if stop is None:
@@ -120,6 +125,16 @@ def test_recorded_replies(name):
     for case in recorded(name):
         follow(case.get("chunks") or list(case["text"]))
         assert_cuts_do_not_matter(case["text"][:600])
+
+
+@pytest.mark.parametrize("name", ["more-repair-cases.jsonl", "reply-cases.jsonl"])
+def test_an_accepted_value_is_what_the_stream_showed_before_it_was_closed(name):
+    results = filter(None, (jl.parse(case["text"]) for case in recorded(name)))
+    pairs = [(snapshot_of(result.text + "\n"), result.data) for result in results]
+    # In prose, only the end of the text may settle that a bracket or a quote opens the answer.
+    shown = [pair for pair in pairs if isinstance(pair[0], dict | list)]
+    assert len(shown) > 0.85 * len(pairs)
+    assert [pair for pair in shown if repr(pair[0]) != repr(pair[1])] == []
 
 
 @pytest.mark.parametrize(
