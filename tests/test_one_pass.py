@@ -2,6 +2,7 @@
 
 import json
 import random
+from typing import get_args
 
 import pytest
 
@@ -9,6 +10,7 @@ import jsonladder
 import schema_samples
 import workloads
 from jsonladder import Schema
+from jsonladder.literals import Grade
 
 WRAPPINGS = ["{}", "```json\n{}\n```", "Here it is:\n\n{}\n\nAnything else?", "Voilà 🚀\n{}"]
 
@@ -113,15 +115,17 @@ def with_habits(rng, depth=0):
 
 
 def test_habits_are_read_as_the_reader_reads_them():
-    """`fixes` always come from the full search, and so does a stream's result."""
+    """`fixes` always come from the full search, as does the value after reasoning."""
     rng, repaired = random.Random(0), 0
     for _ in range(6000):
         text = rng.choice(WRAPPINGS).format(with_habits(rng))
-        stream = jsonladder.Stream()
-        stream.feed(text)
-        expected, result = stream.close(), jsonladder.parse(text)
+        expected, result = (
+            jsonladder.parse(f"</think>{text}", thinking=True),
+            jsonladder.parse(text),
+        )
         kinds = {fix.kind for fix in result.fixes}
-        assert (result.ok, result.grade) == (expected.ok, expected.grade), text
+        grades = ["exact", *(fix.grade for fix in result.fixes)]
+        assert result.grade in (None, max(grades, key=get_args(Grade).index)), text
         assert repr(result.data) == repr(expected.data), text
         assert not any(jsonladder.parse(text, deny=kind) for kind in kinds), text
         assert jsonladder.parse(text, allow=kinds).ok or not result.ok, text

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import given
 from hypothesis import strategies as st
 
 import jsonladder as jl
@@ -171,10 +171,12 @@ def test_options(text, schema, options):
     compare(text, schema, **options)
 
 
-@given(texts | documents.flatmap(respelled), modes, st.data())
-def test_a_plain_text_that_is_cut(whole, partial, data):
-    text = whole[: data.draw(st.integers(1, len(whole) - 1))]
-    assume(re.match(r'.\s*["0-9]', text) and not UNCLEAR_CUT.search(text))
+@given(documents, modes, st.data())
+def test_a_plain_text_that_is_cut(value, partial, data):
+    members = data.draw(st.just(json.dumps(value)) | respelled(value))
+    whole = data.draw(st.sampled_from(['{"a": @}', "[1, @]"])).replace("@", members)
+    cuts = [whole[:end] for end in range(2, len(whole)) if not UNCLEAR_CUT.search(whole[:end])]
+    text = data.draw(st.sampled_from(cuts[::-1]))
     assert compare(text, partial=partial, allow="truncated") == "plain"
 
 

@@ -16,6 +16,8 @@ SCRAP = re.compile(r"""[\[\]{}｛｝【】＂]|" *:|\A\s*"[^"]*\Z""")
 ATTEMPT = re.compile(
     r"""(?m)^(?:[\[{]\s*|["']\w+["']: *)*[\[{]\s*(?:["']\w+["']: *)?(?:"\w|[1-9])"""
 )
+# With words after it, it does not stand out, and only its shape could make it a rival.
+IN_SENTENCE = re.compile(r"[\]}] *[^\W\d]")
 # What follows a value that was closed too soon, or that is a member of another.
 LEFTOVER = re.compile(r'\s*(?:[\]}]\s*(?:\Z|[,\]}])|,?\s*"[^"\n]*" *: *["\d\[{])')
 
@@ -30,7 +32,7 @@ def check(text, sections, found, counted):
     is_only_scraps = not counted and all(one.lead for one in found)
     if is_only_scraps or not all(one.reading.is_whole() for one in found):
         raise NeedsGuess
-    is_attempt = ATTEMPT.search(rest) and not PLACEHOLDER.search(rest)
+    is_attempt = ATTEMPT.search(rest) and not (PLACEHOLDER.search(rest) or IN_SENTENCE.search(rest))
     if counted and all(_is_member(one) or (is_attempt and _differs(one, text)) for one in counted):
         raise NeedsGuess
     raise Undecided("scraps of JSON beside a value")
