@@ -7,6 +7,7 @@ import dspy
 import pytest
 from dspy.utils.exceptions import AdapterParseError
 
+import jsonladder as jl
 from jsonladder.integrations.dspy import Adapter
 from scripted import COMMAND, CUT, CUT_PAYMENT, CUTS, PAYMENT, WHOLE, Turn, call, is_possible
 
@@ -179,6 +180,17 @@ def test_a_call_in_a_field_is_judged_too(server, ran, written):
     with using(server, Adapter(max_attempts=2, use_native_function_calling=False)):
         answer = dspy.ReAct("task -> answer", [shell])(task="Go.").answer
     assert (answer, ran) == ("Done.", [COMMAND])
+
+
+def test_a_schema_that_does_not_compile_takes_no_call(server):
+    class Choose(dspy.Signature):
+        tools: list[dspy.Tool] = dspy.InputField()
+        calls: dspy.ToolCalls = dspy.OutputField()
+
+    shell = dspy.Tool(lambda command: None, "shell", args={"command": {"type": "text"}})
+    server.play(call(WHOLE))
+    with using(server, Adapter()), pytest.raises(jl.SchemaError, match="tool 'shell'"):
+        dspy.Predict(Choose)(tools=[shell])
 
 
 def test_concurrent_runs_do_not_mix(server):

@@ -8,6 +8,7 @@ import pytest
 from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware, wrap_model_call
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain.chat_models import init_chat_model
 from langchain_anthropic import ChatAnthropic
 from langchain_core.caches import InMemoryCache
 from langchain_core.exceptions import OutputParserException
@@ -142,7 +143,7 @@ def test_a_stream_that_the_caller_asked_for(server, shell, ran, consume, version
 def test_each_call_of_a_reply_has_its_own_verdict(server, shell, ran, api, streams):
     bad = ['{"command": 5}', '{"command": "a", "dryRun": true}']
     server.play(Turn(calls=[("shell", a) for a in (bad[0], WHOLE, bad[1])] + [("sh", "{}")]), DONE)
-    state = invoke(in_middleware(chat_model(server, api, streams), [shell]))
+    state = invoke(in_middleware(chat_model(server, api, streams), [shell], independent=True))
     assert ran == [COMMAND]
     assert "$.command: " in server.told()
     causes = [m.response_metadata.get("jsonladder", {}).get("cause") for m in state["messages"]]
@@ -184,30 +185,30 @@ def test_other_kinds_of_tool(server, ran):
     tools = [now, counted, Tool("echo", ran.append, "Echo."), {"type": "web_search_20250305"}]
     calls = [
         ("now", ""),
-        ("count", '{"n": "1"}'),
+        ("count", '{"n": "one"}'),
         ("count", '{"n": 2}'),
         ("echo", '{"__arg1": "e"}'),
     ]
     server.play(Turn(calls=calls), DONE)
-    invoke(in_middleware(chat_model(server, "messages"), tools))
+    invoke(in_middleware(chat_model(server, "messages"), tools, independent=True))
     assert sorted(map(str, ran)) == ["2", "e", "now"]
 
 
 @both_ways
 @streamed_or_not
 def test_what_langchain_would_read_as_an_object(server, shell, ran, run, streams):
-    texts = ["", "null", "[]", '{"command": "ls", "command": "rm"}', WHOLE]
+    texts = ["null", "[]", '{"command": "ls", "command": "rm"}', WHOLE, ""]
     server.play(Turn(calls=[("shell", text) for text in texts]), DONE)
-    run(in_middleware(chat_model(server, streams=streams), [shell]))
+    run(in_middleware(chat_model(server, streams=streams), [shell], independent=True))
     assert ran == [COMMAND]
 
 
 @streamed_or_not
-def test_allow_admits_repairs_that_need_no_guess(server, shell, ran, streams):
+def test_repairs_that_need_no_guess_are_reported(server, shell, ran, streams):
     seen = []
     server.play(call("{'command': 'ls',}"), call(CUT), DONE)
     model = chat_model(server, streams=streams)
-    invoke(in_middleware(model, [shell], allow="normalized", on_result=seen.append))
+    invoke(in_middleware(model, [shell], on_result=seen.append))
     assert (ran, [result.grade for result in seen]) == (["ls"], ["normalized", "truncated"])
 
 
@@ -251,7 +252,7 @@ def test_a_fake_model_in_a_users_test(shell, ran):
 def test_calls_that_share_an_id_or_have_none(server, shell, ran, monkeypatch, call_id, order):
     monkeypatch.setattr(Turn, "numbered_calls", lambda turn: [(call_id, *c) for c in turn.calls])
     server.play(Turn(calls=[("shell", text) for text in (CUT, "]", WHOLE)[::order]]), DONE)
-    invoke(in_middleware(chat_model(server), [shell]))
+    invoke(in_middleware(chat_model(server), [shell], independent=True))
     assert ran == [COMMAND]
     server.assert_history_is_valid()
 
@@ -274,6 +275,29 @@ def test_a_cache_keeps_only_whole_calls(server, shell, ran, cut, streams, run):
     for _ in range(3):
         run(agent)
     assert ran == [COMMAND] * 2
+
+
+@pytest.mark.parametrize(("cut", "streams"), [(CUT, True), ("", False)])
+def test_a_call_that_was_cached_without_the_guard(server, shell, ran, cut, streams):
+    model = chat_model(server, streams=streams, cache=InMemoryCache())
+    server.play(call(cut), DONE, call(WHOLE), DONE)
+    invoke(create_agent(model, [shell]))
+    invoke(in_middleware(model, [shell]))
+    assert ran[1:] == [COMMAND]
+
+
+def test_a_model_with_configurable_fields(server, shell, ran):
+    address = {"base_url": server.url, "api_key": "none", "use_responses_api": False}
+    model = init_chat_model("openai:m", configurable_fields=["temperature"], **address)
+    server.play(call(""), call(WHOLE), DONE)
+    invoke(in_middleware(model, [shell]))
+    assert ran == [COMMAND]
+
+
+def test_reasoning_that_was_left_in_the_text(server, shell):
+    server.play(Turn("<think>No need.</think>Done."))
+    reply = invoke(in_middleware(chat_model(server), [shell]))["messages"][-1]
+    assert (reply.text, reply.additional_kwargs["reasoning_content"]) == ("Done.", "No need.")
 
 
 def test_a_model_with_bound_settings(server, shell, ran):

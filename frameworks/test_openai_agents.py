@@ -6,6 +6,7 @@ from agents.mcp import MCPServerStdio
 from openai import APIConnectionError, AsyncOpenAI
 from pydantic import BaseModel
 
+import jsonladder as jl
 import mcp_server
 from agents import (
     Agent,
@@ -14,6 +15,7 @@ from agents import (
     ModelSettings,
     OpenAIChatCompletionsModel,
     OpenAIResponsesModel,
+    RunConfig,
     Runner,
     RunState,
     ToolGuardrailFunctionOutput,
@@ -73,14 +75,12 @@ def test_the_original_is_left_alone_and_runs_a_call_cut_after_its_name(server, s
     assert ran == ["the default"]
 
 
-# The SDK hides the stop of Chat Completions, so there a call is judged by its text.
 CASES = [
     (cut, api, run)
-    for cut, turn in CUTS.items()
+    for cut in CUTS
     for api in ("completions", "responses")
     for run in (run_sync, run_async, run_streamed)
     if is_possible(cut, api, run is run_streamed)
-    if api == "responses" or not turn.calls[0][1].endswith("}")
 ]
 
 
@@ -123,6 +123,55 @@ def test_a_tool_that_is_added_later(server, shell, ran):
     assert ran == [COMMAND]
 
 
+@pytest.mark.parametrize("wrap", [lambda agent: agent, handoff], ids=["agent", "handoff"])
+@pytest.mark.parametrize("how", ["append", "assign", "clone"])
+def test_a_handoff_that_is_added_later(server, shell, ran, wrap, how):
+    agent, target = guarded(make_agent(server)), wrap(make_agent(server, [shell], name="second"))
+    if how == "append":
+        agent.handoffs.append(target)
+    elif how == "assign":
+        agent.handoffs = [target]
+    else:
+        agent = agent.clone(handoffs=[target])
+    server.play(call("{}", "transfer_to_second"), call(""), call(WHOLE), DONE)
+    run_sync(agent)
+    assert ran == [COMMAND]
+
+
+def test_no_handoff_follows_a_refused_call(server, shell):
+    agent = guarded(make_agent(server, [shell], handoffs=[make_agent(server, name="second")]))
+    server.play(Turn(calls=[("shell", CUT), ("transfer_to_second", "{}")]), DONE)
+    assert run_sync(agent).last_agent is agent
+    server.assert_history_is_valid()
+
+
+def test_a_model_in_the_run_config(server, shell, ran):
+    server.play(CUTS["whole, but length"], call(WHOLE), DONE)
+    config = RunConfig(model=make_agent(server).model)
+    Runner.run_sync(guarded(Agent("agent", tools=[shell])), "Go.", run_config=config)
+    assert ran == [COMMAND]
+
+
+@pytest.mark.parametrize("is_later", [False, True])
+def test_an_agent_as_a_tool(server, shell, ran, is_later):
+    inner = make_agent(server, [shell]).as_tool("inner", "Delegate.")
+    agent = guarded(make_agent(server, [] if is_later else [inner]))
+    agent.tools += [inner] * is_later
+    delegated = [call('{"input": "Go."}', "inner"), call("")]
+    server.play(*delegated, call(WHOLE), DONE, DONE, *delegated, DONE, DONE)
+    run_sync(agent)
+    run_sync(make_agent(server, [inner]))  # The original is left alone.
+    assert ran == [COMMAND, "the default"]
+
+
+def test_a_schema_that_does_not_compile_takes_no_call(server, shell, ran):
+    shell.params_json_schema["properties"]["command"] = {"type": "text"}
+    server.play(call(WHOLE))
+    with pytest.raises(jl.SchemaError, match="tool 'shell'"):
+        run_sync(guarded(make_agent(server, [shell])))
+    assert ran == []
+
+
 def test_the_input_of_a_handoff(server, ran):
     second = make_agent(server, name="second")
     transfer = handoff(second, input_type=Payment, on_handoff=lambda _, paid: ran.append(paid))
@@ -137,9 +186,15 @@ def test_the_input_of_a_handoff(server, ran):
 
 def test_each_call_of_a_reply_has_its_own_verdict(server, shell, ran):
     seen = []
-    texts = ['{"depth": "1"}', WHOLE, '{"command": "ls", "command": "rm"}', "{ }", '{"comand": ""}']
+    texts = [
+        '{"depth": "one"}',
+        WHOLE,
+        '{"command": "ls", "command": "rm"}',
+        "{ }",
+        '{"comand": ""}',
+    ]
     server.play(Turn(calls=[("shell", text) for text in texts]), DONE)
-    run_sync(guarded(make_agent(server, [shell]), on_result=seen.append))
+    run_sync(guarded(make_agent(server, [shell]), independent=True, on_result=seen.append))
     assert (ran, len(seen)) == ([COMMAND], 5)
     assert server.told().count("The call was not run.") == 4
 
@@ -248,6 +303,14 @@ def test_a_wrapped_output_type_and_the_runs_error_handler(server):
     assert run_sync(agent).final_output == [1, 2]
     handlers = {"invalid_final_output": lambda data: [0]}
     assert Runner.run_sync(agent, "Go.", error_handlers=handlers).final_output == [0]
+
+
+@every_way
+def test_reasoning_that_was_left_in_the_text(server, shell, run):
+    server.play(Turn("<think>No need.</think>Done."))
+    result = run(guarded(make_agent(server, [shell])))
+    assert result.final_output == "Done."
+    assert result.new_items[0].raw_item.summary[0].text == "No need."
 
 
 def test_guarded_takes_an_agent():

@@ -21,6 +21,7 @@ from pydantic_ai.models.test import TestModel as ModelForTests
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
+import jsonladder as jl
 from jsonladder.integrations.pydantic_ai import Guard
 from scripted import (
     APIS,
@@ -109,9 +110,9 @@ def test_a_cut_call_never_runs(server, shell, ran, cut, api, streams, run):
 
 
 def test_each_call_of_a_reply_has_its_own_verdict(server, shell, ran):
-    texts = ['{"depth": "1"}', WHOLE, '{"command": "ls", "command": "rm"}']
+    texts = ['{"depth": "one"}', WHOLE, '{"command": "ls", "command": "rm"}']
     server.play(Turn(calls=[("shell", text) for text in texts]), DONE)
-    run_sync(guarded_agent(server, [shell]), False)
+    run_sync(guarded_agent(server, [shell], guard=Guard(independent=True)), False)
     assert ran == [COMMAND]
     assert server.told().count("The call was not run.") == 2
 
@@ -148,10 +149,18 @@ def test_a_key_that_a_tools_model_would_drop_is_sent_back(server, ran):
     assert "did you mean 'dry_run'?" in server.told(1)
 
 
+def test_a_schema_that_does_not_compile_takes_no_call(server, shell, ran):
+    schema = {"type": "object", "properties": {"command": {"type": "text"}}}
+    server.play(call(WHOLE))
+    with pytest.raises(jl.SchemaError, match="tool 'shell'"):
+        run_sync(guarded_agent(server, [Tool.from_schema(shell, "shell", "Run.", schema)]), False)
+    assert ran == []
+
+
 def test_options(server, shell, ran):
     seen = []
     server.play(call(CUT, drop="closed"), call("{'command': 'ls',}", drop="closed"), DONE)
-    guard = Guard(allow="normalized", require_stop=False, on_result=seen.append)
+    guard = Guard(require_stop=False, on_result=seen.append)
     run_sync(guarded_agent(server, [shell], guard=guard), True)
     assert (ran, [result.grade for result in seen]) == (["ls"], ["truncated", "normalized"])
 

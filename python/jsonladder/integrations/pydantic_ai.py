@@ -2,63 +2,53 @@
 
 from __future__ import annotations
 
-import json
+import copy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import jsonladder as jl
-from jsonladder.integrations._judge import (
-    ATTEMPTS,
-    Judge,
-    OnResult,
-    read_answer,
-    refusal,
-    stop_among,
-)
+from jsonladder._agents.checker import Call, Checker, OnResult, Turn, as_typed
 from jsonladder.integrations._requirements import importing
-from jsonladder.literals import Allow, Stop
+from jsonladder.integrations._shared import ATTEMPTS, NOT_RUN, as_written, read_answer, stop_among
+from jsonladder.literals import Allow, Coerce, Deny, Stop
 
 with importing("pydantic-ai"):
     from pydantic import ValidationError
-    from pydantic_ai import (
-        ModelRequest,
-        ModelRequestNode,
-        ModelResponse,
-        ModelRetry,
-        RunContext,
-        ToolCallPart,
-        ToolDefinition,
-        ToolReturnPart,
-        UserPromptPart,
-    )
+    from pydantic_ai import ModelRequestNode, ModelRetry, RunContext, ToolDefinition, messages
     from pydantic_ai.capabilities import AbstractCapability
-    from pydantic_ai.exceptions import ModelConnectionError
+    from pydantic_ai.exceptions import ModelConnectionError, ToolFailed
+    from pydantic_ai.messages import ModelResponse, ToolCallPart
     from pydantic_ai.models import ModelRequestContext
     from pydantic_ai.output import OutputContext
 
 __all__ = ["Guard"]
-
-Arguments = str | dict[str, Any]
-
-# The key under which the history keeps the text of a call that was cut off.
-_CUT = "invalid_json"
 
 
 @dataclass
 class Guard(AbstractCapability[Any]):
     """Lets only approved tool calls run and only whole output pass. Others raise ModelRetry.
 
-    `allow` is for tool calls, as in `jsonladder.guard`. Output in text is read as `parse` reads
-    it. `require_stop=False` is for a server that never says why a reply ended.
+    The options for calls are those of a `Toolbox`. Output in text is read as `parse` reads it.
+    `require_stop=False` is for a server that never says why a reply ended.
     """
 
     _: KW_ONLY
-    allow: Allow = "exact"
+    allow: Allow = "normalized"
+    deny: Deny = ()
+    coerce: Coerce | None = None
+    independent: bool = False
     require_stop: bool = True
     on_result: OnResult | None = None
 
     def __post_init__(self) -> None:
-        self._judge = Judge(self.allow, self.on_result)
+        options = {name: getattr(self, name) for name in ("allow", "deny", "coerce", "independent")}
+        self._checker = Checker(self.on_result, self.require_stop, **options)
+        # Of the run's last response: its stop, and by id each call's verdict and first arguments.
+        self._stop: Stop | None = None
+        self._calls: dict[str, tuple[Call, Any]] = {}
+
+    async def for_run(self, ctx: RunContext[Any]) -> Guard:
+        return copy.copy(self)
 
     async def on_node_run_error(self, ctx: RunContext[Any], *, node: Any, error: Exception) -> Any:
         """Asks again when a stream breaks off. The SDKs do so only until its first byte."""
@@ -70,32 +60,48 @@ class Guard(AbstractCapability[Any]):
         states = [each.state for each in responses[-ATTEMPTS:]]
         if states.count("interrupted") == ATTEMPTS:
             raise error
-        answers = [
-            ToolReturnPart(
-                content=refusal(self._judge.call(call.args, True, "truncated")),
-                outcome="retried",
-                tool_name=call.tool_name,
-                tool_call_id=call.tool_call_id,
+        answers: list[messages.ModelRequestPart] = [
+            messages.ToolReturnPart(
+                call.tool_name, self._told(call.args), call.tool_call_id, outcome="retried"
             )
             for call in last.tool_calls
         ]
-        plea = UserPromptPart(jl.parse(last.text or "", stop="truncated").feedback())
-        return ModelRequestNode(ModelRequest(parts=answers or [plea]))
+        plea = messages.UserPromptPart(jl.parse(last.text or "", stop="truncated").feedback())
+        return ModelRequestNode(messages.ModelRequest(parts=answers or [plea]))
 
     async def after_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, response: ModelResponse
     ) -> ModelResponse:
-        limit = (request_context.model_settings or {}).get("max_tokens")
-        if response.tool_calls and response.usage.output_tokens == limit:
-            response = replace(response, finish_reason="length")  # Some servers do not say so.
-        if response.finish_reason != "length":
-            return response
-        # Pydantic AI ends the run at cut arguments. Set inside an object, they are sent back.
-        return replace(response, parts=[_enclosed(part) for part in response.parts])
+        word = (response.provider_details or {}).get("finish_reason")
+        is_real = response.provider_url is not None  # A test's model has none, and gives no stop.
+        is_unsaid = is_real and not word
+        self._stop = stop_among(response.finish_reason, word) or "complete"
+        has_none = request_context.streaming and is_unsaid and response.finish_reason is None
+        if has_none or response.state == "incomplete":
+            self._stop = self._checker.missing_stop
+        # Where a chat stream gave no reason, Pydantic AI writes "stop". For xAI that is real.
+        is_assumed = is_unsaid and response.finish_reason == "stop"
+        stop = self._checker.missing_stop if is_assumed else self._stop
+        made = []
+        for part in response.tool_calls:
+            arguments = as_written(part.args, word) if is_real else part.args or {}
+            made.append(jl.ToolCall(part.tool_call_id, part.tool_name, arguments))
+        text, thinking = response.text or "", response.thinking or ""
+        usage = jl.Usage(output_tokens=response.usage.output_tokens)
+        reply = jl.Reply(text, stop=stop, tool_calls=made, usage=usage, reasoning=thinking)
+        asked, settings = request_context.model_request_parameters, request_context.model_settings
+        schemas = {name: _schema_of(ctx, tool) for name, tool in asked.tool_defs.items()}
+        limit, choice = (settings or {}).get("max_tokens"), (settings or {}).get("tool_choice")
+        is_echo = response.provider_name == "test"  # TestModel answers with its tools' names.
+        output = asked.output_object and asked.output_object.json_schema
+        turn = self._checker.turn(reply, schemas, limit, "none" if is_echo else choice, output)
+        first = [None] * len(turn.recovered) + [part.args or {} for part in response.tool_calls]
+        self._calls = {c.id: (c, arguments) for c, arguments in zip(turn.calls, first, strict=True)}
+        return _with_turn(response, turn)
 
     async def before_tool_validate(
-        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Arguments
-    ) -> Arguments:
+        self, ctx: RunContext[Any], *, call: ToolCallPart, tool_def: ToolDefinition, args: Any
+    ) -> Any:
         return self._approved(ctx, call, tool_def, args)
 
     async def wrap_output_validate(
@@ -108,20 +114,20 @@ class Guard(AbstractCapability[Any]):
             return await handler(self._approved(ctx, call, tool, output))
         if not isinstance(output, str):
             return await handler(output)
-        definition, stop = output_context.object_def, self._last_stop(ctx)
-        answer = read_answer(output, definition.json_schema if definition else True, stop, {})
+        definition = output_context.object_def
+        answer = read_answer(output, definition.json_schema if definition else True, self._stop)
         if answer.text is None:
-            raise ModelRetry(self._judge.reported(answer.if_invalid).feedback())
+            raise ModelRetry(self._checker.reported(answer.if_invalid).feedback())
         try:
             value = await handler(answer.text)
         except ValidationError as error:
             result = answer.if_invalid
             faults = "; ".join(fault["msg"] for fault in error.errors())
-            self._judge.reported(result.reject(faults, cause="schema") if result.ok else result)
+            self._checker.reported(result.reject(faults, cause="schema") if result.ok else result)
             if result.ok:
                 raise
             raise ModelRetry(result.feedback()) from error
-        self._judge.reported(answer.if_valid)
+        self._checker.reported(answer.if_valid)
         return value
 
     async def before_output_process(
@@ -130,59 +136,51 @@ class Guard(AbstractCapability[Any]):
         """An output function may act, so it gets no arguments that are still being written."""
         if not output_context.has_function:
             return output
-        stop = self._last_stop(ctx)
-        if ctx.partial_output:
-            stop = None if output_context.mode == "text" else "truncated"
-        if stop not in (None, "complete"):
-            result = jl.parse("", stop=stop)
-            raise ModelRetry(
-                refusal(result if ctx.partial_output else self._judge.reported(result))
-            )
+        if ctx.partial_output and output_context.mode != "text":
+            raise ModelRetry(NOT_RUN)
+        if not ctx.partial_output and self._stop not in (None, "complete"):
+            raise ModelRetry(self._told("", self._stop))
         return output
 
-    def _last_stop(self, ctx: RunContext[Any]) -> Stop | None:
-        """None in `run_stream`, where the history does not have the response yet."""
-        last = ctx.messages[-1] if ctx.messages else None
-        return self._stop(last) if isinstance(last, ModelResponse) else None
+    def _told(self, arguments: Any, stop: Stop | None = "truncated") -> str:
+        result = self._checker.reported(jl.guard(arguments, True, stop=stop))
+        return f"{NOT_RUN} {result.feedback()}"
 
-    def _approved(
-        self, ctx: RunContext[Any], call: ToolCallPart, tool: ToolDefinition, args: Arguments
-    ) -> Arguments:
-        response = _response_with(call, ctx)
-        stop: Stop = "complete" if response is None else self._stop(response)
-        written: Any = "" if call.args is None and not args else args
-        if stop == "truncated" and isinstance(args, dict) and args.keys() == {_CUT}:
-            written = args[_CUT]
-        word = (response.provider_details or {}).get("finish_reason") if response else None
-        # Anthropic streams `{}` as no text, and so may a test model, which names no response.
-        trusts_empty = word == "tool_use" or bool(response and not response.provider_response_id)
-        schema = tool.parameters_json_schema
-        result = self._judge.call(written, schema, stop, trusts_empty=trusts_empty)
-        if not result.ok:
-            raise ModelRetry(refusal(result))
-        return args if result.grade == "exact" else json.dumps(result.data)
-
-    def _stop(self, response: ModelResponse) -> Stop:
-        word = (response.provider_details or {}).get("finish_reason")
-        # Where a chat stream gave no reason, Pydantic AI writes "stop".
-        has_real_calls = bool(response.tool_calls and response.provider_response_id)
-        is_assumed = has_real_calls and response.finish_reason == "stop" and not word
-        if self.require_stop and (response.state == "incomplete" or is_assumed):
-            return "truncated"
-        return stop_among(response.finish_reason, word) or "complete"
+    def _approved(self, ctx: Any, part: ToolCallPart, tool: ToolDefinition, args: Any) -> Any:
+        call, first = self._calls.get(part.tool_call_id, (None, args))
+        if call is None or (call.name != tool.name and not call.refusal):
+            # A tool made the call, another hook renamed it, or an earlier run deferred it.
+            reply = jl.Reply(stop="complete", tool_calls=[jl.ToolCall(None, tool.name, args)])
+            call, first = *self._checker.turn(reply, {tool.name: _schema_of(ctx, tool)}).calls, args
+        if call.refusal:
+            # A call that is only held back uses none of its tool's retries.
+            is_free = call.result.cause == "held_back" and tool.kind != "output"
+            raise (ToolFailed if is_free else ModelRetry)(call.refusal)
+        # `run_stream` goes on with the response as it came. Another hook's changes stand.
+        return call.arguments if (args or {}) == first and call.result.grade != "exact" else args
 
 
-def _response_with(call: ToolCallPart, ctx: RunContext[Any]) -> ModelResponse | None:
-    """None for a call that the history does not have: one that is streaming, or made by a tool."""
-    responses = (each for each in reversed(ctx.messages) if isinstance(each, ModelResponse))
-    last = next(responses, None)
-    identity = call.tool_call_id, call.args
-    calls = last.tool_calls if last else []
-    return last if any((each.tool_call_id, each.args) == identity for each in calls) else None
+def _schema_of(ctx: Any, tool: ToolDefinition) -> Any:
+    """A tool with only a schema, as from MCP, has a validator that takes anything."""
+    known = ((ctx.tool_manager and ctx.tool_manager.tools) or {}).get(tool.name)
+    title = getattr(known and known.args_validator, "title", None)
+    return as_typed(tool.parameters_json_schema, title not in ("any", "dict[str,any]"))
 
 
-def _enclosed(part: Any) -> Any:
-    if not isinstance(part, ToolCallPart) or (part.args and not isinstance(part.args, str)):
-        return part
-    text = str(part.args or "")
-    return part if jl.parse(text, allow="exact").ok else replace(part, args={_CUT: text})
+def _with_turn(response: ModelResponse, turn: Turn) -> ModelResponse:
+    parts: list[Any] = [messages.ThinkingPart(turn.reasoning)] if turn.reasoning else []
+    texts, calls = [turn.text] if turn.text else [], iter(turn.native)
+    recovered = [ToolCallPart(call.name, call.arguments, call.id) for call in turn.recovered]
+    for part in response.parts:
+        if isinstance(part, ToolCallPart):
+            call = next(calls)
+            mended: dict[str, Any] = {"tool_name": call.name, "tool_call_id": call.id}
+            if not (call.result.ok and call.result.grade == "exact"):
+                mended["args"] = call.arguments
+            parts += [*recovered, replace(part, **mended)]
+            recovered = []
+        elif not isinstance(part, messages.TextPart) or turn.text is None:
+            parts.append(part)
+        elif texts:
+            parts.append(replace(part, content=texts.pop()))
+    return replace(response, parts=parts + recovered)

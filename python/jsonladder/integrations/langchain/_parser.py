@@ -13,8 +13,8 @@ from langchain_core.outputs import ChatGeneration, Generation
 from pydantic import PrivateAttr
 
 import jsonladder as jl
-from jsonladder.integrations._judge import OnResult
-from jsonladder.integrations.langchain._messages import stop_in
+from jsonladder._agents.checker import OnResult
+from jsonladder.integrations.langchain._turn import stop_in
 from jsonladder.literals import Stop
 
 T = TypeVar("T")
@@ -95,7 +95,7 @@ class Parser(BaseTransformOutputParser[T], Generic[T]):
                 yield shown
         yield self._value(stream.result)
 
-    def _value(self, result: jl.Result[Any]) -> T:
+    def _value(self, result: jl.Result[T]) -> T:
         if self._on_result is not None:
             self._on_result(result)
         if result.ok:
