@@ -10,6 +10,10 @@ import pytest
 CACHE = tempfile.TemporaryDirectory()
 # Read by the frameworks as they are imported.
 os.environ |= {
+    "AWS_ACCESS_KEY_ID": "none",
+    "AWS_SECRET_ACCESS_KEY": "none",
+    "AWS_DEFAULT_REGION": "us-east-1",
+    "AWS_EC2_METADATA_DISABLED": "true",
     "DSPY_CACHEDIR": CACHE.name,
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",

@@ -1,7 +1,9 @@
 """A model server on loopback that plays a script, in the API that each request's path names."""
 
 import json
+import struct
 import threading
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -10,6 +12,14 @@ from itertools import count
 import wire
 
 APIS = {"completions": wire.CHAT, "responses": wire.RESPONSES, "messages": wire.MESSAGES}
+# Of `Turn`'s own fields, these know only `drop`, which leaves out the event that has the stop.
+OTHER_APIS = {
+    "chat": wire.OLLAMA,
+    "converse": wire.CONVERSE,
+    "converse-stream": wire.CONVERSE,
+    "generateContent": wire.GENERATE_CONTENT,
+    "streamGenerateContent": wire.GENERATE_CONTENT,
+}
 
 
 @dataclass
@@ -117,10 +127,16 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        api, turn = APIS[self.path.split("?")[0].rpartition("/")[2]], self.server.next_turn(body)
+        route = self.path.split("?")[0].replace(":", "/").rpartition("/")[2]
+        api, turn = (APIS | OTHER_APIS)[route], self.server.next_turn(body)
+        streams = json.loads(body).get("stream") or "stream" in route
         if not turn:
             self.send_json(400, {"error": {"message": "the script has run out"}})
-        elif json.loads(body).get("stream"):
+        elif streams and route in OTHER_APIS:
+            self.send_other_events(api, turn)
+        elif route in OTHER_APIS:
+            self.send_json(200, api.response(turn))
+        elif streams:
             self.send_events(api, turn)
         else:
             self.send_json(200, completed(api.response(turn), turn))
@@ -152,11 +168,34 @@ class Handler(BaseHTTPRequestHandler):
         if turn.drop != "reset":
             self.send_chunk("")
 
+    def send_other_events(self, api, turn):
+        events = wire.without_ending(api, api.events(turn)) if turn.drop else api.events(turn)
+        if api is wire.CONVERSE:
+            body = b"".join(map(aws_frame, events))
+        else:
+            form = "%s\n" if api is wire.OLLAMA else "data: %s\n\n"
+            body = "".join(form % json.dumps(event) for event in events).encode()
+        self.begin(200, Content_Type="text/event-stream", Content_Length=len(body))
+        self.wfile.write(body)
+
     def send_chunk(self, text):
         self.wfile.write(b"%x\r\n%s\r\n" % (len(text.encode()), text.encode()))
 
     def log_message(self, *_):
         pass
+
+
+def aws_frame(event):
+    """One message of an AWS event stream: lengths, headers and payload, with two checksums."""
+    ((kind, data),) = event.items()
+    fields = {b":event-type": kind.encode(), b":message-type": b"event"}
+    head = b"".join(
+        bytes([len(k)]) + k + struct.pack(">BH", 7, len(v)) + v for k, v in fields.items()
+    )
+    payload = json.dumps(data).encode()
+    lengths = struct.pack(">II", len(head) + len(payload) + 16, len(head))
+    frame = lengths + struct.pack(">I", zlib.crc32(lengths)) + head + payload
+    return frame + struct.pack(">I", zlib.crc32(frame))
 
 
 def is_closing(event):

@@ -26,7 +26,8 @@ def run_section(monkeypatch):
         module = types.ModuleType("example")
         monkeypatch.setitem(sys.modules, "example", module)
         vars(module).update(names)
-        for part in (page, page.partition(f"\n## {heading}\n")[2]):
+        for section in ("A framework's own hooks", heading):
+            part = page.partition(f"\n## {section}\n")[2]
             exec(re.search(r"```python\n(.*?)```", part, re.S)[1], vars(module))
         return module
 
@@ -36,6 +37,17 @@ def run_section(monkeypatch):
 def ran_only_the_whole_call(server):
     told = "".join(server.told(n) for n in range(len(server.requests)))
     return set(re.findall(r"would run [^\"\\]*", told)) == {RAN}
+
+
+def test_the_transport(server, run_section, monkeypatch):
+    from langchain.agents import create_agent
+
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{server.url}/v1")
+    monkeypatch.setenv("OPENAI_API_KEY", "none")
+    page = run_section("Any framework")
+    server.play(call(""), call(WHOLE), DONE)
+    assert len(create_agent(page.model, [page.shell]).invoke({"messages": "Go."})["messages"]) == 4
+    assert ran_only_the_whole_call(server)
 
 
 def test_langchain(server, run_section):
