@@ -44,6 +44,12 @@ frameworks: develop $(FRAMEWORKS_VENV)/ready
 	PYTHONPATH=$(abspath python) PYRIGHT_PYTHON_IGNORE_WARNINGS=1 \
 		$(FRAMEWORKS_VENV)/bin/pyright --pythonpath $(BIN)/python tests/static_types/providers.py
 
+# `make lint` leaves the integrations to this, since only here can mypy see the frameworks.
+.PHONY: framework-types
+framework-types: $(FRAMEWORKS_VENV)/ready
+	$(FRAMEWORKS_VENV)/bin/mypy --cache-dir $(FRAMEWORKS_VENV)/mypy \
+		$(shell find python/jsonladder/integrations -name '*.py')
+
 BENCH_VENV ?= .venv-bench
 
 $(BENCH_VENV)/ready: pyproject.toml
