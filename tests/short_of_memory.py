@@ -7,12 +7,14 @@ and prints the calls that ended in anything but a result or MemoryError.
 import os
 import resource
 import sys
+from itertools import product
 from pathlib import Path
 
 import jsonladder as jl
 
 ANY = jl.Schema({"items": {"minimum": 0}, "additionalProperties": {"minimum": 0}})
 WRONG = jl.Schema({"items": {"type": "null"}, "uniqueItems": True, "additionalProperties": False})
+TOOLS = jl.Toolbox({"f": {"properties": {"a": {"type": ["string", "array", "integer"]}}}})
 
 
 def texts(size):
@@ -23,6 +25,35 @@ def texts(size):
     yield "damaged", "Here:\n[" + "'a', " * (size // 5) + "]"
     yield "cut", '{"a": "' + "word " * (size // 5)
     yield "values", "".join(f'So {{"a": {n}}} ' for n in range(size // 16))
+
+
+def turns(size):
+    def repeated(unit):
+        return unit * (size // len(unit))
+
+    raw = "<tool_call>\n<function=f>\n<parameter=a>\n{}\n</parameter>\n</function>\n</tool_call>"
+    envelope = '<tool_call>{{"name": "f", "arguments": {{"a": {}}}}}</tool_call>'
+    yield "prose", repeated("é word ")
+    yield "calls", repeated(envelope.format(1))
+    yield "empty calls", repeated("<tool_call></tool_call>")
+    yield "JSON", envelope.format("[" + repeated("0,") + "0]")
+    yield "raw text", raw.format(repeated("語 "))
+    yield "raw JSON", raw.format("[" + repeated("0,") + "0]")
+    yield "raw values", raw.format(repeated("1\n</parameter>\n<parameter=a>\n"))
+    yield "elements", '<invoke name="f">' + repeated("<a>1</a>") + "</invoke>"
+    yield "Python", "[f(a=[" + repeated("'a',") + "], b='" + repeated("é\\n") + "')]"
+    yield "name", '<tool_call>{"name": "' + repeated("a\\_") + '", "arguments": {}}</tool_call>'
+
+
+def checked(reply):
+    return [(each.message, each.result.data) for each in TOOLS.check(reply)]
+
+
+def read_in_chunks(text):
+    reader = jl.ReplyReader(TOOLS)
+    for at in range(0, len(text), 1 << 16):
+        reader.feed(text[at : at + (1 << 16)])
+    return reader.close("complete")
 
 
 def streamed(text):
@@ -43,6 +74,15 @@ CALLS = {
     "is_valid_json": WRONG.is_valid_json,
     "validate_batch": lambda text: jl.validate_batch([text, "1", text], ANY, workers=2).values(),
     "Stream": streamed,
+    "items": lambda text: jl.parse(text, ANY).items(),
+    "Toolbox.check": lambda text: checked(
+        jl.Reply(stop="complete", tool_calls=[jl.ToolCall("1", "f", text)])
+    ),
+    "dumps": lambda text: jl.dumps([text] * 4),
+}
+CALLS_ON_TURNS = {
+    "read_reply": lambda text: checked(jl.read_reply(text, TOOLS, stop="complete")),
+    "ReplyReader": read_in_chunks,
 }
 
 
@@ -68,16 +108,15 @@ def run_with_room(call, text, room):
 
 if __name__ == "__main__":
     size, *rooms = map(float, sys.argv[1:])
-    for call in CALLS.values():
-        call("[1]")
-    raised = set()
-    for shape, text in texts(int(size)):
-        for name, call in CALLS.items():
-            for room in rooms:
-                status = run_with_room(call, text, int(room * size))
-                if status == 77:
-                    raised.add(name)
-                elif status:
-                    print(f"{name}, {shape}, room {room}: exit status {status}", flush=True)
-    for name in CALLS.keys() - raised:
-        print(f"{name} never ran out of memory")
+    for calls, shapes in (CALLS, texts), (CALLS_ON_TURNS, turns):
+        for call in calls.values():
+            call("[1]")
+        raised = set()
+        for (shape, text), name, room in product(shapes(int(size)), calls, rooms):
+            status = run_with_room(calls[name], text, int(room * size))
+            if status == 77:
+                raised.add(name)
+            elif status:
+                print(f"{name}, {shape}, room {room}: exit status {status}", flush=True)
+        for name in calls.keys() - raised:
+            print(f"{name} never ran out of memory")

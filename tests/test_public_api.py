@@ -3,9 +3,12 @@
 import ast
 import importlib
 import inspect
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
+
+import pytest
 
 from suites import DATA, ROOT
 
@@ -106,6 +109,18 @@ def test_imports_run_one_way():
     }
     order = list(TopologicalSorter(graph).static_order())  # Raises on a cycle.
     assert order.index("jsonladder._errors") < order.index("jsonladder")
+
+
+@pytest.mark.parametrize("folder", ["calls", "reply"])
+def test_the_readers_of_a_reply_import_one_way(folder):
+    files = {file.stem: file for file in (ROOT / "rust/core/src" / folder).glob("*.rs")}
+    paths = re.compile(rf"(?:super|crate::{folder})::(\w+|{{[^}}]*}})")
+    graph = {
+        name: files.keys() & re.findall(r"\w+", " ".join(paths.findall(file.read_text("utf-8"))))
+        for name, file in files.items()
+    }
+    assert any(graph.values())
+    TopologicalSorter(graph).prepare()  # Raises on a cycle.
 
 
 def test_import_loads_nothing_heavy():

@@ -149,3 +149,24 @@ def test_a_text_with_the_prompt_is_read_from_the_models_turn(turns):
 
 def test_a_turn_does_not_end_before_it_has_content():
     assert jl.loads(f"<think>Hm.</think><|im_end|>\n<|im_start|>assistant\n{ANSWER}") == {"n": 2}
+
+
+@pytest.mark.parametrize("language", ["", "text", "jinja"])
+@pytest.mark.parametrize(
+    "marker", [*TURN_ENDS[:-1], "<s>[INST] Hi [/INST]", "<bos><think>", "<think>"]
+)
+def test_a_marker_in_a_closed_fence_ends_nothing(marker, language):
+    shown = f"It is:\n```{language}\n{marker}\n```\nSo:\n{ANSWER}"
+    assert jl.loads(shown) == streamed(shown) == {"n": 2}
+    assert jl.read_reply(shown, stop="complete").text == shown
+
+
+@pytest.mark.parametrize("rest", ["", f"\n```json\n{DRAFT}\n```"])
+def test_a_turn_ends_in_a_fence_that_is_not_closed(rest):
+    text = f"```json\n{ANSWER}<|im_end|>{rest}"
+    assert jl.loads(text) == {"n": 2}
+    assert jl.read_reply(text, stop="complete").text == f"```json\n{ANSWER}"
+
+
+def test_a_value_in_a_quoted_chat_template_is_a_guess():
+    assert jl.parse(f"```\n<|im_start|>user\n{DRAFT}<|im_end|>\n```").grade == "guessed"

@@ -11,6 +11,7 @@ import jsonladder as jl
 from calls.render import approved, joined
 from calls.templates import Tokenizer, published
 from jsonladder._agents.format import _learn
+from jsonladder.providers import openai_chat
 
 SCHEMA = {
     "type": "object",
@@ -170,6 +171,20 @@ def test_a_call_in_a_string_of_a_learnt_format_is_not_approved(tokenizer):
     calls = [("fn", {"s": f"Like so: {inner} Yes."})]
     turn = turn_of(tokenizer, calls)
     assert all(read(turn[:end], format)[1] in ([], calls) for end in range(len(turn) + 1))
+
+
+def test_an_adapter_takes_a_learnt_format():
+    tokenizer = INVENTED["tagged"]
+    settings = {"tools": TOOLS, "format": jl.Format.learn(tokenizer)}
+    message = {"role": "assistant", "content": turn_of(tokenizer, CALLS)}
+    event, response = (
+        {"choices": [{"index": 0, key: message, "finish_reason": "stop"}]}
+        for key in ("delta", "message")
+    )
+    accumulator = openai_chat.Accumulator(**settings)
+    assert not joined(accumulator.feed(event), "text")
+    for reply in openai_chat.read(response, **settings), accumulator.close():
+        assert approved(TOOLS.check(reply)) == CALLS
 
 
 @pytest.mark.parametrize(

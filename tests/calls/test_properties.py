@@ -160,6 +160,8 @@ def test_a_call_in_a_string_is_never_approved_however_the_text_is_cut(format, qu
         content = quoting.replace("{}", inner(INNER))
         calls = [("write_file", {"path": "a", "content": content}), ("get_weather", {"city": "b"})]
         text = RENDER[format](calls)
+        assert_fragments_add_up(text, 1 + len(text) % 7)
+        assert_fragments_add_up(text[: text.index("build")], 3, stop="length")
         cuts = [found.end() for found in re.finditer(r"[]>})\n]", text)]
         for end in [*cuts, len(text)]:
             found = approved(read(text[:end])[1])

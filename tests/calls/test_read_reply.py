@@ -154,6 +154,33 @@ def test_a_named_format_leaves_the_others_in_the_text():
         read(text, format="qwen")
 
 
+@pytest.mark.parametrize("format", RENDER)
+def test_the_end_of_a_turn_in_a_closed_fence_hides_nothing(format):
+    calls = RENDER[format]([CALL, CALL])
+    assert approved(read(f"```xml\n{calls}<|im_end|>\n```")[1]) == [CALL, CALL]
+    reply, checked = read(f"```\n{calls}<|im_end|>\n```\nSo it is written.")
+    assert (reply.text, approved(checked)) == ("So it is written.", [])
+
+
+@pytest.mark.parametrize("format", RENDER)
+def test_of_several_turns_the_last_is_read_and_its_calls_are_refused(format):
+    prompt = "<|im_start|>user\nGo.<|im_end|>\n<|im_start|>assistant\n"
+    earlier = f"{prompt}<think>First.</think>Hello.<|im_end|>\n{prompt}"
+    assert approved(read(prompt + RENDER[format]([CALL]))[1]) == [CALL]
+    reply, _ = read(f"{earlier}Second.</think>Bye.")
+    assert (reply.reasoning, reply.text) == ("Second.", "Bye.")
+    (checked,) = read(f"{earlier}Second.</think>{RENDER[format]([CALL])}")[1]
+    assert (checked.ok, checked.call.name) == (False, CALL[0])
+    assert "a second turn" in checked.message
+
+
+def test_a_call_in_a_channel_that_is_not_known_is_a_guess():
+    lead = "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant"
+    for start in "", lead:
+        (checked,) = read(f"{start}<|channel|>draft<|message|>{RENDER['hermes']([CALL])}")[1]
+        assert (checked.ok, checked.result.grade) == (False, "guessed")
+
+
 def test_bad_arguments():
     with pytest.raises(TypeError, match="must be a Toolbox, not list"):
         jl.read_reply("", [], stop="complete")
@@ -200,6 +227,16 @@ def test_long_runs_end(unit):
     assert all(each.ok or each.message for each in checked)
     calls = {each.call for each in streamed(text, 64)[1]} - {None}
     assert len(calls) == len(reply.tool_calls)
+
+
+@pytest.mark.parametrize("spelled", [str, str.encode])
+def test_the_messages_of_a_long_text_end(spelled):
+    """Each took time that grew with the whole text, and so minutes in all."""
+    checked = read(spelled("<tool_call>é</tool_call>" * 30_000))[1]
+    assert sum(bool(each.message) for each in checked) == 30_000
+    assert len(jl.parse(spelled("<answer>é" * 100_000 + "\n{é: 1}")).fixes) > 100_000
+    rows = jl.parse_all(spelled('{"é": [1 2]}\n' * 50_000))
+    assert all(f"on line {line}:" in row.feedback() for line, row in enumerate(rows, 1))
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from jsonladder._agents.format import Format
 from jsonladder._agents.reply import Reply, ToolCall, UnreadableArguments, received
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import guard, read_reply
@@ -23,6 +24,7 @@ def settled(
     *,
     max_tokens: int | None = None,
     thinking: bool = False,
+    format: str | Format = "auto",
     response_id: object = None,
     keeps_kimi_ids: bool = True,
     is_stop_assumed: bool = False,
@@ -32,7 +34,7 @@ def settled(
     The ids of recovered calls follow from `response_id`, and are random without one.
     """
     if tools is not None and reply.stop != "refused" and not reply.objection:
-        reply = _recovered(reply, tools, thinking, response_id, keeps_kimi_ids)
+        reply = _recovered(reply, tools, format, thinking, response_id, keeps_kimi_ids)
     if reply.stop != "complete" or not (reply.tool_calls or is_stop_assumed):
         return reply
     if reply.usage and reply.usage.has_spent(max_tokens):
@@ -62,11 +64,18 @@ def _may_be_cut_after_name(call: ToolCall, tools: Toolbox) -> bool:
 
 
 def _recovered(
-    reply: Reply, tools: Toolbox, thinking: bool, response_id: object, keeps_kimi_ids: bool
+    reply: Reply,
+    tools: Toolbox,
+    format: str | Format,
+    thinking: bool,
+    response_id: object,
+    keeps_kimi_ids: bool,
 ) -> Reply:
     # A strict mode has the model write null for an optional parameter that it leaves out.
     nulls = getattr(getattr(reply.dialect, "dialect", None), "all_required", False)
-    read_text = partial(read_reply, tools=tools, stop=reply.stop, _omits_by_null=nulls)
+    read_text = partial(
+        read_reply, tools=tools, stop=reply.stop, format=format, _omits_by_null=nulls
+    )
     read = read_text(reply.text, thinking=thinking and is_undivided(reply))
     reasoning = "\n".join(filter(None, (reply.reasoning, read.reasoning)))
     if not (read.text or read.tool_calls or reply.tool_calls):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import starmap
 from typing import Any, ClassVar, SupportsIndex
 
+from jsonladder._agents.format import Format
 from jsonladder._agents.recovery import is_undivided
 from jsonladder._agents.reply import Fragment as Fragment
 from jsonladder._agents.reply import Reply, ToolCall
@@ -49,6 +50,7 @@ class Accumulator(ABC):
         assume_complete: bool = False,
         tools: Toolbox | None = None,
         thinking: bool = False,
+        format: str | Format = "auto",
     ) -> None:
         self.blocks: dict[Any, Block] = {}
         """The parts of the reply by their keys, in the order in which they began."""
@@ -58,7 +60,8 @@ class Accumulator(ABC):
         self._assume_complete = assume_complete
         self._tools = tools
         self._thinking = thinking
-        self._text_reader = None if tools is None else ReplyReader(tools)
+        self._format = format
+        self._text_reader = None if tools is None else ReplyReader(tools, format=format)
         self._may_start_in_reasoning = thinking
         self._recovered: dict[int, int] = {}
         self._recovered_ids: dict[tuple[int, str], str | None] = {}
@@ -137,6 +140,7 @@ class Accumulator(ABC):
             assume_complete=self._assume_complete,
             tools=self._tools,
             thinking=self._thinking,
+            format=self._format,
         )
         reply = replace(reply, tool_calls=[*starmap(self._identified, enumerate(reply.tool_calls))])
         if self._failure is not None:
@@ -211,7 +215,7 @@ class Accumulator(ABC):
         call = block.call if block else None
         if call is None and self._text_reader:
             if self._may_start_in_reasoning and is_undivided(self.adapter.read(self.response())):
-                self._text_reader = ReplyReader(self._tools, thinking=True)
+                self._text_reader = ReplyReader(self._tools, format=self._format, thinking=True)
             self._may_start_in_reasoning = False
             self._show_recovered(self._text_reader.feed(as_text(text)))
             return
@@ -260,4 +264,4 @@ class Accumulator(ABC):
 
 
 def _blank_accumulator(adapter: Any) -> Any:
-    return object.__new__(adapter.Accumulator)
+    return adapter.Accumulator()  # A pickle of an earlier release lacks some attributes.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any, Self, TypedDict, TypeVar, Unpack, get_args, overload
 
+from jsonladder._agents.format import Format
 from jsonladder._agents.toolbox import Toolbox
 from jsonladder._native import Schema
 from jsonladder.literals import Options
@@ -21,6 +22,7 @@ class _AccumulatorSettings(TypedDict, total=False):
     assume_complete: bool
     cumulative: bool
     tools: Toolbox | None
+    format: str | Format
 
 
 class StreamOptions(Options, _AccumulatorSettings, total=False):

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, ClassVar
 
+from jsonladder._agents.format import Format
 from jsonladder._agents.recovery import settled
 from jsonladder._agents.reply import Reply, Stop, received
 from jsonladder._agents.toolbox import Toolbox
@@ -40,14 +41,15 @@ class Reader(ABC):
         assume_complete: bool = False,
         tools: Toolbox | None = None,
         thinking: bool = False,
+        format: str | Format = "auto",
     ) -> Reply:
         """The Reply in a response. An error body gives the stop "failed".
 
         Some servers report a tool call that was cut off as finished. Pass the request's
         `max_tokens`, and a reply with calls that used all of them counts as "truncated".
         `assume_complete` is for a server that gives no reason for stopping. With `tools`, calls
-        and reasoning that the server left in the text become calls and reasoning; `thinking` then
-        says that the text starts inside reasoning.
+        and reasoning that the server left in the text become calls and reasoning; `thinking` and
+        `format` are then those of `read_reply`.
         """
         try:
             data = as_object(response)
@@ -64,6 +66,7 @@ class Reader(ABC):
             tools,
             max_tokens=max_tokens or count(data, "max_output_tokens"),
             thinking=thinking,
+            format=format,
             response_id=[data[key] for key in _ID_KEYS if data.get(key)],
             keeps_kimi_ids=self.takes_any_id,
             is_stop_assumed=is_assumed,

@@ -42,6 +42,20 @@ impl<'py> Input<'py> {
         }
     }
 
+    /// For a text that [`Input::new`] has taken before. Its many calls or rows must not each
+    /// check all of its UTF-8.
+    #[inline]
+    pub fn again(object: &Bound<'py, PyAny>) -> PyResult<Self> {
+        let is_wide = |bytes: &[u8]| bytes.iter().take(4).any(|byte| matches!(byte, 0 | 0xFE..));
+        match object.cast::<PyBytes>() {
+            Ok(bytes) if !is_wide(bytes.as_bytes()) => {
+                let skipped = if bytes.as_bytes().starts_with(BOM) { BOM.len() } else { 0 };
+                Ok(Self::Utf8 { bytes: bytes.clone(), skipped, is_plain: false })
+            }
+            _ => Self::new(object),
+        }
+    }
+
     fn from_bytes(bytes: Bound<'py, PyBytes>) -> PyResult<Self> {
         if is_plain_utf8(bytes.as_bytes()) {
             return Ok(Self::Utf8 { bytes, skipped: 0, is_plain: true });

@@ -196,7 +196,7 @@ impl ParseResult {
 
     fn report(&self, py: Python<'_>) -> PyResult<&Arc<Report>> {
         kept_in(&self.details().report, || {
-            let (input, pending) = (Input::new(self.text.bind(py))?, self.pending());
+            let (input, pending) = (Input::again(self.text.bind(py))?, self.pending());
             let (units, task) = (input.units()?, pending.request.task(self.stop));
             let mut report = with_units!(units, |text| match pending.place {
                 Place::Row(start) => Pipeline::report_row(text, start as usize, &task),
@@ -219,7 +219,7 @@ impl ParseResult {
         if !self.pending().kinds.meets(kinds) {
             return Ok(PyList::empty(py).unbind());
         }
-        let (report, skipped) = (self.report(py)?, Input::new(self.text.bind(py))?.skipped());
+        let (report, skipped) = (self.report(py)?, Input::again(self.text.bind(py))?.skipped());
         let fixes = pick(report).iter().map(|&fix| PyFix::new(report, fix, skipped));
         PyList::new(py, fixes).map(Bound::unbind)
     }
@@ -334,9 +334,11 @@ impl ParseResult {
             let listed = self.violations(py)?.into_bound(py);
             let error = match self.objections() {
                 Some(known) => Some(errors::for_violations(known.to_string(), &listed)?),
-                None => {
-                    errors::for_report(&Input::new(self.text.bind(py))?, self.report(py)?, &listed)?
-                }
+                None => errors::for_report(
+                    &Input::again(self.text.bind(py))?,
+                    self.report(py)?,
+                    &listed,
+                )?,
             };
             Ok(error.map_or_else(|| py.None(), Bound::unbind))
         };
@@ -349,7 +351,7 @@ impl ParseResult {
             let words = match self.ok() {
                 true => String::new(),
                 false => {
-                    let (report, input) = (self.report(py)?, Input::new(self.text.bind(py))?);
+                    let (report, input) = (self.report(py)?, Input::again(self.text.bind(py))?);
                     with_units!(input.units()?, |text| report.feedback(text))
                 }
             };
@@ -372,7 +374,7 @@ impl ParseResult {
                     .map_or(Ok(Vec::new()), |_| Err(PyValueError::new_err(message)));
             };
             let mut items = Items::new(request, path)?;
-            let (input, mut text) = (Input::new(self.text.bind(py))?, Vec::new());
+            let (input, mut text) = (Input::again(self.text.bind(py))?, Vec::new());
             // One of several values, or a call, is read again from its own part of the text.
             let report =
                 if self.pending().place != Place::Whole { Some(self.report(py)?) } else { None };

@@ -61,6 +61,11 @@ fn grow_and_push<T>(vector: &mut Vec<T>, value: T) {
     vector.push(value);
 }
 
+/// Makes sure of room for the small allocations of one more step, which would abort.
+pub fn keep_headroom() {
+    std::hint::black_box(Buffer::<u8>::with_capacity(1 << 14));
+}
+
 /// Adds to a set, and says whether the value was new.
 #[inline]
 pub fn insert<T: Eq + Hash>(set: &mut HashSet<T, impl BuildHasher>, value: T) -> bool {

@@ -49,6 +49,12 @@ def divide(text, options):
         if not marker or (text[at] == "`" and marker[0].count("`") < fence.count("`")):
             at = _read_or_pass(text, at, sections[-1], options)
             continue
+        if fence and (end := _end_of_template(text, marker, fence)):
+            # The rest of the fence is code, in which no marker counts.
+            sections[-1].language = "template"
+            while at < end:
+                at = _read_or_pass(text, at, sections[-1], options)
+            continue
         role, sections[-1].end, at = marker.lastgroup, at, marker.end()
         if role.startswith("unlisted"):
             raise Undecided("unlisted marker")
@@ -67,6 +73,16 @@ def divide(text, options):
             break
     sections[-1].end = len(text)
     return sections, fixes
+
+
+def _end_of_template(text, marker, fence):
+    """Where the fence closes, if the marker shows that it quotes a chat template."""
+    is_unnamed = fence.strip("`~") in ("", "text")
+    is_led = not text.lstrip().startswith(fence)
+    roles = {"turn_end": True, "token": is_unnamed, "reasoning": is_unnamed and is_led}
+    run = re.escape(re.match(r"`+|~+", fence)[0])
+    closer = re.compile(rf"{run}[`~]*(\w?)").search(text, marker.end())
+    return roles.get(marker.lastgroup) and closer and not closer[1] and closer.start()
 
 
 def _read_or_pass(text, at, section, options):

@@ -8,7 +8,7 @@ use jsonladder_core::internal::calls::{Body, Declared, Format, Head, Padding, Ro
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-/// The parameters, each tool's name and id, the arguments of two probes, and the answer with its reasoning.
+/// The parameters, each tool's name and id, the answer with its reasoning, and two sets of arguments.
 type Probes =
     (&'static str, [(&'static str, &'static str); 2], [&'static str; 2], [&'static str; 2]);
 
@@ -96,8 +96,6 @@ impl FormatRow {
         (name, name_of(head), name_of(body), markers, required, is_open_ended, padding, own)
     }
 
-    /// The parameters, the tools with the ids of their calls, the answer and the reasoning, and the
-    /// two sets of arguments.
     #[staticmethod]
     fn probes() -> Probes {
         (learn::PARAMETERS, learn::TOOLS, learn::WORDS, learn::ARGUMENTS)

@@ -3,6 +3,7 @@
 use jsonladder_core::internal::calls::Call;
 use jsonladder_core::internal::fix::Kind;
 use jsonladder_core::internal::gate::{Gate, Source};
+use jsonladder_core::internal::memory::keep_headroom;
 use jsonladder_core::internal::pipeline::{Cause, Pipeline, Stop};
 use jsonladder_core::internal::schema::Schema;
 use pyo3::exceptions::{PyTypeError, PyValueError};
@@ -23,6 +24,9 @@ use crate::result::ParseResult;
 use crate::schema::encoded;
 use crate::units::{Units, with_units};
 use crate::{hooks, objects, schema};
+
+/// The results of so many calls take no memory to speak of.
+const FEW_CALLS: usize = 16;
 
 /// Approve a call's arguments only if they are exact JSON, valid, unsuspicious and complete.
 ///
@@ -128,7 +132,7 @@ fn judge_written(
     mut request: Request,
     stop: Stop,
 ) -> PyResult<ParseResult> {
-    let input = Input::new(text)?;
+    let input = Input::again(text)?;
     request.limit_digits(text.py(), call.span().len())?;
     let task = request.task(stop);
     let report = with_units!(input.units()?, |text| {
@@ -206,6 +210,9 @@ impl PyGate {
         or_memory_error(|| {
             for call in calls.try_iter()? {
                 let call = call?;
+                if checked.len() > FEW_CALLS {
+                    keep_headroom();
+                }
                 let arguments = call.getattr(intern!(py, "arguments"))?;
                 let name = encoded(call.getattr(intern!(py, "name"))?.cast()?)?;
                 let namespace = call.getattr(intern!(py, "namespace"))?;

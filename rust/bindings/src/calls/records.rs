@@ -80,7 +80,7 @@ pub fn reply<'py>(
     let (py, (meant, reason)) = (text.py(), stop_and_reason(stop)?);
     let written = Bound::new(py, WrittenCalls::read(text, settings, meant != Stop::Complete)?)?;
     let (read, none) = (&written.get().reply, || py.None().into_bound(py));
-    let input = Input::new(written.get().text.bind(py))?;
+    let input = Input::again(written.get().text.bind(py))?;
     let calls = PyList::empty(py);
     for (index, call) in read.calls.iter().enumerate() {
         calls.append(tool_call(&written, input.units()?, index, call)?)?;

@@ -101,7 +101,7 @@ impl CallSource {
     ) -> PyResult<Option<(&Py<PyAny>, &Call)>> {
         let (py, WrittenCalls { text, settings, .. }) = (arguments.py(), self.calls.get());
         let Some(call) = self.call() else { return Ok(None) };
-        let (input, schema) = (Input::new(text.bind(py))?, settings.tools().schema(&call.name));
+        let (input, schema) = (Input::again(text.bind(py))?, settings.tools().schema(&call.name));
         let is_same = if !arguments.is_instance(UNREADABLE.get(py)?)? {
             let read = with_units!(input.units()?, |text| call.sure_arguments(text, schema));
             read.zip(schema::to_tape(arguments).ok())
@@ -123,7 +123,7 @@ impl CallSource {
     /// The call as it was written, with its markers.
     #[getter]
     pub(super) fn text<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
-        let (input, mut markup) = (Input::new(self.calls.get().text.bind(py))?, Vec::new());
+        let (input, mut markup) = (Input::again(self.calls.get().text.bind(py))?, Vec::new());
         let span = self.call().map(Call::span).unwrap_or_default();
         with_units!(input.units()?, |text| push_utf8(&mut markup, &text[span]));
         objects::string(py, &markup)

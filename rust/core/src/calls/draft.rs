@@ -7,6 +7,7 @@ use super::model::{Body, Call, Head, Raw};
 use super::tools::Tools;
 use crate::fix::{Fix, Kind, Span};
 use crate::limits::LIMITS;
+use crate::memory::{self, OutOfMemory};
 use crate::reply::marker::{Family, Marker, Role};
 use crate::reply::syntax::{is_spoken_of, marker_at};
 use crate::scan;
@@ -134,12 +135,21 @@ impl Draft {
     /// Records a marker as a part of the call, and gives its end.
     #[inline]
     pub fn take(&mut self, marker: &Marker) -> usize {
-        self.markers.push(marker.span.start);
+        self.mark(marker.span.start);
         self.is_marked = true;
         if marker.is_unfinished {
             self.call.note(Kind::MarkerVariant, marker.span.clone());
         }
         marker.span.end
+    }
+
+    /// The same for what starts at `at`, where there may be any number of them.
+    #[inline]
+    pub fn mark(&mut self, at: usize) {
+        if self.markers.try_reserve(1).is_err() {
+            OutOfMemory.unwind();
+        }
+        self.markers.push(at);
     }
 
     pub fn writing(&self) -> Writing<'_> {
@@ -218,7 +228,7 @@ impl Draft {
     }
 
     pub fn push_raw<U: Unit>(&mut self, text: &[U], span: Span, raw: Raw) {
-        self.call.raws.push((self.call.reading.tape.len(), raw));
+        memory::push(&mut self.call.raws, (self.call.reading.tape.len(), raw));
         self.begin_value(span.clone());
         self.call.reading.tape.push_string(&text[span]);
     }

@@ -46,7 +46,7 @@ pub(super) fn read<U: Unit>(scene: &Scene<U>, draft: &mut Draft, mut at: usize) 
         let Some(tag) = tag.filter(|tag| !tag.closes || !open.is_empty()) else {
             return if open.is_empty() { Ok((draft.close(at), at).1) } else { Err(next) };
         };
-        draft.markers.push(next);
+        draft.mark(next);
         if tag.closes {
             open.pop_if(|name| is_same(name, &tag.name)).ok_or(next)?;
             close_element(draft, tag.end);

@@ -80,7 +80,7 @@ pub(super) fn read<U: Unit>(scene: &Scene<U>, draft: &mut Draft, brace: usize) -
         let (sign, is_named) = (source.byte(value), !draft.call.name.is_empty());
         let role = role_of(scene, &key);
         if !matches!(role, None | Some(EnvelopeKey::Bookkeeping)) || source.byte(at) != b'"' {
-            draft.markers.push(at);
+            draft.mark(at);
         }
         let is_string = matches!(sign, b'"' | b'\'');
         at = match role {

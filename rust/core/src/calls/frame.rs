@@ -1,14 +1,15 @@
 //! One whole call: its start, what closes it, and where it ends if it is broken.
 
 use super::draft::{Draft, Nest, Scene};
-use super::model::{Body, Head};
+use super::model::{Body, Call, Head};
 use super::tools::without_markdown_escapes;
 use super::words::name_at;
 use super::{envelope, expression, heads, json};
 use crate::fix::{Fix, Kind};
+use crate::memory::Buffer;
 use crate::reply::divider::find;
+use crate::reply::fence::Fence;
 use crate::reply::marker::{Marker, Role};
-use crate::schema::Child;
 use crate::tape::View;
 use crate::text::Unit;
 use crate::tolerant::lookahead::is_ellipsis;
@@ -45,7 +46,10 @@ fn broken<U: Unit>(scene: &Scene<U>, draft: &mut Draft, start: usize, fault: usi
     let source = scene.source;
     let is_in_value = draft.depth() > 0;
     let end = match draft.bracket.map(|bracket| json::extent(scene, bracket, &mut None)) {
-        _ if scene.was_cut && draft.certain.1 => source.len(),
+        // A string that was cut may hold the rest, and a stream does not know yet whether it was.
+        _ if (scene.was_cut || !source.ended) && draft.certain.1 && !scene.is_doubted => {
+            source.len()
+        }
         Some(Ok(end)) if end > fault => {
             draft.call.note(Kind::UnreadableCall, fault..fault);
             return end;
@@ -87,22 +91,30 @@ fn next_boundary<U: Unit>(scene: &Scene<U>, mut at: usize, is_in_value: bool) ->
 /// Takes Markdown's escapes off the keys that the tool has. Any other key that holds a separator
 /// has swallowed a value, or markup.
 fn settle_keys<U: Unit>(scene: &Scene<U>, draft: &mut Draft) {
-    let (schema, reading) = (scene.tools.schema(&draft.call.name), &mut draft.call.reading);
-    let is_declared =
-        |key: &[u8]| schema.is_some_and(|it| it.types_at(&[Child::Member(key)]).is_some());
+    let Call { name, reading, .. } = &mut draft.call;
+    let is_declared = |key: &[u8]| scene.tools.declares(name, key);
     let Some(View::Object(members)) =
         (!reading.tape.is_empty()).then(|| reading.tape.root().view())
     else {
         return;
     };
+    // Repair has dropped the backslash from a key in JSON.
+    let was_escaped = |key: &[u8], node: usize| {
+        let span = reading.node_spans[node].clone();
+        scene.source.text[span.clone()].iter().any(|unit| unit.byte() == b'\\')
+            && span.len() > 2
+            && without_markdown_escapes(&scene.utf8(span.start + 1..span.end - 1)) == key
+    };
     let is_odd =
         |key: &[u8]| key.iter().any(|byte| b"\\=:<>\"\n".contains(byte)) && !is_declared(key);
-    let odd = members.filter(|(key, _)| is_odd(key));
-    let odd = Vec::from_iter(odd.map(|(key, value)| {
+    let odd = members.filter(|(key, value)| is_odd(key) || was_escaped(key, value.id() - 1));
+    let odd = Buffer::from_iter(odd.map(|(key, value)| {
         // A value beside such a key may have been escaped likewise.
         let is_plain = value.as_string().is_none_or(|it| without_markdown_escapes(it) == it);
         (value.id() - 1, without_markdown_escapes(key).into_owned(), is_plain)
     }));
+    let is_settled = |fix: &Fix| odd.binary_search_by_key(&fix.node(), |it| it.0).is_ok();
+    reading.fixes.retain(|fix| fix.kind != Kind::InvalidEscape || !is_settled(fix));
     for (node, key, is_plain) in odd {
         let mut kind = Kind::AmbiguousBoundary;
         if is_plain && is_declared(&key) {
@@ -111,11 +123,7 @@ fn settle_keys<U: Unit>(scene: &Scene<U>, draft: &mut Draft) {
             reading.tape.replace_string(node, mark);
             kind = Kind::NameVariant;
         }
-        let escape = reading.fixes.binary_search_by_key(&node, |fix| fix.node()).ok();
-        match escape.filter(|&index| reading.fixes[index].kind == Kind::InvalidEscape) {
-            Some(index) => reading.fixes[index].kind = kind,
-            None => reading.fixes.push(Fix::new(kind, reading.node_spans[node].clone(), node)),
-        }
+        reading.fixes.push(Fix::new(kind, reading.node_spans[node].clone(), node));
     }
 }
 
@@ -231,15 +239,21 @@ fn look_beyond<U: Unit>(
         (draft.nest.list, draft.nest.is_fenced) = (None, false);
     }
     let is_left_behind = match (&marker, source.byte(next)) {
+        (Some(marker), _) if marker.role != Role::Answer => marker.role.opens_argument(),
+        (_, b'{') => {
+            !(is_sibling || draft.head == Some(Head::Envelopes) && envelope::starts_at(scene, next))
+        }
+        (_, b'[') if is_sibling => false,
+        _ if is_parameter(scene, draft, next) => true,
         _ if is_sibling => false,
-        (Some(marker), _) => marker.role.opens_argument(),
-        (_, b'{') => !envelope::starts_at(scene, next),
+        // It closes something that the prompt opened, and that may be reasoning.
+        (None, b'<') => source.byte(next + 1) == b'/',
         (_, b'}' | b']' | b')') => true,
         _ => envelope::is_member(scene, next) || has_sign && expression::has_keywords(source, sign),
     };
     if is_left_behind {
         draft.call.note(Kind::StrayText, next..next);
-    } else if is_ellipsis(source, next) {
+    } else if is_omission(scene, next) {
         draft.call.note(Kind::Placeholder, next..next);
     }
     let is_parted = has_sign && (is_opener || is_sibling || source.is_end(next));
@@ -247,4 +261,25 @@ fn look_beyond<U: Unit>(
         draft.call.note(Kind::StrayMarker, sign..sign + 1);
     }
     if is_parted { sign + 1 } else { end }
+}
+
+/// Whether one of the tool's parameters is set at `at`, in any syntax.
+fn is_parameter<U: Unit>(scene: &Scene<U>, draft: &Draft, at: usize) -> bool {
+    let source = scene.source;
+    if source.is_end(at) {
+        return false;
+    }
+    let at = Fence::at(source, at).map_or(at, |fence| fence.end);
+    let start = source.skip(at, |byte| b"({<\"' \r\n".contains(&byte));
+    let name = name_at(scene, start);
+    let key = name.start..name.clone().find(|&at| source.byte(at) == b':').unwrap_or(name.end);
+    let is_set = || b":=>".contains(&source.byte(source.skip(key.end, |it| b"\"' ".contains(&it))));
+    scene.tools.declares(&draft.call.name, &scene.utf8(key.clone())) && is_set()
+        || source.starts_with(at, b"Action Input")
+}
+
+/// Whether an ellipsis stands at `at`, perhaps in brackets or in a comment.
+fn is_omission<U: Unit>(scene: &Scene<U>, at: usize) -> bool {
+    let dots = scene.source.skip(at, |byte| b"[(#/*<!- ".contains(&byte));
+    is_ellipsis(scene.source, dots) || scene.source.starts_with(dots, b". .")
 }

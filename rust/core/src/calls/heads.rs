@@ -2,7 +2,7 @@
 
 use super::draft::{Draft, Ending, Scene};
 use super::model::{Body, Head};
-use super::words::{is_word, name_at, set_name, tool_as_tag};
+use super::words::{LONGEST_NAME, is_word, name_at, set_name, tool_as_tag};
 use super::{elements, envelope, expression, json, tagged};
 use crate::fix::{Kind, Span};
 use crate::reply::fence::{Fence, starts_line};
@@ -98,7 +98,7 @@ fn fence<U: Unit>(source: &Source<U>, draft: &mut Draft, at: usize) -> Option<us
 
 /// Reads a call whose name is in a marker. Any other marker is out of place here.
 fn named_marker<U: Unit>(scene: &Scene<U>, draft: &mut Draft, marker: Marker) -> Ending {
-    draft.is_call |= !marker.is_weak;
+    draft.is_call |= !marker.is_weak && marker.role.is_of_call();
     if !marker.role.opens_call() || marker.name.is_empty() {
         let is_first = draft.markers.is_empty();
         return Err(if is_first { draft.take(&marker) } else { marker.span.start });
@@ -201,11 +201,13 @@ fn after_label<U: Unit>(source: &Source<U>, at: usize, word: &str) -> Option<usi
 
 fn action<U: Unit>(scene: &Scene<U>, draft: &mut Draft, start: usize) -> Ending {
     let source = scene.source;
-    let line_end = source.find(start, [b'\n', b'(']);
+    let ends_words = |&at: &usize| b"\n(\0".contains(&source.byte(at));
+    let limit = source.advance(start, LONGEST_NAME);
+    let line_end = (start..limit).find(ends_words).unwrap_or(limit);
     let name = name_at(scene, start);
     let words = start..source.skip_back(line_end, |byte| byte.is_ascii_whitespace()).max(start);
     let is_tool = |span: &Span| scene.tools.schema(&scene.utf8(span.clone())).is_some();
-    let name = if words.len() < 4 * MOST_MARKERS * 4 && is_tool(&words) { words } else { name };
+    let name = if is_tool(&words) { words } else { name };
     draft.head = Some(Head::Action);
     let is_known = set_name(scene, draft, scene.utf8(name.clone()), name.clone());
     let input = after_label(source, source.skip_whitespace(name.end), "Input");
@@ -267,6 +269,7 @@ fn body_at<U: Unit>(scene: &Scene<U>, draft: &Draft, at: usize) -> Option<Body> 
         _ if role.is_some_and(Role::opens_argument) && !is_element(scene, draft, at) => {
             Some(Body::Tagged)
         }
+        b'{' | b'(' if role.is_some() => None,
         b'{' if scene.formats.is_only(Body::Braced) => Some(Body::Braced),
         b'{' => Some(Body::Json),
         b'(' => Some(Body::Python),

@@ -107,9 +107,9 @@ pub(super) fn string_end<U: Unit>(
     }
     let is_in_place = || b",:}])\0".contains(&source.byte(source.skip_whitespace(last + 1)));
     if if is_open { !scene.was_cut } else { !is_in_place() } {
-        let mut at = start;
+        let (mut at, string) = (start, Source::new(&source.text[..last], true));
         while at < last {
-            at = find(source, at + 1, *b"<[", scene.formats.own_markers());
+            at = find(&string, at + 1, *b"<[", scene.formats.own_markers());
             if at < last && scene.marker_at(at).is_some_and(|marker| scene.is_boundary(&marker)) {
                 return Err(at);
             }

@@ -70,12 +70,18 @@ pub fn learn(samples: Samples<'_>, may_be_listed: bool) -> Option<Format> {
         }
         _ => (*row).clone(),
     });
-    let with_turn = |format: &Format| Format {
-        own: [format.own.clone(), turn.markers()].concat(),
-        ..format.clone()
+    let with_turn = |format: &Format| {
+        let mut own = [format.own.clone(), turn.markers()].concat();
+        // A marker that is named after its key matches many others, so it is tried last.
+        own.sort_by_key(|marker| matches!(marker.role, Role::Value | Role::ValueEnd));
+        Format { own, ..format.clone() }
     };
-    let mut candidates =
-        listed.into_iter().chain(derived).flat_map(|it| [with_turn(&it), it].into_iter().rev());
+    let mut rows = [listed, derived];
+    // To a listed format a fence is a quotation, once prose comes before it.
+    if turn.without_markers(calls).starts_with("```") {
+        rows.reverse();
+    }
+    let mut candidates = rows.into_iter().flatten().flat_map(|it| [it.clone(), with_turn(&it)]);
     candidates.find(|format| {
         reads_answer(format, answer)
             && reads_calls(format, calls, 0)
@@ -187,12 +193,14 @@ struct Cut<'t> {
 
 fn cut<'t>(turn: &'t str, from: usize, name: &str) -> Option<Cut<'t>> {
     let start = from + turn[from..].find(name)?;
-    let key = start + turn[start..].find("qa_zx")?;
+    // An envelope may have the arguments before the name.
+    let key = from + turn[from..].find("qa_zx")?;
     let last = key + turn[key..].find("Zxend")? + "Zxend".len();
     let object_at = |at: usize| {
         let mut tape = Tape::default();
-        let end =
-            strict::parse_value(turn.as_bytes(), at, &mut tape).ok().filter(|&end| end > last)?;
+        let end = strict::parse_value(turn.as_bytes(), at, &mut tape)
+            .ok()
+            .filter(|&end| end > last.max(start))?;
         let View::Object(mut members) = tape.root().view() else { return None };
         Some((
             at,
@@ -216,7 +224,13 @@ fn cut<'t>(turn: &'t str, from: usize, name: &str) -> Option<Cut<'t>> {
         (_, '{') if turn[key..].starts_with("qa_zx:") => (Body::Braced, key - 1, closed('}')?),
         _ => (Body::Tagged, key, last),
     };
-    Some(Cut { head: Head::Word, body, start, after_name: &turn[start + name.len()..inside], end })
+    Some(Cut {
+        head: Head::Word,
+        body,
+        start,
+        after_name: turn.get(start + name.len()..inside)?,
+        end,
+    })
 }
 
 fn derive(turn: &str, around: &Turn<'_>) -> Option<Format> {
@@ -225,7 +239,7 @@ fn derive(turn: &str, around: &Turn<'_>) -> Option<Format> {
     let second = cut(turn, first.end, TOOLS[1].0);
     let (mut own, mut padding, mut after_name) = (Vec::new(), Padding::None, first.after_name);
     let between = |from: &str, to: &str| Some(turn.split_once(from)?.1.split_once(to)?.0);
-    let mut value_closer = "";
+    let (mut value_closer, mut body) = ("", first.body);
     if first.body == Body::Braced {
         add(&mut own, between("qa_zx:", "Zxone")?, Role::Quote);
     } else if first.body == Body::Tagged {
@@ -238,8 +252,12 @@ fn derive(turn: &str, around: &Turn<'_>) -> Option<Format> {
         if !(before.is_empty() && after.is_empty()) {
             padding = Padding::Around(before.into(), after.into());
         }
-        add_value_openers(&mut own, before_key, opener, between("qc_zx", "7319")?);
-        add(&mut own, &value_closer.replace("qa_zx", NAME), Role::ValueEnd);
+        if (before_key, opener, value_closer) == ("<", ">", "</qa_zx>") {
+            body = Body::Elements;
+        } else {
+            add_value_openers(&mut own, before_key, opener, between("qc_zx", "7319")?);
+            add(&mut own, &value_closer.replace("qa_zx", NAME), Role::ValueEnd);
+        }
     }
     let last_closer = value_closer.replace("qa_zx", "qe_zx");
     let after =
@@ -306,7 +324,7 @@ fn derive(turn: &str, around: &Turn<'_>) -> Option<Format> {
     Some(Format {
         name: "learnt".into(),
         head,
-        body: first.body,
+        body,
         markers,
         required,
         is_open_ended,
@@ -397,14 +415,23 @@ fn is_closing(char: char) -> bool {
 fn token_starts(text: &str) -> impl Iterator<Item = usize> {
     let (mut before, mut is_inside) = (' ', false);
     text.char_indices().filter_map(move |(at, char)| {
-        let is_after =
-            before.is_whitespace() && !is_inside || is_closing(before) && !is_closing(char);
+        let is_after = (before.is_whitespace() || is_between_twins(text, at)) && !is_inside
+            || is_closing(before) && !is_closing(char);
         let opens = "<[«‹⟦⟨〈《【「『◁".contains(char);
         let starts =
             (is_after || opens && before.is_alphanumeric() && !is_inside) && !char.is_whitespace();
         (before, is_inside) = (char, opens || is_inside && !is_closing(char) && char != '\n');
         starts.then_some(at)
     })
+}
+
+/// Whether `at` parts two tokens that have one sign on both sides, as in `@@a@@@@b@@` and `✿a✿✿b✿`.
+fn is_between_twins(text: &str, at: usize) -> bool {
+    let (before, after) = text.split_at(at);
+    let is_sign = |it: &char| !it.is_alphanumeric() && !is_closing(*it);
+    let Some(sign) = after.chars().next().filter(is_sign) else { return false };
+    let run = after.len() - after.trim_start_matches(sign).len();
+    run > 1 && run == before.len() - before.trim_end_matches(sign).len()
 }
 
 fn first_token(text: &str) -> (&str, &str) {

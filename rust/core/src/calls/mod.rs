@@ -4,6 +4,7 @@
 //! arguments with `json`, `envelope`, `tagged`, `elements` or `expression`. These go by what markers
 //! do, so a row of `formats` only names the result. `typing` gives raw values their types.
 
+mod attempt;
 mod draft;
 mod elements;
 mod envelope;

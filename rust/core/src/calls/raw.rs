@@ -23,13 +23,20 @@ pub(super) struct Extent {
 pub(super) fn extent<U: Unit>(scene: &Scene<U>, opener: &Marker, start: usize) -> Extent {
     let (source, own) = (scene.source, scene.formats.own_markers());
     let initials = initials_at(source, opener.span.start);
-    let (mut at, mut depth, mut doubt) = (start, 0usize, None);
+    let (mut at, mut depth, mut others, mut doubt) = (start, 0usize, 0usize, None);
     loop {
         at = find(source, at, [b'<', if scene.is_doubted { b'[' } else { b'<' }], own);
         let may_count = scene.is_doubted || !own.is_empty() || initials_at(source, at) == initials;
         let marker = may_count.then(|| scene.marker_at(at)).flatten();
         let is_own = |marker: &&Marker| marker.family == opener.family;
         match marker.as_ref().filter(is_own).map(|marker| (marker, marker.role)) {
+            // `<param>` in a `<parameter>` is the value's own, and HTML never closes it.
+            Some((it, Role::Value)) if it.is_weak && !is_named_alike(source, it, opener) => {
+                others += usize::from(!it.closes_itself);
+            }
+            Some((it, Role::ValueEnd)) if others > 0 && !is_named_alike(source, it, opener) => {
+                others -= 1;
+            }
             Some((closer, Role::ValueEnd)) if depth == 0 && is_followed(scene, closer) => {
                 let closer = marker.filter(|_| scene.is_certain());
                 return Extent { end: at, closer, doubt };
@@ -56,6 +63,14 @@ fn initials_at<U: Unit>(source: &Source<U>, tag: usize) -> [u8; 3] {
         b'|' | 128.. => [b'|'; 3],
         _ => [0, 1, 2].map(|offset| source.byte(name + offset).min(128).to_ascii_lowercase()),
     }
+}
+
+fn is_named_alike<U: Unit>(source: &Source<U>, one: &Marker, other: &Marker) -> bool {
+    let name = |marker: &Marker| {
+        let tag = source.text[marker.span.clone()].iter().map(|it| it.byte().to_ascii_lowercase());
+        tag.filter(|&byte| byte != b'/').take_while(|byte| !b" =>".contains(byte))
+    };
+    name(one).eq(name(other))
 }
 
 fn is_followed<U: Unit>(scene: &Scene<U>, closer: &Marker) -> bool {

@@ -6,10 +6,11 @@ use super::draft::{Draft, Nest, Scene};
 use super::formats::{Formats, is_cut_opener};
 use super::json::closing_quote;
 use super::model::{Call, Head};
+use super::setting::Setting;
 use super::tools::Tools;
 use super::visible::Visible;
 use super::words::{may_start_call, set_name};
-use super::{frame, setting};
+use super::{attempt, frame, setting};
 use crate::fix::{Fix, Grade, Kind, Kinds, Span};
 use crate::limits::{LIMITS, Limit};
 use crate::memory::Buffer;
@@ -21,6 +22,9 @@ use crate::text::Unit;
 
 /// The guesses that leave no doubt about where a call ends.
 const ELSEWHERE: Kinds = Kinds::of(&[Kind::GuessedName, Kind::UnknownToken, Kind::Parentheses]);
+
+/// How far into a run of brackets the reader looks for JSON's first string.
+const MOST_BRACKETS: usize = 8;
 
 /// What the reader does next.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +58,7 @@ struct Place {
     prose: usize,
     is_fenced: bool,
     is_marked: bool,
+    is_indented: bool,
 }
 
 #[derive(Debug)]
@@ -79,6 +84,8 @@ pub(super) struct Reader {
     text_start: Option<usize>,
     /// The count of the fences, and that of the prose when the latest opened.
     fences: (usize, usize),
+    /// The count of the calls then.
+    calls_before_fence: usize,
     /// Ordinary tags that are open, and whose closers would pass for those of a call.
     open_tags: usize,
     /// Whether a call has ended in doubt, so that the next may be a part of it.
@@ -106,6 +113,7 @@ impl Reader {
             prose: 0,
             text_start: None,
             fences: (0, 0),
+            calls_before_fence: 0,
             open_tags: 0,
             is_doubted: false,
             doubts: Vec::new(),
@@ -203,13 +211,12 @@ impl Reader {
                 self.copy(source, span.start);
                 self.text.open_fence(&source.text[span.clone()]);
                 self.fences = (self.fences.0 + 1, self.prose);
+                self.calls_before_fence = self.calls.len();
                 (self.copied, self.markup_end, self.state) = (span.end, span.end, State::Sentence);
             }
             Landmark::FenceEnd => {
                 self.copy(source, span.start);
-                let has_call =
-                    self.calls.last().is_some_and(|call| call.span().end == self.markup_end);
-                if has_call && self.text.drop_fence() {
+                if self.calls.len() > self.calls_before_fence && self.text.drop_fence() {
                     self.cut(source, span);
                 }
             }
@@ -228,14 +235,23 @@ impl Reader {
                     .iter_mut()
                     .for_each(|call| call.note(Kind::CallInReasoning, call.span()));
                 (self.prose, self.text_start, self.fences, self.is_doubted) = Default::default();
-                self.doubts.clear();
+                self.doubts.retain(|(fix, _)| fix.kind == Kind::OtherTurn);
             }
             Landmark::StrayReasoningEnd => {
                 self.doubt(Kind::CallInReasoning, span.clone(), self.calls.len());
                 self.cut(source, span);
             }
             Landmark::Prompt => (self.copied, self.markup_end) = (span.end, span.end),
-            Landmark::SecondTurn => self.doubt(Kind::OtherTurn, span, usize::MAX),
+            Landmark::SecondTurn => {
+                self.doubt(Kind::OtherTurn, span.clone(), usize::MAX);
+                // Of a conversation, the text and the reasoning are those of the last turn.
+                if self.divider.has_prompt() {
+                    self.divider.enter_turn(span.start);
+                    (self.text, self.reasoning, self.prose, self.text_start) = Default::default();
+                    (self.part, self.copied, self.markup_end) =
+                        (Part::Text, span.start, span.start);
+                }
+            }
             Landmark::TurnEnd(marker) => {
                 self.visit_marker(source, marker);
                 self.part = Part::AfterTurn(span.end);
@@ -323,12 +339,17 @@ impl Reader {
         let is_mention = marker.as_ref().is_some_and(|it| is_spoken_of(source, it));
         let is_kept = match self.part {
             // What follows the turn is invented, unless a marker has merely come too soon.
-            Part::AfterTurn(end) => source.skip_whitespace(end) == start,
+            // With a second turn, the first may be the prompt's.
+            Part::AfterTurn(end) => {
+                self.doubts.iter().any(|(fix, _)| fix.kind == Kind::OtherTurn)
+                    || end == self.markup_end && source.skip_whitespace(end) == start
+            }
             _ => !draft.is_foreign,
         };
         if !draft.is_call || is_mention {
-            let first =
-                source.skip(source.skip_whitespace(start + 1), |byte| b"[{".contains(&byte));
+            let inner = source.skip_whitespace(start + 1);
+            let is_content = |at: &usize| !b"[{".contains(&source.byte(*at));
+            let first = (inner..inner + MOST_BRACKETS).find(is_content).unwrap_or(inner);
             let is_data = b"[{".contains(&source.byte(start))
                 && source.byte(source.skip_whitespace(first)) == b'"';
             source.confirm()?;
@@ -340,7 +361,8 @@ impl Reader {
             return Ok(());
         }
         let span = draft.call.span();
-        let is_quoted = setting::is_quoted(&scene, &draft, self.markup_end.min(start));
+        let from = self.markup_end.min(start);
+        let setting = if is_kept { setting::of(&scene, &draft, from) } else { Setting::Quoted };
         let is_last = draft.head == Some(Head::Action) && setting::is_invented(source, span.end);
         if let Err(halt) = source.confirm() {
             self.unfinished = (is_kept && draft.is_showable).then_some(draft);
@@ -353,7 +375,7 @@ impl Reader {
         }
         let is_in_doubt = (draft.call.kinds() - ELSEWHERE).grade() >= Grade::Guessed;
         if is_kept {
-            self.keep(draft, is_quoted);
+            self.keep(draft, setting);
         }
         self.is_doubted |= is_in_doubt && self.part != Part::Reasoning;
         if is_last {
@@ -363,12 +385,12 @@ impl Reader {
         Ok(())
     }
 
-    fn keep(&mut self, draft: Draft, is_quoted: bool) {
+    fn keep(&mut self, draft: Draft, setting: Setting) {
         let Draft { mut call, is_marked, has_closed, .. } = draft;
         let span = call.span();
         if self.part == Part::Reasoning {
             call.note(Kind::CallInReasoning, span.clone());
-        } else if is_quoted || self.part != Part::Text || self.divider.is_final() {
+        } else if setting == Setting::Quoted || self.part != Part::Text || self.divider.is_final() {
             call.note(Kind::QuotedCall, span.clone());
         }
         if self.is_doubted {
@@ -384,7 +406,8 @@ impl Reader {
             siblings.for_each(|sibling| sibling.format = call.format.clone());
         }
         let is_fenced = self.divider.fence().is_some();
-        self.places.push(Place { prose: self.prose, is_fenced, is_marked });
+        let is_indented = setting == Setting::Indented;
+        self.places.push(Place { prose: self.prose, is_fenced, is_marked, is_indented });
         self.calls.push(call);
     }
 
@@ -394,7 +417,7 @@ impl Reader {
         draft.close_all(span.start);
         draft.call.note(kind, span.clone());
         (draft.call.name, draft.call.reading.span) = (name, span);
-        self.keep(draft, false);
+        self.keep(draft, Setting::Plain);
         self.is_doubted = true;
     }
 
@@ -486,7 +509,8 @@ impl Reader {
         }
         let (is_one_fence, mut follows_quoted) = (self.prose == 0 && self.fences.0 == 1, false);
         for (index, (call, place)) in self.calls.iter_mut().zip(self.places.iter()).enumerate() {
-            let is_amid_prose = place.prose > 0 && (place.prose < self.prose || !place.is_marked);
+            let is_amid_prose = place.prose > 0 && (place.prose < self.prose || !place.is_marked)
+                || place.is_indented && self.prose > 0;
             let is_shown = place.is_fenced && !(is_one_fence && tools.schema(&call.name).is_some());
             if (is_amid_prose || is_shown) && !call.kinds().contains(Kind::CallInReasoning) {
                 call.note(Kind::QuotedCall, call.span());
@@ -515,7 +539,7 @@ impl Reader {
             && draft.body.is_some()
             && (source.is_end(end) || scene.marker_at(end).is_some()))
         {
-            let Some(name) = setting::tool_named_at(&scene, start) else { return };
+            let Some(name) = attempt::tool_named_at(&scene, start) else { return };
             set_name(&scene, &mut draft, scene.utf8(name.clone()), name);
         }
         self.push_unreadable(Kind::UnreadableCall, start..source.len(), draft.call.name);

@@ -5,8 +5,10 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use crate::fix::Kind;
+use crate::memory::Buffer;
+use crate::reply::marker::{Marker, Role};
 use crate::reply::syntax::marker_at;
-use crate::schema::Schema;
+use crate::schema::{Child, Schema};
 use crate::source::Source;
 
 /// Namespaces that models have learnt for tools in general. Any other may name another tool.
@@ -75,6 +77,11 @@ impl Tools {
         self.index_of(name).map(|index| &*self.tools[index].of_raw_values)
     }
 
+    /// Whether the tool with this name or alias has a parameter `key`.
+    pub(super) fn declares(&self, name: &[u8], key: &[u8]) -> bool {
+        self.schema(name).is_some_and(|schema| schema.types_at(&[Child::Member(key)]).is_some())
+    }
+
     /// The index of the tool with this name or alias.
     pub fn index_of(&self, name: &[u8]) -> Option<usize> {
         self.find(name).map(|&(_, index)| index)
@@ -116,12 +123,22 @@ impl Tools {
     }
 }
 
-/// A name without the special token that has stuck to it, and what follows that.
+/// A name without the special tokens that have stuck to it. Only the words of a header may follow
+/// them: anything else is more of the name, or arguments.
 fn without_token(name: &[u8]) -> &[u8] {
-    let is_token = |&at: &usize| {
-        marker_at(&Source::new(name, true), at, &[]).is_some_and(|marker| marker.is_token)
-    };
-    &name[..memchr::memchr(b'<', name).filter(is_token).unwrap_or(name.len())]
+    let source = Source::new(name, true);
+    let is_token = |it: &Marker| it.role == Role::Joint || it.is_token && !it.role.opens_argument();
+    let token_at = |at| marker_at(&source, at, &[]).filter(is_token);
+    let start = token_at(0).map_or(0, |token| token.span.end);
+    let end = source.find(start, [b'<']);
+    let mut at = end;
+    while at < name.len() {
+        let Some(token) = token_at(at) else { return name };
+        let is_own_word =
+            |byte: u8| token.takes_words() && (byte.is_ascii_lowercase() || byte == b' ');
+        at = source.skip(token.span.end, is_own_word);
+    }
+    &name[start..end]
 }
 
 pub(super) fn without_markdown_escapes(name: &[u8]) -> Cow<'_, [u8]> {
@@ -129,7 +146,7 @@ pub(super) fn without_markdown_escapes(name: &[u8]) -> Cow<'_, [u8]> {
         return name.into();
     }
     let is_escape = |at: usize| name[at..].starts_with(b"\\_");
-    (0..name.len()).filter(|&at| !is_escape(at)).map(|at| name[at]).collect()
+    Buffer::from_iter((0..name.len()).filter(|&at| !is_escape(at)).map(|at| name[at])).0.into()
 }
 
 pub(super) fn without_number(name: &[u8], sign: u8) -> Option<&[u8]> {

@@ -1,11 +1,13 @@
 //! The types of raw arguments. `12` and `"12"` are written alike, so the tool's schema decides.
 
 use std::borrow::Cow;
+use std::iter::repeat_n;
 
 use super::json::read_json;
 use super::model::{Call, Raw};
 use crate::fix::{Fix, Grade, Kind, Kinds, Span};
 use crate::limits::LIMITS;
+use crate::memory::Buffer;
 use crate::reading::Reading;
 use crate::reply::marker::Declared;
 use crate::schema::{Child, Schema, Types};
@@ -78,8 +80,8 @@ fn typed<'c, U: Unit>(call: &'c Call, text: &[U], schema: Option<&Schema>) -> Co
     }
     let root = call.reading.tape.root();
     let choices = choose_all(call, text, schema, root, Vec::new());
-    let doubts = schema.map_or(Vec::new(), |schema| doubtful_keys(call, schema));
-    if doubts.is_empty() && choices.iter().all(|(_, choice)| matches!(choice, Choice::Same)) {
+    let doubts = schema.map_or(Buffer::new(), |schema| doubtful_keys(call, schema));
+    if doubts.is_empty() && choices.is_empty() {
         return Cow::Borrowed(&call.reading);
     }
     let open = choices.iter().filter(|(_, choice)| matches!(choice, Choice::Either(_))).count();
@@ -92,7 +94,7 @@ fn typed<'c, U: Unit>(call: &'c Call, text: &[U], schema: Option<&Schema>) -> Co
         // When no reading is valid, the violations say more than a doubt would.
         (strings, is_settled) = (valid.next().unwrap_or(0), valid.next().is_none());
     }
-    let fixes = [call.reading.fixes.as_slice(), &doubts].concat();
+    let fixes = Buffer::from_iter(call.reading.fixes.iter().chain(&doubts).copied());
     Cow::Owned(rewrite(call, root, &choices, strings, is_settled, &fixes))
 }
 
@@ -114,7 +116,8 @@ pub(super) fn stays_string(start: &[u8], declared: Declared, types: Option<Types
     let types = types.unwrap_or(Types::ANY);
     let start = start.trim_ascii_start();
     let is_no_literal = start.len() >= "infinity".len() && !may_be_value(start);
-    types.is_only_string() || types.has_string() && (declared == Declared::String || is_no_literal)
+    types.is_only_string() && declared != Declared::NotString
+        || types.has_string() && (declared == Declared::String || is_no_literal)
 }
 
 /// Whether the text starts as a value that is no string does.
@@ -155,15 +158,15 @@ impl<'t> Children<'t> {
     }
 }
 
-/// The choice for each raw node in `root`, which is at `path`.
+/// The choice for each raw node in `root`, which is at `path`, unless it stays the same.
 fn choose_all<'t, U: Unit>(
     call: &Call,
     text: &[U],
     schema: Option<&Schema>,
     root: Value<'t>,
     mut path: Vec<Child<'t>>,
-) -> Vec<(NodeId, Choice)> {
-    let (mut choices, mut open) = (Vec::new(), Vec::<(Children<'t>, usize)>::new());
+) -> Buffer<(NodeId, Choice)> {
+    let (mut choices, mut open) = (Buffer::new(), Vec::<(Children<'t>, usize)>::new());
     let (outside, mut value) = (path.len(), root);
     let first = call.raws.partition_point(|&(node, _)| node < root.id());
     let mut raws = call.raws[first..].iter().peekable();
@@ -180,7 +183,9 @@ fn choose_all<'t, U: Unit>(
             let span = call.reading.node_spans[node].clone();
             let choice = choose(text, span, value, raw, types, path.len());
             is_array = matches!(choice, Choice::Array);
-            choices.push((node, choice));
+            if !matches!(choice, Choice::Same) {
+                choices.push((node, choice));
+            }
         }
         open.extend(Children::of(value, is_array).map(|children| (children, 0)));
         value = loop {
@@ -215,6 +220,9 @@ fn choose<U: Unit>(
     if types.has_string() && declared == Declared::String {
         return Choice::Same;
     }
+    // The tool's own schema then judges it, which takes a number for a decimal.
+    let is_overruled = declared == Declared::NotString && types.is_only_string();
+    let types = if is_overruled { Types::ANY } else { types };
     let as_string = match declared {
         Declared::NotString if types.has_string() => Choice::Doubted(Kind::AmbiguousType),
         _ if raw == Raw::Blurred => Choice::Doubted(Kind::AmbiguousBoundary),
@@ -277,8 +285,8 @@ fn empty_container(types: Types, span: Span) -> Option<Reading> {
 }
 
 /// A key that the tool does not have may be the rest of the raw string before it.
-fn doubtful_keys(call: &Call, schema: &Schema) -> Vec<Fix> {
-    let View::Object(members) = call.reading.tape.root().view() else { return Vec::new() };
+fn doubtful_keys(call: &Call, schema: &Schema) -> Buffer<Fix> {
+    let View::Object(members) = call.reading.tape.root().view() else { return Buffer::new() };
     let types_of = |key| schema.types_at(&[Child::Member(key)]);
     let is_raw =
         |value: Value<'_>| call.raws.binary_search_by_key(&value.id(), |&(node, _)| node).is_ok();
@@ -302,7 +310,7 @@ fn rewrite(
 ) -> Reading {
     let from = &call.reading;
     let mut out = Reading { span: from.span.clone(), ..Reading::default() };
-    let mut new_nodes = vec![0; root.end() - root.id()];
+    let mut new_nodes = Buffer::from_iter(repeat_n(0, root.end() - root.id()));
     let (mut choices, mut open) =
         (choices.iter().peekable(), Vec::<(Children<'_>, NodeId, usize)>::new());
     let mut value = root;

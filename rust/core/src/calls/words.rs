@@ -8,7 +8,7 @@ use crate::source::Source;
 use crate::text::Unit;
 
 /// No name has more characters.
-const LONGEST_NAME: usize = 128;
+pub(super) const LONGEST_NAME: usize = 128;
 /// What a call with no marker may start with, beside a tool's name and a namespace.
 const OPENING_WORDS: [&str; 3] = ["call:", "functools", "Action"];
 

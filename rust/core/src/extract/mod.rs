@@ -263,7 +263,9 @@ impl Extractor {
             }
             Landmark::ReasoningEnd => self.leave_reasoning(self.reasoning..span.end),
             Landmark::UnopenedReasoningEnd => {
+                let other_turn = self.doubt.filter(|doubt| doubt.kind == Kind::OtherTurn);
                 self.forget();
+                self.doubt = other_turn;
                 self.leave_reasoning(0..span.end);
             }
             Landmark::StrayReasoningEnd => {
@@ -275,7 +277,13 @@ impl Extractor {
                 self.markup.push(Fix::new(Kind::Tag, span, 0));
                 self.open_region(Wrapper::None);
             }
-            Landmark::SecondTurn => self.doubt = Some(Fix::new(Kind::OtherTurn, span, 0)),
+            Landmark::SecondTurn => {
+                // A value in a later turn is refused for that, and not for being absent.
+                if !self.choice.has_value() {
+                    self.divider.enter_turn(span.start);
+                }
+                self.doubt = Some(Fix::new(Kind::OtherTurn, span, 0));
+            }
             _ if self.divider.is_in_reasoning() => {}
             Landmark::TurnEnd(_) | Landmark::Prompt => {
                 self.markup.push(Fix::new(Kind::Tag, span, 0))

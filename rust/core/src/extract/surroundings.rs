@@ -5,7 +5,7 @@ use crate::fix::{Fix, Grade, Kind, Span};
 use crate::memory::Buffer;
 use crate::reading::Reading;
 use crate::scan;
-use crate::source::{Source, is_whitespace};
+use crate::source::{Source, is_line_break, is_whitespace};
 use crate::text::Unit;
 
 /// Adds to each value the fixes for the text between it and its neighbours. `markup` holds the
@@ -64,14 +64,14 @@ fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut 
 
 /// The warning for a value that shares its line with prose, or has prose after it.
 pub(crate) fn amid_prose<U: Unit>(text: &[U], reading: &Reading) -> Option<Fix> {
-    let source = Source::new(text, true);
     let is_no_prose = |byte: u8| byte.is_ascii_whitespace() || b"`*>$,;'\"".contains(&byte);
     let prose = reading.fixes.iter().filter(|fix| fix.kind == Kind::Prose);
-    let words = prose.filter_map(|fix| {
+    let first = prose.clone().next()?.span().start.min(reading.span.start);
+    let lead = text[first..reading.span.start].iter().rposition(|it| is_line_break(it.byte()));
+    let line = lead.map_or(first, |at| first + at);
+    let mut words = prose.filter(|fix| {
         let Span { start, end } = fix.span();
-        let last = text[start..end].iter().rposition(|unit| !is_no_prose(unit.byte()))?;
-        let is_later = start >= reading.span.end;
-        (is_later || !source.has_line_break(start + last, reading.span.start)).then_some(*fix)
+        text[start.max(line).min(end)..end].iter().any(|unit| !is_no_prose(unit.byte()))
     });
-    words.last().map(|fix| Fix::new(Kind::AmidProse, fix.span(), 0))
+    words.next_back().map(|fix| Fix::new(Kind::AmidProse, fix.span(), 0))
 }

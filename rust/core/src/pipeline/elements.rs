@@ -28,7 +28,7 @@ impl Element {
     pub(crate) fn new(index: usize, node: NodeId, whole: &Reading, text: &[u8]) -> Self {
         let (value, span) = (whole.tape.value(node), whole.node_spans[node].clone());
         let (nodes, own_text) = (node..value.end(), &text[span.clone()]);
-        let starts: Option<Vec<usize>> = (!own_text.is_ascii())
+        let starts: Option<Buffer<usize>> = (!own_text.is_ascii())
             .then(|| (0..own_text.len()).filter(|&at| own_text[at] & 0xC0 != 0x80).collect());
         let own_offset = |at: usize| {
             let at = at.clamp(span.start, span.end) - span.start;

@@ -193,7 +193,7 @@ impl Report {
         let source = Source::new(text, true);
         for &fix in refused.iter().take(LISTED_FAULTS) {
             let at = fix.span().start;
-            let line = || 1 + text[..at].iter().filter(|unit| unit.byte() == b'\n').count();
+            let line = || self.line_at(text, at);
             let line = if is_call { String::new() } else { format!(", on line {}", line()) };
             let (what, place) = (fix.kind.summary(), self.place_of(fix));
             let _ = write!(out, "\n- {what}{place}{line}: {}", excerpt(&source, at));

@@ -27,6 +27,7 @@ pub use verdict::Verdict;
 use crate::extract::Extractor;
 use crate::fix::{Kind, Kinds};
 use crate::limits::{LIMITS, Limit};
+use crate::memory::Buffer;
 pub use crate::options::Options;
 use crate::reading::Reading;
 use crate::schema::{Budget, Violations};
@@ -217,11 +218,18 @@ impl Pipeline {
                 vec![Report::of_nothing(task, None, None)]
             }
             Ok(readings) => {
-                let budget = &mut self.extractor.budget;
-                readings
-                    .into_iter()
-                    .map(|reading| Self::report_within(reading, text, task, budget))
-                    .collect()
+                let (budget, mut known_line) = (&mut self.extractor.budget, (0, 1));
+                let report = |reading| {
+                    let mut report = Self::report_within(reading, text, task, budget);
+                    if report.verdict.cause == Some(Cause::RepairRefused) {
+                        let start = report.span().start;
+                        report.known_line = known_line;
+                        known_line = (start, report.line_at(text, start));
+                        report.known_line = known_line;
+                    }
+                    report
+                };
+                readings.into_iter().map(report).collect::<Buffer<_>>().0
             }
             Err(overrun) => vec![Report::of_nothing(task, Some(overrun), None)],
         }

@@ -11,6 +11,7 @@ use crate::memory::{self, Buffer};
 use crate::path::Path;
 use crate::schema::{Budget, Schema, Violations};
 use crate::tape::Value;
+use crate::text::Unit;
 
 /// A verdict, with its reasons and their places.
 #[derive(Debug)]
@@ -37,6 +38,8 @@ pub struct Report {
     pub(super) objection: Option<Objection>,
     pub(super) integer_digits: usize,
     pub(super) unfinished_part: Option<&'static str>,
+    /// An offset near the value and the number of its line, from which other lines are counted.
+    pub(super) known_line: (usize, usize),
     locator: OnceLock<Locator>,
 }
 
@@ -89,6 +92,7 @@ impl Report {
             is_guarded: task.guard.is_some(),
             objection: task.objection(verdict.cause).filter(|_| is_explained).cloned(),
             unfinished_part: None,
+            known_line: (0, 1),
             locator,
         }
     }
@@ -151,6 +155,14 @@ impl Report {
             return Path::new();
         }
         self.locator.get_or_init(|| Locator::new(tape)).path(tape, fix.node())
+    }
+
+    /// The number of the line of `text` that `at` is on.
+    pub(super) fn line_at<U: Unit>(&self, text: &[U], at: usize) -> usize {
+        let (known, line) = self.known_line;
+        let between = text[known.min(at)..known.max(at)].iter();
+        let breaks = between.filter(|unit| unit.byte() == b'\n').count();
+        if at < known { line - breaks } else { line + breaks }
     }
 
     /// The fixes and warnings that the options refuse: the gravest first, then as in the text.

@@ -1,10 +1,11 @@
 //! Divides a reply once, from the left. It can stop at the end of a chunk and go on.
 
-use super::fence::{Fence, Language, starts_line};
-use super::marker::{Family, Marker, Role};
+use super::fence::{Fence, Language};
+use super::marker::{CHANNEL, Family, Marker, Role};
 use super::spelling::Spelling;
 use super::syntax::{is_spoken_of, leading_marker, marker_at, signless_end_at, trailing_marker};
 use super::table::{DETAILS, FIELD, SIGNLESS, STRUCK};
+use super::tag::tag_at;
 use crate::fix::Span;
 use crate::source::{Halt, Source};
 use crate::text::Unit;
@@ -71,6 +72,8 @@ pub(crate) struct Divider {
     pos: usize,
     part: Part,
     fence: Option<Fence>,
+    /// Whether text precedes that, so that it is not the start that a prompt has dictated.
+    is_fence_led: bool,
     has_reasoned: bool,
     /// Whether an HTML `<s>` is open.
     is_struck: bool,
@@ -78,6 +81,12 @@ pub(crate) struct Divider {
     blank_to: Option<usize>,
     /// Whether what has been read as the model's turn may be a part of the prompt.
     may_be_prompt: bool,
+    /// Whether the text has opened with a turn of the prompt's.
+    has_prompt: bool,
+    /// The end of the latest call, with the tokens that follow it.
+    call_end: Option<usize>,
+    /// Up to here no fence closes the one that is open.
+    unclosed_to: usize,
     is_final: bool,
     /// Whether it looks for calls, which may start with no sign, and may follow the turn.
     seeks_calls: bool,
@@ -107,12 +116,22 @@ impl Divider {
 
     /// Goes on after a call that ends at `end`.
     pub(crate) fn pass_call(&mut self, end: usize) {
-        (self.pos, self.blank_to) = (end, None);
+        (self.pos, self.blank_to, self.call_end) = (end, None, Some(end));
     }
 
     /// For an end of the turn that the caller has read by itself.
     pub(crate) fn end_turn(&mut self) {
         self.part = Part::AfterTurn;
+    }
+
+    /// Reads on in the turn of the model's whose header is at `at`.
+    pub(crate) fn enter_turn(&mut self, at: usize) {
+        (self.part, self.pos, self.blank_to) = (Part::Prose, at, Some(at));
+        (self.fence, self.may_be_prompt, self.has_reasoned) = (None, true, false);
+    }
+
+    pub(crate) fn has_prompt(&self) -> bool {
+        self.has_prompt
     }
 
     pub(crate) fn is_in_reasoning(&self) -> bool {
@@ -195,7 +214,8 @@ impl Divider {
                 return Ok(self.obey(source, Marker { role, span, ..Marker::default() }));
             }
         }
-        let marker = marker_at(source, at, own).filter(|it| !is_in_code || it.role.is_of_call());
+        let mut marker = marker_at(source, at, own)
+            .filter(|it| !is_in_code || it.role.is_of_call() || self.trails_call(source, it));
         if marker.is_none() && matches!(sign, b'`' | b'~') {
             return self.visit_fence(source);
         }
@@ -203,6 +223,12 @@ impl Divider {
         let strikes = source.starts_with(at, b"<s>");
         source.confirm()?;
         let unstrikes = self.is_struck && marker.as_ref().is_some_and(|it| it.family == STRUCK);
+        if let Some(marker) = marker.as_mut().filter(|_| !is_mention && !unstrikes)
+            && self.fence.is_some()
+            && self.is_quoted_by_fence(source, marker)?
+        {
+            return Ok(None);
+        }
         self.is_struck = (self.is_struck || strikes) && !unstrikes;
         self.pos = source.char(at).1;
         Ok(match marker {
@@ -213,6 +239,55 @@ impl Divider {
             _ if b"{[}]".contains(&sign) => Some((Landmark::Bracket, at..self.pos)),
             _ => b"\n.:!?".contains(&sign).then_some((Landmark::Pause, at..self.pos)),
         })
+    }
+
+    /// Whether a marker is one of those that a template writes after a call, and stands there.
+    fn trails_call<U: Unit>(&self, source: &Source<U>, marker: &Marker) -> bool {
+        matches!(marker.role, Role::TurnEnd | Role::MessageEnd | Role::Assistant | Role::Token)
+            && self.call_end
+                == Some(source.skip_back(marker.span.start, |it| it.is_ascii_whitespace()))
+    }
+
+    /// No turn starts or ends inside a fence that is closed. Such a fence shows a chat template,
+    /// and the rest of it is code.
+    #[cold]
+    fn is_quoted_by_fence<U: Unit>(
+        &mut self,
+        source: &Source<U>,
+        marker: &mut Marker,
+    ) -> Result<bool, Halt> {
+        let trails_call = self.trails_call(source, marker);
+        let is_unnamed = self.fence() == Some(Language::Unnamed);
+        let is_of_template = match marker.role {
+            Role::Assistant | Role::MessageEnd | Role::Final => true,
+            Role::Token | Role::Unknown => is_unnamed,
+            Role::Reasoning => is_unnamed && self.is_fence_led,
+            role => role.ends_turn(),
+        };
+        let is_enclosed = is_of_template && self.is_fence_closed(source, marker.span.end)?;
+        if trails_call {
+            self.call_end = Some(marker.span.end);
+            marker.role = if is_enclosed { Role::Token } else { marker.role };
+        } else if is_enclosed {
+            self.fence.iter_mut().for_each(|fence| fence.language = Language::Code);
+        }
+        Ok(is_enclosed && !trails_call)
+    }
+
+    fn is_fence_closed<U: Unit>(&mut self, source: &Source<U>, from: usize) -> Result<bool, Halt> {
+        loop {
+            let at = source.find(from.max(self.unclosed_to), *b"`~");
+            self.unclosed_to = at;
+            let (found, is_end) = (Fence::at(source, at), source.is_end(at));
+            source.confirm()?;
+            match found {
+                Ok(fence) if self.fence.is_some_and(|open| open.matches(&fence)) => {
+                    return Ok(!fence.only_opens(source, at));
+                }
+                _ if is_end => return Ok(false),
+                Ok(Fence { end, .. }) | Err(end) => self.unclosed_to = end,
+            }
+        }
     }
 
     /// Enters the part that a marker in prose opens.
@@ -234,6 +309,7 @@ impl Divider {
             Role::Prompt | Role::Response if is_blank => {
                 (self.part, self.may_be_prompt, self.pos) =
                     (Part::Prompt(span.start), true, span.end);
+                self.has_prompt = true;
                 return None;
             }
             // A turn does not end before it has content.
@@ -248,7 +324,7 @@ impl Divider {
                 Landmark::TurnEnd(marker)
             }
             role => {
-                let goes_on = !matches!(role, Role::Assistant | Role::MessageEnd | Role::Recipient);
+                let goes_on = !matches!(role, Role::Assistant | Role::MessageEnd);
                 self.is_final = role == Role::Final || self.is_final && goes_on;
                 Landmark::Marker(marker)
             }
@@ -267,12 +343,12 @@ impl Divider {
                 return Ok(None);
             }
         };
-        // A named fence never closes one: the closing fence before it was forgotten.
-        let is_named = fence.language != Language::Unnamed && starts_line(source, at);
         let marker =
             |role| Marker { role, family: FENCED, span: at..fence.end, ..Marker::default() };
         Ok(match self.fence.take() {
-            Some(_) if !is_named => Some((Landmark::FenceEnd, at..at + fence.length)),
+            Some(_) if !fence.only_opens(source, at) => {
+                Some((Landmark::FenceEnd, at..at + fence.length))
+            }
             _ if fence.language == Language::Reasoning => {
                 self.obey(source, marker(Role::Reasoning))
             }
@@ -281,6 +357,7 @@ impl Divider {
             }
             _ => {
                 self.fence = Some(fence);
+                self.is_fence_led = source.skip_back(at, |it| it.is_ascii_whitespace()) > 0;
                 Some((Landmark::FenceStart(fence.language), at..fence.end))
             }
         })
@@ -357,10 +434,13 @@ impl Divider {
         let at = self.pos;
         self.pos = source.char(at).1;
         let Some(marker) = marker else { return Ok(None) };
-        let is_models = marker.role == Role::Assistant || marker.is_message_header();
+        // A tool's message has a channel too, so only a header that starts with its author counts.
+        let is_models = marker.role == Role::Assistant
+            || marker.is_message_header()
+                && tag_at(source, at).is_none_or(|first| first.family != CHANNEL);
         Ok(match self.part {
             Part::Prompt(start) if is_models => {
-                (self.part, self.pos, self.blank_to) = (Part::Prose, at, Some(at));
+                self.enter_turn(at);
                 Some((Landmark::Prompt, start..at))
             }
             Part::AfterTurn if is_models && self.may_be_prompt => {

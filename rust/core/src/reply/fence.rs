@@ -62,6 +62,8 @@ impl Fence {
         } else {
             run_end
         };
+        // A word before a parenthesis is what the fence holds.
+        let end = if end > run_end && source.byte(end) == b'(' { run_end } else { end };
         let known = || {
             LANGUAGES.iter().find(|(known, _)| source.starts_with_any_case(name, known.as_bytes()))
         };
@@ -73,6 +75,11 @@ impl Fence {
             Some(_) => Language::Code,
         };
         Ok(Self { sign, length: run_end - at, language, end })
+    }
+
+    /// A named fence never closes one: the closing fence before it was forgotten.
+    pub(super) fn only_opens<U: Unit>(&self, source: &Source<U>, at: usize) -> bool {
+        self.language != Language::Unnamed && starts_line(source, at)
     }
 
     /// Whether `other` is written so that it could close this fence.

@@ -1,7 +1,7 @@
 //! The header of a turn or of a message, whose words say whose it is and what it holds.
 
-use super::marker::{MESSAGE_HEADER, Marker, Role};
-use super::table::{CHANNEL, CONSTRAIN, MESSAGE};
+use super::marker::{CHANNEL, MESSAGE_HEADER, Marker, Role};
+use super::table::MESSAGE;
 use super::tag::tag_at;
 use crate::fix::Span;
 use crate::source::Source;
@@ -38,6 +38,7 @@ pub(super) fn message_header<U: Unit>(source: &Source<U>, start: usize) -> Optio
         word.len() == known.len() && source.starts_with(word.start, known.as_bytes())
     };
     let (mut at, mut role, mut recipients, mut name) = (start, Role::Token, 0, 0..0);
+    let mut follows_channel = false;
     for part in 0..MOST_PARTS {
         at = source.skip_spaces(at);
         let tag = (source.byte(at) == b'<').then(|| tag_at(source, at)).flatten();
@@ -50,7 +51,8 @@ pub(super) fn message_header<U: Unit>(source: &Source<U>, start: usize) -> Optio
             return Some(Marker { role, family, span, name, is_token, ..Marker::default() });
         }
         if let Some(tag) = tag {
-            at = [CHANNEL, CONSTRAIN].contains(&tag.family).then_some(tag.span.end)?;
+            at = tag.takes_words().then_some(tag.span.end)?;
+            follows_channel = tag.family == CHANNEL;
             continue;
         }
         let is_addressed = source.starts_with(at, b"to=");
@@ -68,7 +70,10 @@ pub(super) fn message_header<U: Unit>(source: &Source<U>, start: usize) -> Optio
             || source.starts_with(first, b"functions.")
         {
             (recipients, name) = (recipients + 1, word);
+        } else if follows_channel && !source.starts_with(first, b"comment") {
+            role = Role::Unknown;
         }
+        follows_channel = false;
     }
     None
 }

@@ -130,9 +130,16 @@ impl Marker {
     pub fn is_message_header(&self) -> bool {
         self.family == MESSAGE_HEADER
     }
+
+    /// Whether words of a header follow it, such as `commentary json`.
+    pub fn takes_words(&self) -> bool {
+        [CHANNEL, CONSTRAIN].contains(&self.family)
+    }
 }
 
 pub(super) const MESSAGE_HEADER: Family = "header of a message";
+pub(super) const CHANNEL: Family = "channel";
+pub(super) const CONSTRAIN: Family = "constrain";
 
 /// The name under which a marker and its counterpart are listed.
 pub(crate) type Family = &'static str;

@@ -60,8 +60,10 @@ fn listed_marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     }
     let next = source.skip_whitespace(marker.span.end);
     let next = (source.byte(next) == b'<').then(|| tag_at(source, next)).flatten();
-    let next = next.filter(|tag| tag.role == Role::Header).map(|tag| header(source, tag).role);
-    let goes_on = next.is_some_and(|role| !role.ends_turn() && role != Role::Unknown);
+    let next = next.filter(|tag| tag.role == Role::Header).map(|tag| header(source, tag));
+    let goes_on = next.is_some_and(|it| {
+        it.is_message_header() || !it.role.ends_turn() && it.role != Role::Unknown
+    });
     Some(Marker { role: if goes_on { Role::MessageEnd } else { Role::TurnEnd }, ..marker })
 }
 

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use foldhash::HashMap;
 
-use super::marker::Family;
 use super::marker::Role::{self, *};
+use super::marker::{CHANNEL, CONSTRAIN, Family};
 use Shapes::*;
 
 /// The tags that have a row's meaning. A namespace, as in `<seed:think>`, is always passed over.
@@ -77,8 +77,16 @@ const TAGS: &[Row] = &[
     ),
     Row("oftext ofsentence ofmsg role contentmodelsampling", Token, TurnEnd, Tokens),
     Row("response answer text content contenttext ofbox ofsolution", Token, Token, Tokens),
-    Row("bos startoftext pad immiddle imsep", Token, Token, Tokens),
+    Row("startoftext padid immiddle imsep", Token, Token, Tokens),
+    Row("bos pad", Token, Token, Any),
 ];
+
+/// These too may follow a vendor's words, in a tag that has bars or names a tool or a key.
+pub(super) const PREFIXED: &str =
+    "function invoke parameter param assistant user eos eot ofsentence pad padid";
+
+/// A tag that ends in one of these holds what came of a call or of reasoning, or only labels it.
+pub(super) const OUTCOME_WORDS: &str = "result results response output id";
 
 /// The markers that no shape describes, as `spelling` has them. The first that matches counts.
 pub(super) const LITERALS: &[(&str, Role, Family)] = &[
@@ -104,6 +112,8 @@ pub(super) const LITERALS: &[(&str, Role, Family)] = &[
     ("[/THINK]", ReasoningEnd, THINK),
     ("[THINKING]", Reasoning, THINK),
     ("[/THINKING]", ReasoningEnd, THINK),
+    ("[THOUGHT]", Reasoning, THINK),
+    ("[/THOUGHT]", ReasoningEnd, THINK),
     ("[BEGIN FINAL RESPONSE]", ReasoningEnd, THINK),
     ("[END FINAL RESPONSE]", Token, ""),
     ("[TOOL_CALLS]", Wrapper, TOOL_CALLS),
@@ -164,8 +174,6 @@ const TOOL_CALL: Family = "toolcall toolrequest";
 const TOOL_CALLS: Family = "toolcalls toolcallssection toolrequests";
 /// `<|start|>` and `<|end|>`.
 const BARE: Family = " ";
-pub(super) const CHANNEL: Family = "channel";
-pub(super) const CONSTRAIN: Family = "constrain";
 pub(super) const MESSAGE: Family = "message";
 pub(super) const CALL: Family = "call";
 pub(super) const DETAILS: Family = "details";

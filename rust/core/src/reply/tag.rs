@@ -4,13 +4,15 @@
 use smallvec::SmallVec;
 
 use super::marker::{Declared, Marker, Role};
-use super::table::{ANSWER_WORDS, RESERVED_WORDS, Row, Shapes, row_named};
+use super::table::{ANSWER_WORDS, OUTCOME_WORDS, PREFIXED, RESERVED_WORDS, Row, Shapes, row_named};
 use crate::fix::Span;
 use crate::source::Source;
 use crate::text::Unit;
 
 /// No marker has a name with more characters.
 const LONGEST_NAME: usize = 64;
+/// No vendor puts more words before or after a tag's own.
+const MOST_AFFIXES: usize = 2;
 
 /// A tag's name, in the form that the table has.
 #[derive(Default)]
@@ -62,31 +64,50 @@ impl Name {
         self.words.last_mut().into_iter().for_each(|word| word.1 |= ends_namespace);
     }
 
-    /// The row for one of its parts, or else for one without its first or last word.
-    fn row(&self) -> Option<Row> {
+    /// The row for one of its parts, or else for one without a vendor's words. `is_naming` says
+    /// that the tag goes on to name a tool or a key.
+    fn row(&self, is_naming: bool) -> Option<Row> {
         if self.words.is_empty() {
             return row_named(b"").filter(|_| self.has_bar);
         }
         let (mut start, mut affixed) = (0, None);
         for words in self.words.split_inclusive(|&(_, ends_namespace)| ends_namespace) {
-            let ends = |index: usize| usize::from(words[index].0);
-            let end = ends(words.len() - 1);
+            let end = usize::from(words[words.len() - 1].0);
             let row = row_named(&self.letters[start..end]);
             if let Some(row) = row.filter(|row| self.has_bar || row.3 != Shapes::Tokens) {
                 return Some(row);
             }
-            if words.len() > 1 {
-                let (first, last) = (ends(0), ends(words.len() - 2));
-                let without = |(rest, affix): (Span, Span)| {
-                    let row = row_named(&self.letters[rest]).filter(|row| row.3 == Shapes::Affixed);
-                    row.filter(|row| row.1 != Role::Reasoning || !is_answer(&self.letters[affix]))
-                };
-                let readings = [(first..end, start..first), (start..last, last..end)];
-                affixed = affixed.or_else(|| readings.into_iter().find_map(without));
+            if words.len() > 1 && affixed.is_none() {
+                let seams = || words[..words.len() - 1].iter().map(|word| usize::from(word.0));
+                let firsts = [start].into_iter().chain(seams().take(MOST_AFFIXES));
+                affixed = firsts.into_iter().find_map(|first| {
+                    let lasts = [end].into_iter().chain(seams().rev().take(MOST_AFFIXES));
+                    let mut lasts = lasts.filter(|&last| last > first);
+                    lasts.find_map(|last| self.row_between([start, first, last, end], is_naming))
+                });
             }
             start = end;
         }
         affixed
+    }
+
+    /// The row for the letters between a prefix and a suffix, if it takes those.
+    fn row_between(&self, [start, first, last, end]: [usize; 4], is_naming: bool) -> Option<Row> {
+        let [prefix, name, suffix] =
+            [start..first, first..last, last..end].map(|span| &self.letters[span]);
+        let is_among = |list: &str, word: &[u8]| list.split(' ').any(|it| it.as_bytes() == word);
+        let row @ Row(family, opening, closing, shapes) = row_named(name)?;
+        if shapes == Shapes::Affixed {
+            let is_other = opening == Role::Reasoning && (is_answer(prefix) || is_answer(suffix));
+            return (!is_other && !is_among(OUTCOME_WORDS, suffix)).then_some(row);
+        }
+        let is_telling = self.has_bar || opening.is_of_call() && (is_naming || self.closes);
+        (is_telling && suffix.is_empty() && is_among(PREFIXED, name)).then_some(Row(
+            family,
+            opening,
+            closing,
+            Shapes::Weak,
+        ))
     }
 
     fn is_reserved(&self) -> bool {
@@ -113,7 +134,9 @@ pub(super) fn tag_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     if is_square && !(name.has_bar && source.byte(name.end) == b']') || name.end == at + 1 {
         return None;
     }
-    let Row(family, opening, closing, shapes) = match name.row() {
+    let is_naming = name.words.len() > 1
+        && (source.byte(name.end) == b'=' || source.starts_with(name.end, b" name="));
+    let Row(family, opening, closing, shapes) = match name.row(is_naming) {
         Some(row) => row,
         None if is_token && !name.letters.is_empty() => {
             Row("", Role::Unknown, Role::Unknown, Shapes::Any)

@@ -204,7 +204,7 @@ impl Explainer<'_, '_> {
 
     /// Lists the faults of a value that is known to break the node.
     fn invalid(&mut self, index: NodeIndex, value: Value<'_>) -> Flow {
-        if !self.visited.insert((index, value.id())) || !self.run.descend() {
+        if !crate::memory::insert(&mut self.visited, (index, value.id())) || !self.run.descend() {
             return Ok(());
         }
         let outer = std::mem::replace(&mut self.list.index, index);

@@ -24,10 +24,10 @@ impl Schema {
     }
 
     pub(crate) fn lists_in_any_case(&self, label: &str) -> bool {
-        let lower = label.to_lowercase();
-        self.choices()
-            .flat_map(|it| it.strings.iter())
-            .any(|name| as_text(name).to_lowercase() == lower)
+        // No character shrinks or grows more than that in lower case.
+        let may_be = |name: &str| label.len() <= 4 * name.len();
+        let mut names = self.choices().flat_map(|it| it.strings.iter()).map(|name| as_text(name));
+        names.any(|name| may_be(&name) && name.to_lowercase() == label.to_lowercase())
     }
 
     pub(crate) fn lists_spelling<U: Unit>(&self, json: &[U]) -> bool {

@@ -9,7 +9,7 @@ use super::pattern::Budget;
 use super::run::{self, Run};
 use super::view::{self, Child};
 use super::violation::Violation;
-use super::{suggest, wording};
+use super::{envelope_key, suggest, wording};
 use crate::limits::{LIMITS, Limit};
 use crate::path::{SharedPath, Step, quoted};
 use crate::strict;
@@ -126,6 +126,13 @@ fn faults(
         key.iter().any(|byte| b"<>\"\n".contains(byte))
             || name.is_some_and(|name| is_named(name.trim_ascii()))
     };
+    // A wrapper and a key in one, as in `arguments.dry_run`.
+    let is_flattened = |key: &[u8]| {
+        let dot = key.iter().position(|&byte| byte == b'.');
+        dot.is_some_and(|dot| {
+            envelope_key(&key[..dot]).is_some() && absent.contains(&&key[dot + 1..])
+        })
+    };
     let fault = |&&(key, value): &&Member<'_>| {
         // A short word that differs in its first letter is another word, as `page` is to `age`.
         let is_near = |name: &&[u8]| {
@@ -138,6 +145,7 @@ fn faults(
             None if wraps(value) || value.as_string().is_some_and(wraps_encoded) => {
                 "write the properties inside it in its place".into()
             }
+            None if is_flattened(key) => "write it without the word before the dot".into(),
             None if has_swallowed(key) => "it has run on into a value or into markup".into(),
             None => return None,
         };

@@ -36,7 +36,12 @@ pub(super) fn may_be_markup<U: Unit>(source: &Source<U>, name: usize) -> bool {
 pub(super) fn has_swallowed_markup(content: &[u8]) -> bool {
     let source = Source::new(content, true);
     let mut markers = memchr::memchr_iter(b'<', content).filter_map(|at| markup_at(&source, at));
-    let Some(first) = markers.next() else { return false };
+    let Some(first) = markers.next() else {
+        return content.trim_ascii_end().ends_with(b"</parameter");
+    };
+    if first.role == Role::Quote && content[1] == b'|' && first.span.start == 0 {
+        return true;
+    }
     let before = &content[..first.span.start];
     let is_mentioned = is_spoken_of(&source, &first)
         || matches!(before, [.., b'"' | b'\''] | [.., b'a'..=b'z', b' '])
