@@ -9,7 +9,7 @@ from ..reading import NeedsGuess, Undecided
 from ..reply import marker_at, reasoning_end
 
 BEGINS_JSON = re.compile(r"""(?i)\{|\[\s*(?:[-"'“‘\d\[{(/#]|true|false|null|none)""")
-BRACKET = re.compile(r'"(?:\\.|[^"\\\n])*"|([\[{])|([\]}])|(?m:^(```))')
+BRACKET = re.compile(r'"(?:\\.|[^"\\\n])*"|([\[{])|([\]}])|(?m:^(```))|<')
 FIX_OF_ROLE = {"fence": "fence", "fence_end": "fence", "reasoning": "reasoning"}
 
 
@@ -122,6 +122,8 @@ def _end_of_broken(text, start):
         return start + 1
     depth = 0
     for found in BRACKET.finditer(text, start):
+        if (marker := marker_at(text, found.start())) and marker.lastgroup == "reasoning":
+            break
         depth += bool(found[1]) - bool(found[2])
         if depth == 0 or found[3]:
             return found.end() if text[start] + found[0] in ("[]", "{}") else start + 1
