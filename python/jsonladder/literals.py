@@ -37,6 +37,7 @@ _OtherKind = Literal[
     "suspicious_escape", "elision", "swallowed_markup", "amid_prose", "schema_echo",
     "apostrophe", "escaped_quotes", "bare_label", "half_escaped", "split_number", "terminal_code",
     "omitted_closer", "name_variant", "after_doubt", "unknown_token", "other_turn",
+    "misplaced_reasoning", "text_after_calls",
 ]  # fmt: skip
 Kind = Conversion | _OtherKind
 """Of a fix or a warning."""

@@ -2,7 +2,8 @@
 
 KINDS_BY_GRADE = {
     "exact": "",
-    "extracted": "bom fence prose reasoning tag sibling call_markup",
+    "extracted": "bom fence prose reasoning misplaced_reasoning tag sibling call_markup "
+    "text_after_calls",
     "normalized": """
         trailing_comma comment single_quotes curly_quotes triple_quotes escaped_apostrophe
         line_continuation control_character bare_key python_literal tuple number_format whitespace

@@ -71,9 +71,11 @@ kinds! {
         Fence "fence" "a Markdown fence",
         Prose "prose" "text outside the JSON",
         Reasoning "reasoning" "a reasoning block",
+        MisplacedReasoning "misplaced_reasoning" "reasoning that is not one whole block at the start",
         Tag "tag" "a tag outside the JSON",
         Sibling "sibling" "one of several values",
         CallMarkup "call_markup" "the markup of a tool call",
+        TextAfterCalls "text_after_calls" "text after the last call",
     }
     Some(Grade::Normalized) => {
         TrailingComma "trailing_comma" "a comma before a closing bracket",

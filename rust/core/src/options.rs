@@ -52,6 +52,9 @@ impl Options {
         let allowed_guesses = self.allow & Kinds::of(&[Kind::InnerQuote, Kind::OverEscaped]);
         self.allow = (self.allow - were_guesses) | allowed_guesses.with_narrower_kinds();
         self.allow = (self.allow - Kind::BareLabel.into()) | Kinds::DAMAGE | Kind::HalfEscaped;
+        if self.allow.contains(Kind::Reasoning) {
+            self.allow |= Kind::MisplacedReasoning;
+        }
         Self { is_of_old_batch: true, ..self }
     }
 

@@ -58,6 +58,10 @@ def divide(text, options):
         role, sections[-1].end, at = marker.lastgroup, at, marker.end()
         if role.startswith("unlisted"):
             raise Undecided("unlisted marker")
+        # In its place, reasoning is one whole block before any value.
+        is_late = "reasoning" in fixes or any(section.readings for section in sections)
+        if role == "reasoning_end" or (role == "reasoning" and is_late):
+            fixes.add("misplaced_reasoning")
         if role == "fence":
             marks = marker[0].strip()
             is_bare = not marks.strip("`~")
@@ -66,7 +70,12 @@ def divide(text, options):
             return [*sections, Section(0, "open_reasoning")], fixes | {"reasoning"}
         elif role == "reasoning_end" and "reasoning" not in fixes:
             # With no opener, the prompt opened it, and all so far was reasoning.
-            role, sections, fixes, fence = "reasoning", [], fixes & {"bom"}, ""
+            role, sections, fixes, fence = (
+                "reasoning",
+                [],
+                fixes & {"bom", "misplaced_reasoning"},
+                "",
+            )
         fixes.add(FIX_OF_ROLE.get(role, "tag"))
         sections.append(Section(at, role, language=fence.strip("`~ \t").lower() if fence else None))
         if role == "turn_end":

@@ -122,6 +122,9 @@ pub(super) fn read<U: Unit>(scene: &Scene<U>, draft: &mut Draft, brace: usize) -
                 let end = scalar_end(scene, value)?;
                 let is_id = source.text[key.end - 1].byte() == b'd' && is_string;
                 draft.call.id = is_id.then(|| content(scene, value..end)).or(draft.call.id.take());
+                if draft.head == Some(Head::Envelope) && scene.formats.is_named_row() {
+                    draft.call.note(Kind::MarkerVariant, key.clone());
+                }
                 // Where no arguments follow, this may be one.
                 other = other.or((!is_string || is_id).then_some(key));
                 end

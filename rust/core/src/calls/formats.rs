@@ -191,8 +191,13 @@ impl Formats {
         Self(vec![format])
     }
 
-    pub(super) fn is_named(&self) -> bool {
+    pub(crate) fn is_named(&self) -> bool {
         !self.0.is_empty()
+    }
+
+    /// Whether a row of our table is named. None of those has a lone envelope with a third key.
+    pub(super) fn is_named_row(&self) -> bool {
+        self.0.first().is_some_and(|named| FORMATS.iter().any(|row| Arc::ptr_eq(row, named)))
     }
 
     pub(super) fn is_only(&self, body: Body) -> bool {

@@ -221,7 +221,10 @@ impl Reader {
                 }
             }
             Landmark::ReasoningStart => {
-                self.cut(source, span);
+                self.cut(source, span.clone());
+                if self.divider.has_reasoned() || self.prose > 0 || !self.calls.is_empty() {
+                    self.doubt(Kind::MisplacedReasoning, span, usize::MAX);
+                }
                 self.part = Part::Reasoning;
             }
             Landmark::ReasoningEnd => {
@@ -236,9 +239,11 @@ impl Reader {
                     .for_each(|call| call.note(Kind::CallInReasoning, call.span()));
                 (self.prose, self.text_start, self.fences, self.is_doubted) = Default::default();
                 self.doubts.retain(|(fix, _)| fix.kind == Kind::OtherTurn);
+                self.doubt(Kind::MisplacedReasoning, span, usize::MAX);
             }
             Landmark::StrayReasoningEnd => {
                 self.doubt(Kind::CallInReasoning, span.clone(), self.calls.len());
+                self.doubt(Kind::MisplacedReasoning, span.clone(), usize::MAX);
                 self.cut(source, span);
             }
             Landmark::Prompt => (self.copied, self.markup_end) = (span.end, span.end),
@@ -524,6 +529,12 @@ impl Reader {
             follows_quoted |= !place.is_fenced && call.kinds().contains(Kind::QuotedCall);
             let doubts = self.doubts.iter().filter(|&&(_, calls)| index < calls);
             doubts.for_each(|(fix, _)| call.note(fix.kind, fix.span()));
+        }
+        // A template writes the text of a turn before its calls.
+        let goes_on = self.places.last().is_some_and(|place| place.prose < self.prose)
+            || matches!(self.part, Part::AfterTurn(end) if !source.is_end(source.skip_whitespace(end)));
+        if let Some(call) = self.calls.last_mut().filter(|_| goes_on) {
+            call.note(Kind::TextAfterCalls, call.span().end..source.len());
         }
     }
 

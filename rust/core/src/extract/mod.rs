@@ -125,6 +125,8 @@ pub struct Extractor {
     calls: Calls,
     /// What makes a guess of every value: markup that is not known, or a second turn.
     doubt: Option<Fix>,
+    /// The first marker of reasoning that no template would have written there.
+    misplaced: Option<Fix>,
     /// The answer tag that the latest value was found in.
     answer_tag: Option<Span>,
     /// Brackets that prose has opened since the latest value.
@@ -160,6 +162,7 @@ impl Extractor {
         self.markup.clear();
         (self.empty_fence, self.previous, self.calls, self.answer_tag) = Default::default();
         (self.prose_nesting, self.damaged, self.escaped, self.doubt) = Default::default();
+        self.misplaced = None;
     }
 
     /// Searches on to the end of the text. The source must extend that of the last call.
@@ -259,6 +262,9 @@ impl Extractor {
                 if self.divider.fence().is_none() {
                     self.close_fence(span.start);
                 }
+                if self.divider.has_reasoned() || self.choice.has_value() {
+                    self.misplace(span.clone());
+                }
                 self.reasoning = span.start;
             }
             Landmark::ReasoningEnd => self.leave_reasoning(self.reasoning..span.end),
@@ -267,8 +273,10 @@ impl Extractor {
                 self.forget();
                 self.doubt = other_turn;
                 self.leave_reasoning(0..span.end);
+                self.misplace(span);
             }
             Landmark::StrayReasoningEnd => {
+                self.misplace(span.clone());
                 // The value may be a draft, unless it is all that stands between the two ends.
                 let lead = source.skip_back(span.start, |byte| byte.is_ascii_whitespace());
                 if self.choice.best.span != (self.region.start..lead) {
@@ -324,6 +332,10 @@ impl Extractor {
         }
         let is_answer = role == Role::Answer;
         self.open_region(if is_answer { Wrapper::AnswerTag } else { Wrapper::OtherMarker });
+    }
+
+    fn misplace(&mut self, marker: Span) {
+        self.misplaced.get_or_insert(Fix::new(Kind::MisplacedReasoning, marker, 0));
     }
 
     fn leave_reasoning(&mut self, block: Span) {
@@ -405,7 +417,8 @@ impl Extractor {
         self.choice.settle();
         surroundings::note(source, &self.markup, &mut self.choice.earlier, &mut self.choice.best);
         let readings = self.choice.earlier.iter_mut().chain([&mut self.choice.best]);
-        readings.for_each(|reading| reading.fixes.extend(self.doubt));
+        readings
+            .for_each(|reading| reading.fixes.extend(self.misplaced.into_iter().chain(self.doubt)));
     }
 
     /// Whether the latest region is an answer tag, or a fence that does not merely close a value.

@@ -138,6 +138,11 @@ impl Divider {
         matches!(self.part, Part::Reasoning(_))
     }
 
+    /// Whether a block of reasoning has ended.
+    pub(crate) fn has_reasoned(&self) -> bool {
+        self.has_reasoned
+    }
+
     pub(crate) fn is_in_prompt(&self) -> bool {
         matches!(self.part, Part::Prompt(_))
     }
