@@ -12,6 +12,7 @@ from jsonladder.cli import main
 from replies import SCHEMA
 
 COMMAND = [sys.executable, "-m", "jsonladder"]
+STANDARDS = {"--schema", "--tools", "--tools-field"}
 
 
 @dataclass
@@ -58,7 +59,7 @@ class Folder:
 
     def check(self, *arguments, stdin=b""):
         outputs = ["--out", "accepted.jsonl", "--rejects", "rejected.jsonl"]
-        schema = [] if "--schema" in arguments else ["--schema", "schema.json"]
+        schema = ["--schema", "schema.json"] * STANDARDS.isdisjoint(arguments)
         return self.run("check", *schema, *outputs, *arguments, stdin=stdin)
 
     def refusal(self, *arguments):

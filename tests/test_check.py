@@ -205,17 +205,12 @@ def test_a_type_as_the_schema(folder):
 @pytest.mark.parametrize(
     ("data", "arguments", "words"),
     [
-        (json.dumps([GOOD, BAD]), ["--field", "reply"], "is one JSON array"),
-        (json.dumps([GOOD, BAD]), [], "is one JSON array"),
-        (json.dumps([GOOD, BAD], indent=2), [], "is one JSON array"),
-        (json.dumps([GOOD] * 100_000), ["--field", "reply"], "is one JSON array"),
-        (json.dumps([GOOD] * 100_000, indent=1), [], "is one JSON array"),
         (json.dumps(GOOD, indent=2) * 2, [], "is indented JSON"),
         (TWO.replace("\n", "\r"), [], "end in CR alone"),
         (TWO.encode("utf-16"), [], "add --encoding utf-16"),
         (b"\xff", ["--encoding", "ascii"], "not in the encoding ascii"),
         (gzip.compress(TWO.encode(), mtime=0)[:-5], [], "damaged gzip"),
-        (b"\x28\xb5\x2f\xfd", [], "zstd"),
+        (b"\x28\xb5\x2f\xfd", [], "damaged zstd"),
         (TWO, ["--field", "replay"], "fields are 'key', 'reply'. Did you mean 'reply'?"),
         (TWO, ["--field", "reply", "--id-field", "id"], "--id-field: no row has a field 'id'"),
         (TWO, ["--allow", "all"], "--allow takes"),
@@ -247,9 +242,10 @@ def test_a_forgotten_field_gets_a_hint(folder):
     assert "name it with --field" in folder.check(stdin=TWO.encode()).stderr
 
 
-def test_an_empty_input_gives_empty_outputs(folder):
-    run = folder.check()
-    assert (run.status, run.stdout, run.records) == (0, "0 rows\n", [])
+@pytest.mark.parametrize("data", [b"", b"\n\r\n", b"[ ]", b"[\n]\n", gzip.compress(b"", mtime=0)])
+def test_no_rows_at_all_is_no_success(folder, data):
+    assert "there are no rows in in" in folder.refusal(folder.write("in", data))
+    assert folder.check(stdin=data).status == 2
 
 
 def test_the_report_keeps_out_of_the_records(folder):

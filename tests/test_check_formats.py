@@ -78,7 +78,7 @@ def test_a_bad_row_of_csv_is_one_reject(folder):
         ("a.csv", "reply,reply\n1,2", ["--field", "reply"], "more than one column"),
         ("a.parquet", "PAR1 and no more", ["--field", "reply"], "cannot be read as Parquet"),
         ("a", jsonl({"text": "{}"}), ["--from", "openai"], "no line is a batch result of openai"),
-        ("a", "", ["--from", "openai", "--field", "x"], "name no fields"),
+        ("a", jsonl({"x": {}}), ["--from", "openai", "--field", "x"], "no 'x' is a response"),
     ],
     ids=range(7),
 )

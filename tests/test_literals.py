@@ -39,6 +39,8 @@ def test_causes():
     reply = jl.Reply(stop="complete", tool_calls=[jl.ToolCall("1", name, "{}") for name in "fg"])
     others = jl.parse("1").reject("No."), *(it.result for it in jl.Toolbox({"g": {}}).check(reply))
     causes |= {result.cause for result in (*others, *jl.validate_batch([None], True))}
+    rows = jl.validate_calls(["No.", {}, "No."], [[], [], "{"], needs_call=True)
+    causes |= {row.cause for row in (*rows, *jl.validate_batch(["1"], {"a": {}}, schema_by=["b"]))}
     assert causes == words(literals.Cause)
 
 

@@ -12,6 +12,7 @@ import pytest
 import jsonladder as jl
 import workloads
 from jsonladder import spark as on_spark
+from logs.samples import BAD, DEFINITIONS, GOOD, hermes
 
 SCHEMA = workloads.SCHEMAS["record"]
 
@@ -72,6 +73,17 @@ def test_typed_values_from_columns_of_any_name(spark):
         assert (cut["cause"], cut["value"]) == ("truncated", None)
     with pytest.raises(ValueError, match=r"no column 'log\.reply'; the columns are raw\.text, Log"):
         on_spark.validate(frame, "log.reply", schema)
+
+
+@pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas")
+def test_calls_with_a_column_of_tools(spark):
+    tools = json.dumps(DEFINITIONS)
+    rows = [([("assistant", hermes(call))], tools) for call in (GOOD, BAD)]
+    frame = spark.createDataFrame(
+        rows, "talk array<struct<role:string,content:string>>, tools string"
+    )
+    good, bad = on_spark.validate_calls(frame.coalesce(1), "talk", "tools", typed=True).collect()
+    assert (good["value"][0]["name"], bad["cause"]) == ("weather", "schema")
 
 
 def test_the_mapper_finds_columns_as_spark_does():

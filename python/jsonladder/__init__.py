@@ -58,6 +58,7 @@ _LAZY = {
     "ask": "_agents.ask",
     "guard": "_agents.guard",
     "validate_batch": "_batches.batch",
+    "validate_calls": "_batches.batch",
 }
 
 TYPE_CHECKING = False
@@ -68,7 +69,7 @@ if TYPE_CHECKING:
     from jsonladder._agents.reply import Reply, ToolCall, UnreadableArguments, Usage
     from jsonladder._agents.reply_reader import ReplyReader
     from jsonladder._agents.toolbox import CheckedCall, Toolbox, ToolOutput
-    from jsonladder._batches.batch import Batch, validate_batch
+    from jsonladder._batches.batch import Batch, validate_batch, validate_calls
     from jsonladder._batches.summary import Summary
     from jsonladder._reading.stream import astream, stream
 else:
@@ -131,4 +132,5 @@ __all__ = [
     "repair",
     "stream",
     "validate_batch",
+    "validate_calls",
 ]

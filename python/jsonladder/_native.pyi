@@ -304,6 +304,8 @@ class Result(Generic[_T_co]):
         """The same as `ok`."""
     def __eq__(self, other: object, /) -> bool:
         """Whether both have the same grade, cause, data, fixes, warnings and violations."""
+    def _state(self) -> dict[str, Any]:
+        """Every attribute, as plain values."""
     @classmethod
     def _restore(cls, state: Mapping[str, Any]) -> Result[Any]:
         """Open a pickle."""
@@ -480,16 +482,32 @@ class _Settings:
 
     def __new__(cls, schema: object, is_of_old_batch: bool = False, /, **options: Any) -> _Settings:
         """The options are those of `parse`."""
-    @property
-    def has_model(self) -> bool:
-        """Whether a type judges each value, which takes the interpreter."""
+
+@final
+class _CallSettings:
+    """What the calls of many rows are held to."""
+
+    def __new__(
+        cls,
+        gates: Sequence[_Gate],
+        omitting_by_null: Sequence[str],
+        *,
+        format: str | Format | None = None,
+        thinking: bool = False,
+        needs_call: bool = False,
+        formats: bool = True,
+    ) -> _CallSettings:
+        """The first gate is that of every row which has no Toolbox of its own."""
 
 # A message, its rows, whether those are all, and the input and the row of its example.
 _Counted: TypeAlias = tuple[str, int, bool, int, int]
-# A path, a keyword, its count, and the commonest offending values with theirs.
-_Fault: TypeAlias = tuple[str, str, _Counted, list[tuple[str, _Counted]]]
+# A tool, a path, a keyword, its count, and the commonest offending values with theirs.
+_Fault: TypeAlias = tuple[str, str, str, _Counted, list[tuple[str, _Counted]]]
 _ByName: TypeAlias = list[tuple[str, int]]
-_Counts: TypeAlias = tuple[_ByName, _ByName, _ByName, _ByName, int, list[_Fault]]
+_ByTool: TypeAlias = list[tuple[str, _ByName, _ByName]]
+_Counts: TypeAlias = tuple[
+    _ByName, _ByName, _ByName, _ByName, int, list[_Fault], _ByTool, int | None
+]
 
 @final
 class _Tally:
@@ -502,14 +520,19 @@ class _Tally:
     def stops(self) -> int:
         """The lines that have the field for the stop."""
     @property
+    def standards(self) -> int:
+        """The lines that have the field for their tools or their label."""
+    @property
     def group_count(self) -> int:
         """The number of groups."""
-    def rescues(self) -> list[tuple[str, int]]:
-        """The flags that would get rejected rows accepted, each with the number of those."""
+    def mixed_tools(self) -> list[str] | None:
+        """The tools whose calls were held to one schema, if that took one of several."""
+    def rescues(self, as_flags: bool) -> list[tuple[str, int]]:
+        """The options that would get rejected rows accepted, each with the number of those."""
     def take(self, later: _Tally) -> None:
         """Move the counts of later rows into this one."""
     def counts(self) -> _Counts:
-        """By grade, by cause, by fix and by fault."""
+        """By grade, cause, fix and warning; the warned; by fault and tool; those without calls."""
     def groups(self) -> list[tuple[bytes, _Counts]]:
         """The label and the counts of each group, in the order of their first rows."""
 
@@ -533,6 +556,9 @@ class _Typing:
         times: bool,
     ) -> _Typing:
         """`dump` writes an instance as JSON. Without `enums` or `times`, those are strings."""
+    @staticmethod
+    def of_calls() -> _Typing:
+        """That of the calls of a row."""
     @property
     def is_open(self) -> bool:
         """Whether a value may have members that no column holds."""
@@ -540,65 +566,130 @@ class _Typing:
     def cells_per_row(self) -> int:
         """The cells that a row has even if it is null."""
 
-@final
-class _Verdicts:
-    """What became of each text. With `typing`, the typed table is built in the same pass."""
+@type_check_only
+class _Sheet:
+    """What became of each row."""
 
-    def __new__(
-        cls, texts: object, stops: object, settings: _Settings, workers: int, typing: _Typing | None
-    ) -> _Verdicts:
-        """Judges every text. With `typing`, it builds the table in the same pass."""
     def __len__(self) -> int:
         """The number of rows."""
-    def mask(self) -> list[bool]:
-        """Whether each row was accepted."""
-    def row(self, row: int) -> tuple[str | bytes | None, Stop | None]:
-        """A row as it was given, and its stop."""
-    def result(self, row: int) -> Result[Any] | None:
-        """What `parse` gives for a row; None for a null."""
+    def column(self, name: Literal["ok", "grade", "cause"]) -> list[Any]:
+        """That of each row."""
+    def row(self, row: int) -> tuple[str | bytes | None, bool, str | None]:
+        """A row as text, whether it came as data, and the word for its stop."""
     def values(self, default: object) -> list[Any]:
         """The value of each accepted row, and `default` for each other."""
-    def tally(self, groups: Sequence[int] | None) -> _Tally:
+    def tally(self, groups: Sequence[int] | None, counts_rescues: bool, /) -> _Tally:
         """`groups` has a number for each row, whose little-endian bytes label its group."""
     def table(
-        self, typing: _Typing | None, word: Callable[[int], str]
+        self, typings: Sequence[_Typing], word: Callable[[int], str]
     ) -> tuple[list[_Array], list[tuple[int, str]], int]:
         """The record batches, the rows that do not fit, and how many have unnamed members."""
     def violations(self) -> list[_Array]:
         """Record batches with a row for each violation."""
 
-_Source: TypeAlias = tuple[int, bytes | None]
-# The columns line, grade, value and full_json; and each carried field, with its kinds of value.
-_Columns: TypeAlias = tuple[_Array, list[tuple[_Array, list[str]]]]
-# The accepted records or else their columns, the rejected records, and the counts.
-_Sorted: TypeAlias = tuple[bytes, _Columns | None, bytes, _Tally]
-
 @final
-class _Checker:
-    """Sorts rows for `check`. `fields` hold the reply, its stop and a provider's response."""
+class _Verdicts(_Sheet):
+    """Of answers."""
 
     def __new__(
         cls,
-        settings: _Settings,
-        typing: _Typing | None,
-        *,
-        fields: tuple[str | None, str | None, str | None],
-        carried: Sequence[tuple[str | None, str | None]],
-        row_bytes: int,
-        writes: tuple[bool, bool],
-        counts_rescues: bool,
+        texts: object,
+        stops: object,
+        settings: Sequence[_Settings],
+        workers: int,
+        typings: Sequence[_Typing],
+        labels: tuple[Sequence[int], Sequence[str | None]] | None,
+    ) -> _Verdicts:
+        """Judges every text. With `typings`, it builds the table in the same pass."""
+    def result(self, row: int) -> tuple[Result[Any] | None, tuple[str, str] | None]:
+        """What `parse` gives for a row that was read; and a cause and a message in its place."""
+
+@final
+class _CallVerdicts(_Sheet):
+    """Of tool calls."""
+
+    def __new__(
+        cls,
+        replies: object,
+        stops: object,
+        settings: _CallSettings,
+        workers: int,
+        definitions: object,
+        gates: Sequence[int],
+    ) -> _CallVerdicts:
+        """Judges every row, by its own `definitions` or else by the gate with its number."""
+    def details(self, row: int) -> tuple[list[str | None], tuple[Any, str, str, list[Result]]]:
+        """The grade and the cause; and the calls, the message, the feedback and their Results."""
+    def calls(self) -> list[_Array]:
+        """Record batches with a row for each call."""
+
+_Source: TypeAlias = tuple[int, bytes | None]
+# The columns line, grade, value and full_json; and each carried field, with its kinds of value.
+_Columns: TypeAlias = tuple[_Array, list[tuple[_Array, list[str]]]]
+# The accepted records or else their columns for each schema, the rejected records, and the counts.
+_Sorted: TypeAlias = tuple[bytes, list[_Columns], bytes, _Tally]
+
+@final
+class _TableRows:
+    """A stretch of a CSV file."""
+
+    @property
+    def size(self) -> int:
+        """That of its cells."""
+
+@final
+class _CsvReader:
+    """Takes a file in chunks, from after its header."""
+
+    def __new__(
+        cls, delimiter: str, width: int, columns: Sequence[tuple[str, int]], line: int
+    ) -> _CsvReader:
+        """`columns` has the name and the place of each that is read, the reply's first."""
+    def feed(self, chunk: bytes) -> None:
+        """Take more of the file."""
+    def rows(self, most: int, has_ended: bool) -> _TableRows | None:
+        """The next rows that are whole, if there are any."""
+
+@final
+class _Checker:
+    """Sorts rows for `check`."""
+
+    def __new__(
+        cls, wanted: Sequence[_Settings] | _CallSettings, typings: Sequence[_Typing], given: object
     ) -> _Checker:
-        """With `typing`, accepted rows become columns."""
+        """`given` is the command's Layout. With `typings`, accepted rows become columns."""
+    @property
+    def has_model(self) -> bool:
+        """Whether a type judges some rows, which takes the interpreter."""
     def stop(self) -> None:
         """End the work of every thread at its next row."""
-    def lines(self, source: _Source, block: bytes, first_line: int) -> _Sorted:
-        """Sort whole lines of JSON Lines."""
-    def wrapped_lines(
-        self, source: _Source, block: bytes, first_line: int, unwrap: Callable[[bytes], object]
-    ) -> _Sorted:
-        """The same, with `unwrap` to make an entry of each line that is JSON."""
-    def entries(self, source: _Source, entries: Sequence[tuple[int, object]]) -> _Sorted:
-        """Sort entries, each with its line."""
+    def lines(self, source: _Source, block: bytes, first_line: int, are_elements: bool) -> _Sorted:
+        """Sort whole lines of JSON Lines, or the elements of an array with one on each line."""
+    def table(self, source: _Source, rows: _TableRows) -> _Sorted:
+        """Sort a stretch of a CSV file."""
+    def records(self, source: _Source, batch: object, first_row: int) -> _Sorted:
+        """Sort the rows of an Arrow record batch."""
+
+def _definition(definition: object) -> tuple[str, str, list[str]]:
+    """A tool's name, its description, and the keys that lead to its parameters, if it has any."""
+
+def _parameters(parameters: object) -> Any:
+    """The JSON Schema that a definition's parameters stand for."""
+
+def _aliases(names: Sequence[str]) -> list[str]:
+    """For each name, one that every API takes."""
+
+def _is_response(api: str, data: object) -> bool:
+    """Whether `data` is a whole response of an API."""
+
+def _read_response(api: str, response: object, stop_of: Callable[[str], str]) -> Any:
+    """The text, reasoning, calls, stop, reason and usage; or a str that says what is misshapen."""
+
+def _plain(value: object) -> Any:
+    """A copy of `value`, which may be or hold an SDK's objects, as plain data."""
+
+def _is_blank(value: object) -> bool:
+    """Whether a value holds nothing, like the objects that some servers put in unused fields."""
 
 def _plain_value(text: str | bytes, otherwise: object) -> Any:
     """The value that `loads` gives in one pass, or else `otherwise`."""
@@ -614,9 +705,6 @@ def _count_lines(block: bytes) -> int:
 
 def _field_steps(name: str) -> list[str]:
     """The keys and indexes that a field's name on the command line stands for."""
-
-def _json_at(line: bytes, field: str) -> bytes | None:
-    """A part of a line, with its numbers spelled as they were and its duplicate keys kept."""
 
 def _inert_json(json: bytes) -> bytes:
     """The same JSON, with escapes for the characters that a terminal would act on."""

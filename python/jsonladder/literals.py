@@ -13,7 +13,8 @@ Grade = Literal["exact", "extracted", "normalized", "guessed", "truncated"]
 Stop = Literal["complete", "truncated", "refused", "paused", "failed"]
 Cause = Literal[
     "encoding", "limit", "refused", "paused", "failed", "truncated", "no_json", "repair_refused",
-    "schema", "rule", "unknown_tool", "held_back", "no_text",
+    "schema", "rule", "unknown_tool", "held_back", "no_text", "unknown_schema", "no_call",
+    "bad_tools", "bad_line",
 ]  # fmt: skip
 
 Conversion = Literal[

@@ -6,11 +6,10 @@ from typing import Any
 
 import polars as pl
 
-from jsonladder import Schema
 from jsonladder._batches.batch import record_batches
-from jsonladder._batches.columns import typing_of
+from jsonladder._batches.standards import Schemas, Tools
 
-__all__ = ["validate"]
+__all__ = ["validate", "validate_calls"]
 
 
 def validate(
@@ -18,30 +17,54 @@ def validate(
     schema: object,
     *,
     stops: str | pl.Expr | None = None,
+    schema_by: str | pl.Expr | None = None,
     typed: bool = True,
     workers: int | None = None,
     **options: Any,
 ) -> pl.Expr:
     """A struct with the fields of `Batch.to_arrow`.
 
-    `column` holds the replies, and `stops` why the model stopped; each is a name or an expression.
-    The result has the name of `column`. The options are those of `parse`.
+    `column` holds the replies, `stops` why the model stopped, and `schema_by` the label of each
+    row's schema; each is a name or an expression. The result has the name of `column`. The options
+    are those of `parse`.
     """
-    compiled = None if schema is None else Schema(schema)
-    typing = typing_of(compiled) if typed else None
+    standard = Schemas(schema, options, is_labelled=schema_by is not None)
+    return _verdicts(standard, typed, workers, rows=column, stops=stops, per_row=schema_by)
 
-    def verdicts(texts: Any, stops: pl.Series | None = None) -> pl.Series:
-        if stops is not None and len(stops) == 1:
-            stops = stops.new_from_index(0, len(texts))  # A literal stands for every row.
-        batches = record_batches(texts, compiled, typing, stops, workers, options)
+
+def validate_calls(
+    column: str | pl.Expr,
+    tools: object,
+    *,
+    stops: str | pl.Expr | None = None,
+    typed: bool = True,
+    workers: int | None = None,
+    **options: Any,
+) -> pl.Expr:
+    """The same for tool calls, with the options of `jsonladder.validate_calls`.
+
+    `tools` is a Toolbox or what makes one; or a name or an expression, for each row's own.
+    """
+    shared, own = (None, tools) if isinstance(tools, str | pl.Expr) else (tools, None)
+    return _verdicts(Tools(shared, options), typed, workers, rows=column, stops=stops, per_row=own)
+
+
+def _verdicts(
+    standard: Schemas | Tools, typed: bool, workers: int | None, **inputs: str | pl.Expr | None
+) -> pl.Expr:
+    given = {name: one for name, one in inputs.items() if one is not None}
+    typings = standard.typings() if typed else []
+
+    def verdicts(columns: Any) -> pl.Series:
+        batches = record_batches(standard, dict(zip(given, columns, strict=True)), workers, typings)
         return pl.concat([pl.Series(batch) for batch in batches], rechunk=False)
 
+    def of_series(columns: Any) -> pl.Series:
+        # A literal stands for every row.
+        rows = len(columns[0])
+        filled = [one.new_from_index(0, rows) if len(one) == 1 else one for one in columns]
+        return verdicts(filled).alias(columns[0].name)
+
     # This also finds a mistake in the options now, and not when the query runs.
-    dtype = verdicts([]).dtype
-    inputs = [column] if stops is None else [column, stops]
-    return pl.map_batches(
-        inputs,
-        lambda series: verdicts(*series).alias(series[0].name),
-        return_dtype=dtype,
-        is_elementwise=True,
-    )
+    dtype = verdicts([[] for _ in given]).dtype
+    return pl.map_batches(list(given.values()), of_series, return_dtype=dtype, is_elementwise=True)

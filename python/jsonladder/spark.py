@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from jsonladder import Schema
 from jsonladder._batches.batch import record_batches
-from jsonladder._batches.columns import pyarrow_for, typing_of
+from jsonladder._batches.columns import pyarrow_for
+from jsonladder._batches.standards import Schemas, Tools
 
-__all__ = ["arrow_mapper", "validate"]
+__all__ = ["arrow_mapper", "calls_mapper", "validate", "validate_calls"]
 
-# The added columns for a column of replies, and one of stops or none.
-_Verdicts = Callable[[Any, Any], Any]
+_Mapper = Callable[[Iterable[Any]], Iterator[Any]]
 
 
 def arrow_mapper(
@@ -20,30 +19,33 @@ def arrow_mapper(
     schema: object,
     *,
     stop_column: str | None = None,
+    schema_by: str | None = None,
     prefix: str = "",
     workers: int | None = 1,
     typed: bool = False,
     **options: Any,
-) -> Callable[[Iterable[Any]], Iterator[Any]]:
+) -> _Mapper:
     """A function for `mapInArrow`, which adds the columns of `Batch.to_arrow` to record batches.
 
     Spark runs a task on every core already, so `workers` is 1 unless you say otherwise.
     """
-    compiled = None if schema is None else Schema(schema)
-    # A mistake in the options then fails on the driver.
-    record_batches([], compiled, None, None, workers, options)
+    standard = Schemas(schema, options, is_labelled=schema_by is not None)
+    return _Adder(standard, (column, stop_column, schema_by), prefix, workers, typed)
 
-    def add_verdicts(batches: Iterable[Any]) -> Iterator[Any]:
-        verdicts = _verdicts(compiled, typed, workers, options)
-        for rows in batches:
-            texts, stops = (_find(rows, name) for name in (column, stop_column))
-            added = verdicts(texts, stops)
-            names = _new_names(rows.schema.names, added.schema.names, prefix)
-            for name, cells in zip(names, added.columns, strict=True):
-                rows = rows.append_column(name, cells.combine_chunks())
-            yield rows
 
-    return add_verdicts
+def calls_mapper(
+    column: str,
+    tools: object,
+    *,
+    stop_column: str | None = None,
+    prefix: str = "",
+    workers: int | None = 1,
+    typed: bool = False,
+    **options: Any,
+) -> _Mapper:
+    """The same for tool calls. `tools` is a Toolbox or what makes one, or the name of a column."""
+    shared, own = (None, tools) if isinstance(tools, str) else (tools, None)
+    return _Adder(Tools(shared, options), (column, stop_column, own), prefix, workers, typed)
 
 
 def validate(
@@ -52,55 +54,94 @@ def validate(
     schema: object,
     *,
     stop_column: str | None = None,
+    schema_by: str | None = None,
     prefix: str = "",
     typed: bool = False,
     **options: Any,
 ) -> Any:
-    """A Spark DataFrame with the columns of `frame`, and those of `Batch.to_arrow`.
+    """A Spark DataFrame with the columns of `frame`, and those that `arrow_mapper` adds."""
+    options |= {
+        "stop_column": stop_column,
+        "schema_by": schema_by,
+        "prefix": prefix,
+        "typed": typed,
+    }
+    return _mapped(frame, arrow_mapper(column, schema, **options))
 
-    With `typed`, it has the column value too, whose type comes from the schema.
-    """
+
+def validate_calls(
+    frame: Any,
+    column: str,
+    tools: object,
+    *,
+    stop_column: str | None = None,
+    prefix: str = "",
+    typed: bool = False,
+    **options: Any,
+) -> Any:
+    """A Spark DataFrame with the columns of `frame`, and those that `calls_mapper` adds."""
+    options |= {"stop_column": stop_column, "prefix": prefix, "typed": typed}
+    return _mapped(frame, calls_mapper(column, tools, **options))
+
+
+class _Adder:
+    """Adds the verdicts to record batches. It is pickled for the executors."""
+
+    def __init__(
+        self,
+        standard: Schemas | Tools,
+        columns: tuple[str, str | None, str | None],
+        prefix: str,
+        workers: int | None,
+        typed: bool,
+    ) -> None:
+        named = zip(("rows", "stops", "per_row"), columns, strict=True)
+        self.columns = {role: name for role, name in named if name is not None}
+        self.standard, self.prefix, self.workers, self.typed = standard, prefix, workers, typed
+        # A mistake in the options then fails on the driver.
+        self.added = self._verdicts(dict.fromkeys(self.columns, ()), self._typings()).schema
+
+    def _typings(self) -> list[Any]:
+        # Spark has no type for an enum, and only its latest releases have one for a time of day.
+        return self.standard.typings(enums=False, times=False) if self.typed else []
+
+    def _verdicts(self, columns: dict[str, Any], typings: list[Any]) -> Any:
+        pa = pyarrow_for("jsonladder.spark")
+        batches = record_batches(self.standard, columns, self.workers, typings)
+        table = pa.Table.from_batches(map(pa.record_batch, batches))
+        for at, field in enumerate(table.schema):
+            if pa.types.is_large_string(field.type):
+                table = table.set_column(at, field.name, table[at].cast(pa.string()))
+        return table
+
+    def __call__(self, batches: Iterable[Any]) -> Iterator[Any]:
+        typings = self._typings()
+        for rows in batches:
+            columns = {role: _find(rows, name) for role, name in self.columns.items()}
+            added = self._verdicts(columns, typings)
+            names = _new_names(rows.schema.names, added.schema.names, self.prefix)
+            for name, cells in zip(names, added.columns, strict=True):
+                rows = rows.append_column(name, cells.combine_chunks())
+            yield rows
+
+
+def _mapped(frame: Any, adder: Any) -> Any:
     from pyspark.sql.pandas.types import from_arrow_schema
     from pyspark.sql.types import StructType
 
-    compiled = None if schema is None else Schema(schema)
-    workers = options.pop("workers", 1)
-    added = from_arrow_schema(_verdicts(compiled, typed, workers, options)([], None).schema)
-    names = _new_names(frame.columns, added.names, prefix)
-    named = {"texts": column} | ({} if stop_column is None else {"stops": stop_column})
+    added, roles = from_arrow_schema(adder.added), list(adder.columns)
+    names = _new_names(frame.columns, added.names, adder.prefix)
     # `mapInArrow` looks every column up by its name, which fails for one with a dot or a twin.
     plain = [f"column{at}" for at in range(len(frame.columns))]
-    inputs = frame.select("*", *(_spark_column(frame, name) for name in named.values()))
-    inputs = inputs.toDF(*plain, *named)
-    stops = "stops" if "stops" in named else None
-    mapper = arrow_mapper(
-        "texts", compiled, stop_column=stops, workers=workers, typed=typed, **options
-    )
+    inputs = frame.select("*", *(_spark_column(frame, name) for name in adder.columns.values()))
+    inputs = inputs.toDF(*plain, *roles)
+    adder.columns, adder.prefix = {role: role for role in roles}, ""
 
     def without_inputs(batches: Iterable[Any]) -> Iterator[Any]:
-        return (rows.drop_columns(list(named)) for rows in mapper(batches))
+        return (rows.drop_columns(roles) for rows in adder(batches))
 
     fields = [*inputs.schema.fields[: len(plain)], *added.fields]
     return inputs.mapInArrow(without_inputs, StructType(fields)).toDF(*frame.columns, *names)
-
-
-def _verdicts(
-    schema: Schema[Any] | None, typed: bool, workers: int | None, options: dict[str, Any]
-) -> _Verdicts:
-    pa = pyarrow_for("jsonladder.spark")
-    # Spark has no type for an enum, and only its latest releases have one for a time of day.
-    typing = typing_of(schema, enums=False, times=False) if typed else None
-
-    def verdicts(texts: Any, stops: Any) -> Any:
-        batches = record_batches(texts, schema, typing, stops, workers, options)
-        table = pa.Table.from_batches(map(pa.record_batch, batches))
-        for name in ("message", "json"):
-            table = table.set_column(
-                table.schema.get_field_index(name), name, table[name].cast(pa.string())
-            )
-        return table
-
-    return verdicts
 
 
 def _position(names: list[str], wanted: str) -> int | None:
@@ -131,10 +172,8 @@ def _spark_column(frame: Any, wanted: str) -> Any:
     return frame[name]
 
 
-def _find(rows: Any, wanted: str | None) -> Any:
+def _find(rows: Any, wanted: str) -> Any:
     """The same in a record batch: a whole name, or else a path through structs."""
-    if wanted is None:
-        return None
     names, columns, rest = rows.schema.names, rows.columns, wanted
     while (at := _position(names, rest.strip("`"))) is None:
         step, _, rest = rest.partition(".")

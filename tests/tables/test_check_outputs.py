@@ -130,8 +130,8 @@ def test_replies_to_a_lowered_schema_are_stored_in_the_schema_s_own_shape(folder
     assert table["value"].to_pylist() == [{"id": 1, "items": None}]
 
 
-def test_no_rows_give_a_file_with_the_same_columns(folder):
-    _, empty = to_parquet(folder, folder.write("in.csv", ""), "--field", "reply")
+def test_no_accepted_rows_give_a_file_with_the_same_columns(folder):
+    _, empty = to_parquet(folder, folder.write("in.csv", "reply\nNo."), "--field", "reply")
     assert (len(empty), empty.schema) == (
         0,
         to_parquet(folder, folder.write("b", "{id: 1}"))[1].schema,
@@ -240,5 +240,6 @@ def test_a_long_reply_shows_its_ends_and_its_fix(folder):
     assert (page.marked, len(page.replies[0]) < 2000) == (["None"], True)
 
 
-def test_the_report_of_no_rows(folder):
-    assert "0 rows" in report(folder, []).text
+def test_the_summary_as_html(folder):
+    jl.validate_batch([], True).report(folder.path / "none.html")
+    assert "0 rows" in (folder.path / "none.html").read_text()

@@ -247,7 +247,9 @@ def test_files_as_windows_saves_them_give_the_same(folder):
 def test_the_example_goes_from_replies_to_a_table_and_a_retry(tmp_path):
     runpy.run_path(str(ROOT / "examples" / "replies_to_table.py"))["main"](tmp_path)
     accepted = pq.read_table(tmp_path / "claims.parquet")["id"].to_pylist()
-    again = [json.loads(line) for line in (tmp_path / "retry.jsonl").read_text().splitlines()]
+    files = [file.read_text().splitlines() for file in tmp_path.glob("retry*.jsonl")]
+    again = [json.loads(line) for lines in files for line in lines]
+    assert len(files) == 2  # One for each model.
     ids = sorted(accepted + [request["custom_id"] for request in again])
     assert (ids, 0 < len(again) < len(accepted)) == ([f"letter-{n:03}" for n in range(400)], True)
     assert "<mark" in (tmp_path / "report.html").read_text(encoding="utf-8")

@@ -3,31 +3,15 @@
 from __future__ import annotations
 
 import inspect
-import re
-import unicodedata
-import zlib
-from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import getitem
 from typing import Any, get_origin
 
 from jsonladder._agents.functions import Function, name_of
 from jsonladder._errors import SchemaError
-from jsonladder._native import Schema
-
-# Where the APIs keep a definition: OpenAI Chat and Ollama, then Bedrock.
-_ENVELOPES = ("function", "toolSpec")
-# Where a definition keeps its schema: OpenAI, Anthropic, MCP and Bedrock, then Gemini.
-_SCHEMA_KEYS = (
-    "parameters",
-    "input_schema",
-    "inputSchema",
-    "parametersJsonSchema",
-    "parameters_json_schema",
-)
-_HEADING_KEYS = {"type", "name", "title", "description", "strict", "cache_control", "defer_loading"}
-_NO_PARAMETERS = {"type": "object", "properties": {}, "additionalProperties": False}
-_LONGEST_NAME = 64
+from jsonladder._native import Schema, _aliases, _definition, _parameters
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,41 +109,16 @@ def _is_function(source: Any) -> bool:
 
 
 def _defined(definition: Mapping[str, Any]) -> tuple[str, Tool]:
-    body = next((definition[key] for key in _ENVELOPES if key in definition), definition)
-    name = body.get("name") if isinstance(body, Mapping) else None
-    if not isinstance(name, str):
-        raise SchemaError(f"a tool definition needs a name; this one has {list(definition)}")
-    schema = next((body[key] for key in _SCHEMA_KEYS if body.get(key) is not None), None)
-    if schema is None:
-        given = {key for key, value in body.items() if value is not None}
-        if body.get("type", "function") != "function" or not given <= _HEADING_KEYS:
-            raise SchemaError(
-                f"tool {name!r} has no schema under {', '.join(_SCHEMA_KEYS[:3])}; "
-                "a provider's built-in tool goes into the request beside the toolbox's"
-            )
-    if isinstance(schema, Mapping) and schema.keys() == {"json"}:  # Bedrock
-        schema = schema["json"]
-    if schema is None or schema == {}:
-        schema = _NO_PARAMETERS
-    elif isinstance(schema, Mapping):
-        schema = {"type": "object", **schema}  # Every API takes that for granted.
-    return name, Tool(tool_from(name, schema).schema, body.get("description") or "")
+    name, description, path = _definition(definition)
+    schema: Any = reduce(getitem, path, definition) if path else {}
+    try:
+        if isinstance(schema, Mapping | str):
+            schema = _parameters(schema)
+    except SchemaError as error:
+        raise SchemaError(f"tool {name!r}: {error}") from None
+    return name, Tool(tool_from(name, schema).schema, description)
 
 
 def aliases_of(names: Collection[str]) -> dict[str, str]:
     """For each name, one that every API takes. They do not depend on the order of the names."""
-    aliases = {name: _respelled(name) for name in names}
-    claims = Counter(aliases.values())
-    for name, alias in aliases.items():
-        if len(alias) > _LONGEST_NAME or (alias != name and claims[alias] > 1):
-            digest = zlib.crc32(name.encode(errors="surrogatepass"))
-            aliases[name] = f"{alias[: _LONGEST_NAME - 9]}_{digest:08x}"
-    if len(set(aliases.values())) < len(aliases):
-        shared = Counter(aliases.values()).most_common(1)[0][0]
-        raise ValueError(f"two tools would be sent as {shared!r}; rename one")
-    return aliases
-
-
-def _respelled(name: str) -> str:
-    letters = "".join(c for c in unicodedata.normalize("NFD", name) if not unicodedata.combining(c))
-    return re.sub(r"^(?![A-Za-z_])", "_", re.sub(r"[^A-Za-z0-9_-]", "_", letters))
+    return dict(zip(names, _aliases(list(names)), strict=True))

@@ -1,85 +1,60 @@
-"""`validate_batch`: many texts, on all cores."""
+"""`validate_batch` and `validate_calls`: many rows, on all cores."""
 
 from __future__ import annotations
 
+import json
 import operator
 import os
 import warnings
-from collections.abc import Hashable, Iterable, Iterator
-from functools import cached_property
-from typing import Any, Generic, Protocol, SupportsIndex, TypeVar, Unpack, overload
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, SupportsIndex, TypeVar, Unpack, overload
 
-from jsonladder._batches.columns import pyarrow_for, typing_of
+from jsonladder._batches.columns import Column, labels_in, pyarrow_for
+from jsonladder._batches.standards import COERCIONS_OF_2, VERSION, Schemas, Tools, is_per_row
 from jsonladder._batches.summary import Summary
-from jsonladder._errors import NoJSONError
-from jsonladder._native import Result, Schema, _Array, _Settings, _Typing, _Verdicts, parse
-from jsonladder.literals import Options
+from jsonladder._native import Result, Schema, _Array, _CallVerdicts, _Typing
+from jsonladder.literals import Allow, Coerce, Deny, Grade, Options
+
+if TYPE_CHECKING:
+    from jsonladder._agents.format import Format
 
 T = TypeVar("T")
 D = TypeVar("D")
 
-# The defaults by which a pickled batch is read again. 2 stands for those of 0.1 and 0.2.
-_VERSION = 3
-_COERCIONS_OF_2 = {
-    f"coerced_{it}" for it in ("number", "boolean", "case", "json", "array", "wrapper")
-}
-
-
-class _ArrowArray(Protocol):
-    def __arrow_c_array__(self) -> object: ...
-
-
-class _ArrowStream(Protocol):
-    def __arrow_c_stream__(self) -> object: ...
-
-
-_Column = Iterable[str | bytes | bytearray | None] | _ArrowArray | _ArrowStream
-
-
-def worker_count(workers: int | None) -> int:
-    """The number asked for, or else that of the cores which this process may use."""
-    if workers is None:
-        if hasattr(os, "sched_getaffinity"):
-            return len(os.sched_getaffinity(0))
-        return os.cpu_count() or 1
-    if not isinstance(workers, SupportsIndex):
-        raise TypeError(f"workers must be an int or None, not {type(workers).__name__}")
-    if workers < 1:
-        raise ValueError(f"workers must be at least 1, or None for all cores, not {workers}")
-    return operator.index(workers)
-
-
-def _labels(by: Any) -> Iterator[Any]:
-    """With None for whatever stands for a missing label."""
-    if isinstance(by, str | bytes) or hasattr(by, "columns"):
-        raise TypeError(f"by must be a column with a label for each row, not {type(by).__name__}")
-    if not isinstance(by, Iterable):
-        by = pyarrow_for("a column of this kind").chunked_array(by)
-    convert = getattr(by, "to_pylist", None) or getattr(by, "tolist", None)
-    for label in convert() if convert else by:
-        yield None if type(label).__name__ == "NAType" or label != label else label
+_Texts = Column[str | bytes | bytearray | Mapping[str, Any] | Sequence[Any] | None]
+_Stops = Column[str | bytes | bytearray | None]
 
 
 class Batch(Generic[T]):
-    """What became of each text, in order. `batch[i]` is the Result that `parse` gives for it."""
+    """What became of each row, in order. `batch[i]` is the row's Result."""
 
     __module__ = "jsonladder"
 
     def __init__(
         self,
-        verdicts: _Verdicts,
-        schema: Any,
-        options: dict[str, Any],
-        typing: _Typing | None,
-        version: int,
+        standard: Schemas | Tools,
+        rows: Any,
+        stops: Any = None,
+        per_row: Any = None,
+        workers: int | None = None,
+        typings: Sequence[_Typing] = (),
     ) -> None:
-        self._verdicts, self._schema, self._options = verdicts, schema, options
-        self._typing, self._version = typing, version
+        """`per_row` has the label or the tools of each row."""
+        self._standard, self._typings = standard, typings
+        self._per_row = standard.kept(per_row)
+        self._verdicts = standard.judge(rows, stops, self._per_row, workers, typings)
 
     @cached_property
     def mask(self) -> list[bool]:
         """Whether each row was accepted."""
-        return self._verdicts.mask()
+        return self._verdicts.column("ok")
+
+    @cached_property
+    def grades(self) -> list[Grade | None]:
+        """The grade of each row, accepted or not; None where nothing could be read."""
+        return self._verdicts.column("grade")
 
     @overload
     def values(self) -> list[T | None]: ...
@@ -89,26 +64,59 @@ class Batch(Generic[T]):
         """The value of each accepted row, and `default` for each rejected one."""
         return self._verdicts.values(default)
 
-    def summary(self, by: Iterable[Hashable] | _ArrowArray | _ArrowStream | None = None) -> Summary:
+    def summary(self, by: Column[Hashable] | None = None) -> Summary:
         """Counts by grade, cause, fix and warning, and the commonest violations.
 
         `by` has a label for each row, such as its model or prompt. The summary then has `groups`,
         and shows them side by side.
         """
-        if by is None:
-            return Summary._of(self._verdicts.tally(None))
+        return self._counted(by, counts_rescues=False)[0]
+
+    def _counted(self, by: Any, *, counts_rescues: bool) -> tuple[Summary, list[tuple[str, int]]]:
         numbers: dict[Any, int] = {}
-        groups = [numbers.setdefault(label, len(numbers)) for label in _labels(by)]
-        if len(groups) != len(self):
-            raise ValueError(f"there are {len(self)} texts but {len(groups)} labels")
-        tally, labels = self._verdicts.tally(groups), list(numbers)
-        return Summary._of(tally, label=lambda key: labels[int.from_bytes(key, "little")])
+        groups = None
+        if by is not None:
+            groups = [numbers.setdefault(label, len(numbers)) for label in labels_in(by, "by")]
+            if len(groups) != len(self):
+                raise ValueError(f"there are {len(self)} texts but {len(groups)} labels")
+        tally = self._verdicts.tally(groups, counts_rescues)
+        labels = {number.to_bytes(4, "little"): label for label, number in numbers.items()}
+        summary = Summary._of(tally, label=None if by is None else labels.get)
+        return summary, tally.rescues(as_flags=False)
+
+    def report(self, path: str | os.PathLike[str], by: Column[Hashable] | None = None) -> None:
+        """Write an HTML page with the summary, and some rejected rows of each cause."""
+        from jsonladder._batches import report
+
+        samples = report.Samples()
+        for row, cause in enumerate(self._verdicts.column("cause")):
+            if cause is not None and samples.wants(cause):
+                result = self[row]
+                text = result.text
+                text = text if isinstance(text, str) else text.decode(errors="backslashreplace")
+                sample = report.Sample(
+                    f"row {row}", str(result.error), text, partial(self._at, row)
+                )
+                samples.add(cause, sample)
+        summary, rescues = self._counted(by, counts_rescues=True)
+        Path(path).write_bytes(report.page(summary, rescues, samples, [], "row"))
+
+    def calls(self) -> Any:
+        """A `pyarrow.Table` with a row for each tool call.
+
+        The columns are row, turn, id, name, ok, grade, cause, message, arguments and warnings.
+        """
+        if not isinstance(self._verdicts, _CallVerdicts):
+            raise TypeError("this batch holds answers; validate_calls gives one that holds calls")
+        pa = pyarrow_for("calls")
+        return pa.Table.from_batches(map(pa.record_batch, self._verdicts.calls()))
 
     def violations(self) -> Any:
         """A `pyarrow.Table` with the columns row, path, keyword, message and value.
 
         It has a row for each violation of each text that was rejected for its schema. `value` is
-        the offending value as JSON text, and null for a missing or surplus property.
+        the offending value as JSON text, and null for a missing or surplus property. For calls, the
+        column name has the tool.
         """
         pa = pyarrow_for("violations")
         return pa.Table.from_batches(map(pa.record_batch, self._verdicts.violations()))
@@ -120,8 +128,8 @@ class Batch(Generic[T]):
         cannot hold, such as a 30-digit integer, is a reject there, with the cause "does_not_fit".
         """
         pa = pyarrow_for("to_arrow")
-        typing = (self._typing or typing_of(self._schema)) if typed else None
-        batches, misfits, with_unnamed = self._verdicts.table(typing, self._message)
+        typings = (self._typings or self._standard.typings()) if typed else []
+        batches, misfits, with_unnamed = self._verdicts.table(typings, self._message)
         if misfits:
             row, message = misfits[0]
             warnings.warn(
@@ -136,6 +144,23 @@ class Batch(Generic[T]):
                 stacklevel=2,
             )
         return pa.Table.from_batches(map(pa.record_batch, batches))
+
+    def tables(self) -> dict[Any, Any]:
+        """For each schema of `schema_by`, its rows of the typed table, numbered in `row`."""
+        if not (isinstance(self._standard, Schemas) and self._standard.names):
+            raise TypeError("tables is for a batch with schema_by; this one has to_arrow")
+        import pyarrow.compute as pc
+
+        table, tables = self.to_arrow(typed=True), {}
+        for at, (label, name) in enumerate(self._standard.names.items()):
+            rows = pc.indices_nonzero(pc.equal(table["schema"].combine_chunks(), name))
+            values = pc.struct_field(table["value"], at)
+            own = table.set_column(table.schema.get_field_index("value"), "value", values)
+            tables[label] = own.take(rows).set_column(0, "row", rows.cast("int64"))
+        return tables
+
+    def _at(self, row: int) -> Result[T]:
+        return self._standard.result(self._verdicts, row)
 
     def _message(self, row: int) -> str:
         # A message may quote a lone surrogate, which Arrow's strings cannot hold.
@@ -154,11 +179,7 @@ class Batch(Generic[T]):
         row = operator.index(index)
         if not -len(self) <= row < len(self):
             raise IndexError(f"there is no row {row} in a batch of {len(self)}")
-        row %= len(self)
-        if (result := self._verdicts.result(row)) is not None:
-            return result
-        error = NoJSONError("There is no reply: it is null", "", 0)
-        return parse("", stop=self._verdicts.row(row)[1]).reject(error, "no_text")
+        return self._at(row % len(self))
 
     def __iter__(self) -> Iterator[Result[T]]:
         return (self[row] for row in range(len(self)))
@@ -169,82 +190,125 @@ class Batch(Generic[T]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         rows = [self._verdicts.row(row) for row in range(len(self))]
-        texts, stops = [text for text, _ in rows], [stop for _, stop in rows]
-        return type(self)._unpickle, (texts, stops, self._schema, self._options, self._version)
+        standard, stops = self._standard, [stop for *_, stop in rows]
+        if isinstance(standard, Tools):
+            replies = [json.loads(row or "") if is_data else row for row, is_data, _ in rows]
+            tools = standard.toolbox, self._per_row
+            return type(self)._unpickle_calls, (replies, stops, *tools, standard.options)
+        stored = [text for text, *_ in rows], stops, standard.given, standard.options
+        return type(self)._unpickle, (*stored, standard.version, self._per_row)
 
     @classmethod
     def _unpickle(
-        cls, texts: Any, stops: Any, schema: Any, options: dict[str, Any], version: int = 2
+        cls,
+        texts: Any,
+        stops: Any,
+        schema: Any,
+        options: dict[str, Any],
+        version: int = 2,
+        labels: Any = None,
     ) -> Batch[Any]:
-        """Stored pickles name this method."""
-        if version > _VERSION:
+        """Stored pickles name this method, and the next."""
+        if version > VERSION:
             raise ValueError("this Batch was stored by a newer jsonladder")
         if version == 2 and options.get("coerce") is True:
-            options = options | {"coerce": _COERCIONS_OF_2}
-        return _judged(texts, schema, None, stops, None, options, version)
+            options = options | {"coerce": COERCIONS_OF_2}
+        return cls(Schemas(schema, options, labels is not None, version), texts, stops, labels)
+
+    @classmethod
+    def _unpickle_calls(
+        cls, replies: Any, stops: Any, toolbox: Any, per_row: Any, options: dict[str, Any]
+    ) -> Batch[Any]:
+        return cls(Tools(toolbox, options), replies, stops, per_row)
 
 
 @overload
 def validate_batch(
-    texts: _Column,
+    texts: _Texts,
     schema: type[T] | Schema[T],
     *,
-    stops: _Column | None = None,
+    stops: _Stops | None = None,
+    schema_by: Column[Hashable] | None = None,
     workers: int | None = None,
     typed: bool = False,
     **options: Unpack[Options],
 ) -> Batch[T]: ...
 @overload
 def validate_batch(
-    texts: _Column,
+    texts: _Texts,
     schema: object,
     *,
-    stops: _Column | None = None,
+    stops: _Stops | None = None,
+    schema_by: Column[Hashable] | None = None,
     workers: int | None = None,
     typed: bool = False,
     **options: Unpack[Options],
 ) -> Batch[Any]: ...
 def validate_batch(
-    texts: _Column,
+    texts: _Texts,
     schema: object,
     *,
-    stops: _Column | None = None,
+    stops: _Stops | None = None,
+    schema_by: Column[Hashable] | None = None,
     workers: int | None = None,
     typed: bool = False,
     **options: Any,
 ) -> Batch[Any]:
     """Read and validate every text as `parse` would, on `workers` threads or on all cores.
 
-    `texts` is an iterable of str, bytes or None, or an Arrow, Polars or pandas column. `stops` has
-    the `stop` of each. `typed` builds the table for `to_arrow(typed=True)` in the same pass.
-    The options are those of `parse`.
+    `texts` is an iterable of str, bytes, parsed data or None, or an Arrow, Polars or pandas column.
+    `stops` has the `stop` of each. With `schema_by`, which has a label for each row, `schema` maps
+    labels to schemas. `typed` builds the table for `to_arrow(typed=True)` in the same pass. The
+    options are those of `parse`.
     """
-    compiled = None if schema is None else Schema(schema)
-    return _judged(texts, compiled, typing_of(compiled) if typed else None, stops, workers, options)
+    standard = Schemas(schema, options, is_labelled=schema_by is not None)
+    return Batch(standard, texts, stops, schema_by, workers, standard.typings() if typed else [])
 
 
-def _judged(
-    texts: _Column,
-    schema: Schema[Any] | None,
-    typing: _Typing | None,
-    stops: _Column | None,
-    workers: int | None,
-    options: dict[str, Any],
-    version: int = _VERSION,
-) -> Batch[Any]:
-    settings = _Settings(schema, version < _VERSION, **options)
-    verdicts = _Verdicts(texts, stops, settings, worker_count(workers), typing)
-    return Batch(verdicts, schema, options, typing, version)
+def validate_calls(
+    replies: Column[object],
+    tools: object,
+    *,
+    stops: _Stops | None = None,
+    workers: int | None = None,
+    format: str | Format = "auto",
+    thinking: bool = False,
+    needs_call: bool = False,
+    allow: Allow | None = None,
+    deny: Deny | None = None,
+    coerce: Coerce | None = None,
+    independent: bool | None = None,
+    formats: bool = True,
+) -> Batch[list[dict[str, Any]]]:
+    """Check the tool calls of every row as `read_reply` and `Toolbox.check` would.
+
+    A row is raw text, a message, a provider's response or a conversation. It is accepted when all
+    its calls are, and with `needs_call` only if it has one. `tools` is a Toolbox or what makes
+    one, or it has a list of definitions or a Toolbox for each row. `allow`, `deny`, `coerce` and
+    `independent` take the place of the Toolbox's. `formats` is that of `Schema`.
+    """
+    options: dict[str, Any] = {
+        "allow": allow,
+        "deny": deny,
+        "coerce": coerce,
+        "independent": independent,
+    }
+    options |= {"format": format, "thinking": thinking}
+    options |= {"needs_call": needs_call, "formats": formats}
+    tools = list(tools) if isinstance(tools, Iterator) else tools
+    shared, per_row = (None, tools) if is_per_row(tools) else (tools, None)
+    return Batch(Tools(shared, options), replies, stops, per_row, workers)
 
 
 def record_batches(
-    texts: _Column,
-    schema: Schema[Any] | None,
-    typing: _Typing | None,
-    stops: _Column | None,
+    standard: Schemas | Tools,
+    columns: Mapping[str, Any],
     workers: int | None,
-    options: dict[str, Any],
+    typings: Sequence[_Typing],
 ) -> list[_Array]:
-    """What `to_arrow` makes its table of, for a query engine. There is at least one."""
-    batch = _judged(texts, schema, typing, stops, workers, options)
-    return batch._verdicts.table(typing, batch._message)[0]
+    """What `to_arrow` makes its table of, for a query engine. There is at least one.
+
+    `columns` has the rows, and may have their stops and what is per_row.
+    """
+    batch: Batch[Any] = Batch(standard, **columns, workers=workers, typings=typings)
+    return batch._verdicts.table(typings, batch._message)[0]

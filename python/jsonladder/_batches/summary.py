@@ -3,65 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from jsonladder._batches import display
+from jsonladder._batches.counts import CommonValue, CommonViolation, Counts, ToolCounts
 
 if TYPE_CHECKING:
-    from jsonladder._native import _Counted, _Counts, _Tally
+    from jsonladder._native import _ByName, _Counted, _Counts, _Tally
 
 STORED_VIOLATIONS = 100
 
 
-@dataclass(frozen=True)
-class CommonValue:
-    """An offending `value`, as JSON text, that `count` rows have: at least, unless `exact`."""
-
-    value: str
-    message: str
-    count: int
-    exact: bool
-    example: int
-    file: str | None = None
-
-
-@dataclass(frozen=True)
-class CommonViolation:
-    """A fault that `count` rows have. `message` is what was said of it in the row `example`.
-
-    `values` are its commonest offending values. A missing or surplus property has none.
-    """
-
-    path: str
-    keyword: str
-    message: str
-    count: int
-    example: int
-    file: str | None = None
-    values: tuple[CommonValue, ...] = ()
-
-
 @dataclass(frozen=True, repr=False)
-class Summary:
+class Summary(Counts):
     """Counts of rows: the accepted by grade, the rejected by cause, and all by the fixes they took.
 
     `warnings` counts the rows that have each, and `warned` the accepted rows that have any.
     `violations` are those of the rows that were rejected for their schema, the commonest first.
-    `groups` has a Summary for each label, if the rows were grouped.
+    `groups` has a Summary for each label, if the rows were grouped. `tools` counts the calls of
+    each tool, and `without_calls` the rows that have none, if calls were checked.
     """
 
-    grades: dict[str, int]
-    causes: dict[str, int]
-    fixes: dict[str, int]
-    violations: list[CommonViolation]
-    groups: dict[Any, Summary] | None = None
-    warnings: dict[str, int] = field(default_factory=dict)
-    warned: int = 0
-
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """A pickle of an earlier release has no warnings."""
-        vars(self).update({"warnings": {}} | state)
+        """A pickle of an earlier release lacks the last fields."""
+        vars(self).update({"warnings": {}, "tools": {}} | state)
 
     @classmethod
     def _of(
@@ -81,25 +47,24 @@ class Summary:
             file = files[source] if files else None
             return {"message": message, "count": count, "example": row, "file": file}
 
-        grades, *ranked, warned, faults = counts
+        grades, causes, fixes, warnings, warned, faults, tools, without_calls = counts
         violations = []
-        for path, keyword, counted, values in faults:
+        for tool, path, keyword, counted, values in faults:
             common = tuple(CommonValue(value, exact=one[2], **fields(one)) for value, one in values)
-            violations.append(CommonViolation(path, keyword, values=common, **fields(counted)))
-        causes, fixes, warnings = (dict(sorted(some, key=lambda it: -it[1])) for some in ranked)
-        return cls(dict(grades), causes, fixes, violations, None, warnings, warned)
-
-    @property
-    def accepted(self) -> int:
-        return sum(self.grades.values())
-
-    @property
-    def rejected(self) -> int:
-        return sum(self.causes.values())
-
-    @property
-    def rows(self) -> int:
-        return self.accepted + self.rejected
+            violations.append(
+                CommonViolation(path, keyword, values=common, tool=tool or None, **fields(counted))
+            )
+        calls = {name: ToolCounts(dict(good), _ranked(bad)) for name, good, bad in tools}
+        return cls(
+            dict(grades),
+            _ranked(causes),
+            _ranked(fixes),
+            violations,
+            warnings=_ranked(warnings),
+            warned=warned,
+            tools=dict(sorted(calls.items(), key=lambda tool: -tool[1].calls)),
+            without_calls=without_calls,
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """As JSON data, in the layout of `jsonladder check --summary-json`."""
@@ -115,6 +80,14 @@ class Summary:
             "warned": self.warned,
             "violations": [_as_data(one) for one in self.violations[:STORED_VIOLATIONS]],
         }
+        if self.tools or self.without_calls is not None:
+            data["tools"] = {
+                name: {"calls": one.calls, "accepted": one.accepted, "rejected": one.rejected}
+                | {"grades": dict(one.grades), "causes": dict(one.causes)}
+                for name, one in self.tools.items()
+            }
+        if self.without_calls is not None:
+            data["without_calls"] = self.without_calls
         if self.groups is not None:
             data["groups"] = [
                 {"label": label if isinstance(label, str | int | float | None) else str(label)}
@@ -128,6 +101,10 @@ class Summary:
 
     def _repr_html_(self) -> str:
         return display.as_html(self)
+
+
+def _ranked(counts: _ByName) -> dict[str, int]:
+    return dict(sorted(counts, key=lambda count: -count[1]))
 
 
 def _as_data(record: CommonViolation | CommonValue) -> dict[str, Any]:

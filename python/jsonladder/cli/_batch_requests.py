@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -75,9 +76,56 @@ def _gemini(line: Json) -> Request:
     return Request(providers.gemini, history, settings, keys if is_snake else keys[::-1])
 
 
-# Each raises ValueError for a line that is not such a request.
-READERS: dict[str, Callable[[Json], Request]] = {
-    "openai": _openai,
-    "anthropic": _anthropic,
-    "gemini": _gemini,
+def _openai_line(row_id: str, body: Json) -> Json:
+    is_responses = "input" in body or isinstance(body.get("prompt"), dict)
+    url = "/v1/responses" if is_responses else "/v1/chat/completions"
+    return {"custom_id": row_id, "method": "POST", "url": url, "body": body}
+
+
+class BatchApi(NamedTuple):
+    """`read` raises ValueError for a line that is no request. `line` makes one around a body."""
+
+    read: Callable[[Json], Request]
+    line: Callable[[str, Json], Json]
+    # The key of the body in a line, and what no request can do without.
+    body: str
+    needs: tuple[str, ...]
+    # The limits on one file.
+    requests: int
+    size: int
+    mixes_models: bool = False
+
+    def kind(self, line: Json) -> str:
+        """What all the requests of a file have in common."""
+        body = line.get(self.body)
+        model = body.get("model") if isinstance(body, dict) else None
+        return "" if self.mixes_models else repr((line.get("url"), model))
+
+
+APIS = {
+    "openai": BatchApi(_openai, _openai_line, "body", ("model",), 50_000, 200_000_000),
+    "anthropic": BatchApi(
+        _anthropic,
+        lambda row_id, body: {"custom_id": row_id, "params": body},
+        "params",
+        ("model", "max_tokens"),
+        100_000,
+        # The lines go into one list, with a little around them.
+        255_000_000,
+        mixes_models=True,
+    ),
+    "gemini": BatchApi(
+        _gemini,
+        lambda row_id, body: {"key": row_id, "request": body},
+        "request",
+        ("contents",),
+        sys.maxsize,
+        2_000_000_000,
+    ),
 }
+
+
+def batch_id(line: Json) -> Any:
+    """What a provider's batch API matches a result and its request by."""
+    ids = (line.get(key) for key in ("custom_id", "key", "metadata"))
+    return next((one for one in ids if one is not None), None)

@@ -7,17 +7,18 @@ import codecs
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from jsonladder._batches import display
+from jsonladder._batches import display, report
 from jsonladder._batches.summary import Summary
 from jsonladder._native import _Tally
-from jsonladder.cli import _inputs, _options, _parquet_input, _report
-from jsonladder.cli._entry import PROVIDERS, as_string
+from jsonladder.cli import _inputs, _mistakes, _options, _parquet_input, _standard
+from jsonladder.cli._cells import as_string
 from jsonladder.cli._messages import CannotRun, say, write
-from jsonladder.cli._outputs import Output, outputs
+from jsonladder.cli._outputs import Output, outputs, with_part
 from jsonladder.cli._sorting import Sorting
 
 if TYPE_CHECKING:
@@ -35,23 +36,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         default=["-"],
         metavar="FILE",
-        help="JSON Lines or CSV, gzipped or not, or Parquet (default: standard input)",
+        help="JSON Lines, a JSON array, CSV or Parquet; a folder or a pattern of such files "
+        "(default: standard input)",
     )
-    _options.add_arguments(parser, needs_schema=True)
+    _standard.add_arguments(parser)
     add = parser.add_argument_group("where the replies are").add_argument
     add(
         "--field",
-        help="the field or column of the reply, as in choices[0].text (default: the line)",
+        help="the field or column of the reply, as in choices[*].text (default: the line)",
     )
     add("--id-field", metavar="FIELD", help="a field to carry into both outputs, as `id`")
     add("--stop-field", metavar="FIELD", help="the field that says why the model stopped")
     add(
         "--from",
         dest="provider",
-        choices=PROVIDERS,
-        help="read the result files of this provider's batch API",
+        choices=list(_standard.APIS),
+        help="the replies are this provider's responses, or the results of its batch API",
     )
-    add("--format", choices=["jsonl", "csv", "parquet"], help="(default: by the file's name)")
+    add(
+        "--format",
+        choices=["jsonl", "json", "csv", "parquet"],
+        help="(default: by the file's name)",
+    )
     add("--delimiter", type=_delimiter, help="the separator of a CSV file (default: by its header)")
     add("--encoding", type=_encoding, help="of JSON Lines and CSV (default: UTF-8)")
     add(
@@ -96,77 +102,100 @@ def _encoding(name: str) -> str | None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    sorting, samples = Sorting(arguments), _report.Samples()
+    sorting, samples = Sorting(arguments), report.Samples()
     named = {flag: getattr(arguments, flag[2:].replace("-", "_")) for flag in OUTPUTS}
     named = {flag: name for flag, name in named.items() if name is not None}
-    inputs = [*arguments.files, _options.schema_file(arguments.schema)]
+    if sorting.typings and sorting.labels:
+        name = named.pop("--out")
+        named |= {f"--out {label}": with_part(name, label) for label in sorting.labels}
+    inputs = [*sorting.files, *sorting.loader.files]
     with outputs(named, inputs, parquet="--out") as opened, ExitStack() as cleanup:
-        table = _table(sorting, opened, cleanup)
-        tally = _sort(sorting, opened, table, samples)
-        files = arguments.files if len(arguments.files) > 1 else ()
+        tables = _tables(sorting, opened, cleanup)
+        tally = _sort(sorting, opened, tables, samples)
+        files = sorting.files if sorting.names_files else ()
         summary = Summary._of(tally, files, None if arguments.by is None else _Labels().of)
-        sorting.refuse_wrong_names(summary, tally)
-        if table:
+        _mistakes.refuse_wrong_names(sorting, summary, tally)
+        for table in tables:
             table.close()
         if "--summary-json" in opened:
             opened["--summary-json"].write(json.dumps(summary.to_dict(), indent=2).encode() + b"\n")
         if "--report" in opened:
-            about = [", ".join(map(_inputs.shown, arguments.files)), f"Schema: {arguments.schema}"]
+            about = [", ".join(map(_inputs.shown, arguments.files)), _standard.about(arguments)]
             about += [f"Groups: {arguments.by}"] * (arguments.by is not None)
-            reading = sorting.schema, sorting.options
-            page = _report.page(summary, tally.rescues(), samples, about, *reading)
-            opened["--report"].write(page)
+            rescues = tally.rescues(as_flags=True)
+            opened["--report"].write(report.page(summary, rescues, samples, about, "line"))
     if not arguments.quiet:
         stream = sys.stderr if any(output.is_stdout for output in opened.values()) else sys.stdout
         has_blocks = (getattr(stream, "encoding", None) or "").lower().startswith("utf")
         write(stream, display.as_text(summary, "line", "█" if has_blocks else "#"))
-        for hint in sorting.hints(summary):
+        for hint in _mistakes.hints(sorting, summary):
             say(hint)
-        if table and table.with_unnamed:
+        if parts := [name for flag, name in named.items() if flag not in OUTPUTS]:
+            say(f"there is a table for each schema: {', '.join(parts)}")
+        if with_unnamed := sum(table.with_unnamed for table in tables):
             say(
-                f"{table.with_unnamed:,} of the accepted rows had properties that the schema does "
+                f"{with_unnamed:,} of the accepted rows had properties that the schema does "
                 "not name; `value` has no field for those, so `full_json` holds these rows whole"
             )
     return 1 if summary.rejected else 0
 
 
-def _table(
+def _tables(
     sorting: Sorting, opened: Mapping[str, Output], cleanup: ExitStack
-) -> ParquetOutput | None:
-    if sorting.typing is None:
-        return None
+) -> list[ParquetOutput]:
+    if not sorting.typings:
+        return []
     from jsonladder.cli._parquet_output import ParquetOutput
 
     are_parquet = set(sorting.formats) == {"parquet"}
-    types = _parquet_input.shared_types(sorting.arguments.files) if are_parquet else {}
-    return ParquetOutput(opened["--out"], cleanup, sorting.carried, types, sorting.typing.is_open)
+    types = _parquet_input.shared_types(sorting.files) if are_parquet else {}
+    flags = [f"--out {label}" for label in sorting.labels] or ["--out"]
+    return [
+        ParquetOutput(opened[flag], cleanup, sorting.carried, types, typing.is_open, len(flags))
+        for flag, typing in zip(flags, sorting.typings, strict=True)
+    ]
 
 
 def _sort(
     sorting: Sorting,
     opened: Mapping[str, Output],
-    table: ParquetOutput | None,
-    samples: _report.Samples,
+    tables: Sequence[ParquetOutput],
+    samples: report.Samples,
 ) -> _Tally:
     """Writes the records of every input, and gives their counts."""
     arguments, tally = sorting.arguments, _Tally()
-    files = [as_string(os.fsencode(name)) for name in arguments.files]
-    with _progress(arguments) as progress, closing(sorting.results(progress)) as results:
+    files = [as_string(os.fsencode(name)) for name in sorting.files]
+    with _progress(sorting) as progress, closing(sorting.results(progress)) as results:
         for job, (accepted, columns, rejected, counts) in results:
-            if "--report" in opened:
-                samples.look_at(rejected, (cause for cause, _ in counts.counts()[1]))
+            if "--report" in opened and any(samples.wants(it) for it, _ in counts.counts()[1]):
+                _take_samples(sorting, rejected, samples)
             tally.take(counts)
+            _mistakes.refuse_mixed_tools(sorting, tally)
             if tally.group_count > MOST_GROUPS:
                 raise CannotRun(
                     f"--by {arguments.by} has more than {MOST_GROUPS:,} values; "
                     "name a field with few, such as the model"
                 )
-            if table and columns:
-                table.write(columns, files[job.source] if len(files) > 1 else None, job.group)
+            for table, own in zip(tables, columns, strict=True):
+                table.write(own, files[job.source] if sorting.names_files else None, job.read)
             for flag, records in {"--out": accepted, "--rejects": rejected}.items():
                 if records and flag in opened:
                     opened[flag].write(records)
     return tally
+
+
+def _take_samples(sorting: Sorting, records: bytes, samples: report.Samples) -> None:
+    label = next((one.key for one in sorting.carried if one.flag == "--schema-by"), None)
+    for line in records.splitlines():
+        try:
+            record = json.loads(line, parse_int=str, parse_float=str)
+        except RecursionError:
+            continue
+        cause, text = record["cause"], record["text"]
+        place = f"{record['file']}:" if "file" in record else "line "
+        place += record["line"] + ("" if record.get("id") is None else f", id {record['id']}"[:200])
+        read = partial(_standard.reread, sorting.standard, str(record.get(label)), cause, text)
+        samples.add(cause, report.Sample(place, record["message"], text, read))
 
 
 class _Labels:
@@ -186,13 +215,13 @@ class _Labels:
 
 
 @contextmanager
-def _progress(arguments: argparse.Namespace) -> Iterator[_inputs.Progress]:
-    if arguments.quiet or not (sys.stderr and sys.stderr.isatty()):
+def _progress(sorting: Sorting) -> Iterator[_inputs.Progress]:
+    if sorting.arguments.quiet or not (sys.stderr and sys.stderr.isatty()):
         yield lambda size: None
         return
     from tqdm import tqdm
 
-    sizes = [os.path.getsize(name) if os.path.isfile(name) else 0 for name in arguments.files]
+    sizes = [os.path.getsize(name) if os.path.isfile(name) else 0 for name in sorting.files]
     with tqdm(
         total=sum(sizes) if all(sizes) else None, unit="B", unit_scale=True, leave=False
     ) as bar:

@@ -1,15 +1,15 @@
-"""The rows of CSV files. Python's reader parses them; this finds the header and the next row."""
+"""The header of a CSV file. The core reads the records after it."""
 
 from __future__ import annotations
 
 import csv
 import io
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
-from typing import IO, Any
+from typing import IO
 
-from jsonladder.cli._entry import GROUP_BYTES, GROUP_ROWS, Entry, Fields, Group
+from jsonladder._native import _CsvReader, _TableRows
+from jsonladder.cli._lines import BLOCK_BYTES
 from jsonladder.cli._messages import CannotRun, alternatives, say
 
 DELIMITERS = ",\t;|"
@@ -17,59 +17,38 @@ DELIMITERS = ",\t;|"
 HEADER_LINES = 10
 
 
-def groups(
-    name: str, stream: IO[bytes], fields: Fields, encoding: str | None, delimiter: str | None
-) -> Iterator[Group]:
-    """The rows, each with the line on which it starts."""
-    errors = "strict" if encoding else "surrogateescape"
-    lines = io.TextIOWrapper(stream, encoding or "utf-8", errors, newline="")
-    # A row that is too long is the checker's to reject; here it would put the reader out of step.
+def tables(
+    name: str,
+    stream: IO[bytes],
+    fields: Sequence[str],
+    encoding: str | None,
+    delimiter: str | None,
+    most_rows: int,
+) -> Iterator[_TableRows]:
+    """The cells of `fields`, of which the first is the reply's, a stretch of rows at a time."""
+    # Latin-1 keeps the bytes as they are, and leaves it to each row to be UTF-8.
+    text = io.TextIOWrapper(stream, encoding or "latin-1", newline="")
+    carrier = "utf-8" if encoding else "latin-1"
+    lines = (
+        line.encode(carrier).decode(errors="surrogateescape") for line in iter(text.readline, "")
+    )
     csv.field_size_limit(2**31 - 1)
-    if not (found := _header(name, lines, fields.text, delimiter or DELIMITERS)):
+    if not (found := _header(name, lines, fields[0], delimiter or DELIMITERS)):
         return
     line, first, delimiter = found
-    records = _records(chain([first], lines), delimiter, line)
-    if isinstance(header := next(records)[2], csv.Error):
-        raise CannotRun(f"{name}: the header is not CSV: {header}")
-    places = {wanted: _place(name, header, wanted) for wanted in fields.wanted()}
-    rows, size = [], 0
-    for line, source, cells in records:
-        # Spreadsheets write an empty row as its separators.
-        if source[0].strip(f" \r\n{delimiter * (len(header) > 1)}"):
-            rows.append((line, _entry(line, source, cells, len(header), places, fields)))
-            size += sum(map(len, source))
-        if size >= GROUP_BYTES or len(rows) == GROUP_ROWS:
-            yield Group(rows)
-            rows, size = [], 0
-    yield Group(rows)
-
-
-def _entry(
-    line: int,
-    source: list[str],
-    cells: list[str] | csv.Error,
-    width: int,
-    places: dict[str, int],
-    fields: Fields,
-) -> Entry:
-    if isinstance(cells, csv.Error):
-        problem = f"The row is not CSV: {cells}"
-    elif len(cells) < width or any(cells[width:]):
-        count = "1 cell" if len(cells) == 1 else f"{len(cells)} cells"
-        problem = f"The row has {count}, but the header has {width}"
-    else:
-        row: dict[str, Any] = {wanted: cells[place] for wanted, place in places.items()}
-        try:
-            "".join(row[name] for name in fields.carried).encode()
-        except UnicodeEncodeError:
-            problem = "A carried field is not UTF-8"
-        else:
-            text = row[fields.text].encode(errors="surrogateescape")
-            return fields.entry(row)._replace(text=text)
-    if len(source) > 1:
-        problem += f" (it runs to line {line + len(source) - 1})"
-    text = "".join(source).rstrip("\r\n").encode(errors="surrogateescape")
-    return Entry(text, reject=("bad_line", problem))
+    records = csv.reader(
+        chain([first], lines), delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True
+    )
+    try:
+        header = next(records)
+    except csv.Error as error:
+        raise CannotRun(f"{name}: the header is not CSV: {error}") from None
+    places = [(wanted, _place(name, header, wanted)) for wanted in fields]
+    reader = _CsvReader(delimiter, len(header), places, line + records.line_num)
+    for chunk in chain(iter(lambda: text.read(BLOCK_BYTES), ""), [""]):
+        reader.feed(chunk.encode(carrier))
+        while rows := reader.rows(most_rows, not chunk):
+            yield rows
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
@@ -96,39 +75,6 @@ def _header(
             return number, line, best
         first = first or (number, line, best)
     return first
-
-
-def _records(
-    lines: Iterator[str], delimiter: str, line: int
-) -> Iterator[tuple[int, list[str], list[str] | csv.Error]]:
-    """The first line, the lines and the cells of each record, or its error in place of cells."""
-    source: list[str] = []
-    unread: deque[str] = deque()
-    width = read_twice_to = 0
-
-    def next_line() -> str:
-        source.append(unread.popleft() if unread else next(lines))
-        return source[-1]
-
-    dialect: dict[str, Any] = {"delimiter": delimiter, "skipinitialspace": delimiter != " "}
-    while True:
-        cells: list[str] | csv.Error
-        try:
-            cells = next(csv.reader(iter(next_line, None), strict=True, **dialect))
-            width = width or len(cells)
-        except StopIteration:
-            return
-        except csv.Error as error:
-            cells = error
-            # A quote left open swallows the rows after it. No line is read more than twice.
-            if line >= read_twice_to:
-                read_twice_to, later = line + len(source) - 1, range(1, len(source))
-                rows = (at for at in later if len(_cells(source[at], delimiter)) == width)
-                kept = next(rows, len(source))
-                unread.extendleft(reversed(source[kept:]))
-                del source[kept:]
-        yield line, source, cells
-        line, source = line + len(source), []
 
 
 def _place(name: str, header: list[str], wanted: str) -> int:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import io
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import IO
 
@@ -13,14 +13,21 @@ from jsonladder.cli._messages import CannotRun
 
 BLOCK_BYTES = 1 << 20
 # Room for a BOM and a line ending, or for half a token.
-SLACK = 8
+SLACK = 10
 
 
-def blocks(stream: IO[bytes], encoding: str | None, row_bytes: int) -> Iterator[tuple[int, bytes]]:
+def chunks(stream: IO[bytes], encoding: str | None) -> Iterator[bytes]:
+    """The stream in UTF-8."""
+    if encoding is None:
+        return iter(lambda: stream.read(BLOCK_BYTES), b"")
+    text = io.TextIOWrapper(stream, encoding, newline="")
+    return iter(lambda: text.read(BLOCK_BYTES).encode(), b"")
+
+
+def blocks(chunks: Iterable[bytes], row_bytes: int) -> Iterator[tuple[int, bytes]]:
     """Each block, with the number of its first line. An oversized line is cut, but stays so."""
     line, unfinished, size = 1, list[bytes | memoryview](), 0
-    read = _reader(stream, encoding)
-    while len(chunk := read()) >= BLOCK_BYTES:
+    for chunk in chunks:
         if end := chunk.rfind(b"\n") + 1:
             block = b"".join([*unfinished, memoryview(chunk)[:end]])
             unfinished, size = [chunk[end:]], len(chunk) - end
@@ -29,7 +36,7 @@ def blocks(stream: IO[bytes], encoding: str | None, row_bytes: int) -> Iterator[
         elif size <= row_bytes + SLACK:
             unfinished.append(chunk)
             size += len(chunk)
-    yield line, b"".join([*unfinished, chunk])
+    yield line, b"".join(unfinished)
 
 
 def divided(line: int, block: bytes, most_lines: int) -> Iterator[tuple[int, bytes]]:
@@ -43,36 +50,35 @@ def divided(line: int, block: bytes, most_lines: int) -> Iterator[tuple[int, byt
         line += most_lines
 
 
-def _reader(stream: IO[bytes], encoding: str | None) -> Callable[[], bytes]:
-    if encoding is None:
-        return lambda: stream.read(BLOCK_BYTES)
-    text = io.TextIOWrapper(stream, encoding, newline="")
-    return lambda: text.read(BLOCK_BYTES).encode()
+def is_cut(error: json.JSONDecodeError) -> bool:
+    """Whether more text could have made it JSON."""
+    return error.pos > len(error.doc) - SLACK or error.msg.startswith("Unterminated string")
 
 
-def refuse_other_layouts(name: str, start: str, *, rows_are_objects: bool) -> None:
-    """Stops at a file that would give nothing but misleading rows. `start` is its first block."""
+def is_array(name: str, start: str, *, rows_are_objects: bool) -> bool:
+    """Whether a file is one JSON array, by its first block. Stops at layouts that mislead."""
     start = start.strip()
-    if "\n" not in start and "\r" in start:
+    if "\n" not in start and "\r" in start and not start.startswith("[\r"):
         raise CannotRun(f"the lines of {name} end in CR alone; convert it with tr '\\r' '\\n'")
     if start.startswith("\x1e"):
         raise CannotRun(f"{name} separates its rows with RS; remove that with tr -d '\\036'")
     if not start.startswith(("{", "[")):
-        return
+        return False
     try:
         end = json.JSONDecoder(parse_int=len).raw_decode(start)[1]
     except json.JSONDecodeError as error:
-        goes_on = error.pos > len(start) - SLACK or error.msg.startswith("Unterminated string")
-        if not goes_on or len(start) < BLOCK_BYTES // 8:
-            return
+        if not is_cut(error) or len(start) < BLOCK_BYTES // 8:
+            # No line of JSON Lines is a lone bracket.
+            return start.partition("\n")[0].strip() == "[" and len(start) > 1
         end = len(start)
     except RecursionError:
-        return
-    has_several_lines = "\n" in start[:end]
+        return False
+    has_several_lines = "\n" in start[:end] or start.startswith("[\r")
     if start[0] == "[" and (has_several_lines or (rows_are_objects and end == len(start))):
-        raise CannotRun(f"{name} is one JSON array, not JSON Lines; convert it with jq -c '.[]'")
+        return True
     if has_several_lines:
         raise CannotRun(f"{name} is indented JSON, not JSON Lines; convert it with jq -c .")
+    return False
 
 
 def first_object(start: str) -> dict[str, object]:

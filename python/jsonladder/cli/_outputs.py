@@ -13,7 +13,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO
+from urllib.parse import quote
 
+from jsonladder.cli._inputs import PACKED, suffix_of, zstd
 from jsonladder.cli._messages import CannotRun
 
 # Level 9 takes several times as long, and saves little more.
@@ -46,6 +48,8 @@ class Output:
                 shutil.copymode(self._target, self._draft)
             if name.endswith(".gz"):
                 self._streams.insert(0, gzip.GzipFile("", "wb", GZIP_LEVEL, self._streams[0], 0))
+            elif name.endswith(PACKED):
+                self._streams.insert(0, zstd().ZstdFile(self._streams[0], "wb"))
 
     @contextmanager
     def _naming_errors(self) -> Iterator[None]:
@@ -99,6 +103,13 @@ def is_parquet(name: str | None) -> bool:
     return name is not None and name.lower().endswith(".parquet")
 
 
+def with_part(name: str, part: str) -> str:
+    """The name of one of several files: `again-2.jsonl.gz` for `again.jsonl.gz`."""
+    packed = next((ending for ending in PACKED if name.endswith(ending)), "")
+    stem, suffix = os.path.splitext(name.removesuffix(packed))
+    return f"{stem}-{quote(part, safe='', errors='backslashreplace')}{suffix}{packed}"
+
+
 def write_stdout(data: bytes) -> None:
     sys.stdout.flush()
     # A raw stream may take only a part; and nothing, if it is full and does not block.
@@ -115,10 +126,11 @@ def outputs(
 ) -> Iterator[dict[str, Output]]:
     """The outputs, by flag. They take their names only if the block ends without an error.
 
-    `parquet` is the flag whose file may have that format.
+    A flag that stands for several files has a word after it for each. `parquet` is the flag whose
+    files may have that format.
     """
-    for flag, name in names.items():
-        is_table = name.lower().removesuffix(".gz").endswith((".csv", ".tsv", ".parquet"))
+    for label, name in names.items():
+        flag, is_table = label.split()[0], suffix_of(name) in (".csv", ".tsv", ".parquet")
         if is_table and not (flag == parquet and is_parquet(name)):
             suffixes = {parquet: ".jsonl or .parquet", "--report": ".html"}.get(flag, ".jsonl")
             raise CannotRun(f"{flag} {name}: that format is not written; name the file {suffixes}")
@@ -134,7 +146,8 @@ def outputs(
 
 def _refuse_clashes(names: Mapping[str, str], inputs: Sequence[str]) -> None:
     taken = {_identity(name, sys.stdin): "an input" for name in inputs}
-    for flag, name in names.items():
+    for label, name in names.items():
+        flag = label.split()[0]
         if name != "-" and os.path.exists(name) and not os.path.isfile(name):
             continue
         identity = _identity(name, sys.stdout)

@@ -3,17 +3,22 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from jsonladder._native import _field_steps
-from jsonladder.cli._entry import GROUP_BYTES, GROUP_ROWS, Fields, Group, as_string
+from jsonladder.cli._cells import as_cell, as_string
 from jsonladder.cli._inputs import Progress
+from jsonladder.cli._lines import BLOCK_BYTES
 from jsonladder.cli._messages import CannotRun, alternatives
 
 # What pyarrow raises for a cell that Python has no object for, such as a date after 9999.
 NO_OBJECT = (OverflowError, ValueError)
+# The size that a file states may be that of a dictionary, and not of the rows.
+MOST_ROWS = 2000
+AS_JSON = {"ARROW:extension:name": "arrow.json"}
 
 
 @contextmanager
@@ -24,7 +29,7 @@ def _opened(name: str) -> Iterator[Any]:
     except ImportError:
         raise CannotRun(f"{name} is Parquet, which needs pyarrow: pip install pyarrow") from None
     try:
-        with pq.ParquetFile(name, buffer_size=GROUP_BYTES, pre_buffer=False) as file:
+        with pq.ParquetFile(name, buffer_size=BLOCK_BYTES, pre_buffer=False) as file:
             yield file
     except (pa.ArrowException, OSError, UnicodeError) as error:
         raise CannotRun(f"{name} cannot be read as Parquet: {error}") from None
@@ -40,21 +45,54 @@ def shared_types(names: Sequence[str]) -> dict[str, Any]:
     return {name: kind for name, kind in first if all(s.get(name) == kind for s in schemas)}
 
 
-def groups(name: str, fields: Fields, progress: Progress) -> Iterator[Group]:
-    """The rows, each with its number from 1."""
+def batches(
+    name: str, reply: str | None, others: Sequence[str], most_rows: int, progress: Progress
+) -> Iterator[tuple[int, Any]]:
+    """Record batches with these fields, each with the number of its first row, from 1.
+
+    Without a field for the reply, they have every column.
+    """
     with _opened(name) as file:
-        paths = {one: _path(name, file.schema_arrow.names, one) for one in fields.wanted()}
-        read, number = list({path[0] for path in paths.values()}), 0
-        for batch in file.iter_batches(_batch_rows(file.metadata), columns=read):
-            columns, rows = {column: _values(batch[column]) for column in read}, []
-            for at in range(len(batch)):
-                row = {}
-                for one, (column, *steps) in paths.items():
-                    with suppress(LookupError, TypeError, ValueError):
-                        row[one] = _follow(columns[column][at], steps)
-                rows.append((number := number + 1, fields.entry(row)))
-            yield Group(rows, {one: batch[one] for one in fields.carried if one in read})
+        header, number = file.schema_arrow.names, 1
+        read = [_column(name, header, one) for one in [reply, *others] if one is not None]
+        rows = min(most_rows, _batch_rows(file.metadata))
+        for batch in file.iter_batches(rows, columns=[*dict.fromkeys(read)] if reply else None):
+            yield number, batch
+            number += len(batch)
             progress(os.path.getsize(name) * len(batch) // file.metadata.num_rows)
+
+
+def as_data(batch: Any, reply: str | None) -> Any:
+    """The batch as the checker takes it, with JSON text for each column that has other values."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    fields, columns = [], []
+    for field, column in zip(batch.schema, batch.columns, strict=True):
+        holds_reply = reply is not None and field.name in (reply, *_field_steps(reply)[:1])
+        if pa.types.is_floating(field.type) and _is_data(field.type, False):
+            column = pc.if_else(pc.is_nan(column), None, column)
+        elif not _is_data(field.type, holds_reply):
+            column = pa.array([as_cell(one) or None for one in _values(column)], pa.large_binary())
+            field = pa.field(field.name, column.type, metadata=AS_JSON)
+        fields.append(field.with_nullable(True))
+        columns.append(column)
+    return pa.RecordBatch.from_arrays(columns, schema=pa.schema(fields))
+
+
+def _is_data(kind: Any, may_be_bytes: bool) -> bool:
+    """Whether JSON has a form for every value of an Arrow type."""
+    import pyarrow as pa
+
+    name = re.split(r"\W", str(kind))[0].removeprefix("large_")
+    if name == "dictionary":
+        return kind.value_type in (pa.string(), pa.large_string())
+    if name == "map":
+        return pa.types.is_string(kind.key_type) and _is_data(kind.item_type, may_be_bytes)
+    if name in ("struct", "list", "fixed_size_list"):
+        return all(_is_data(kind.field(at).type, may_be_bytes) for at in range(kind.num_fields))
+    is_text = name in ("string", "string_view") or (may_be_bytes and name == "binary")
+    return is_text or name in ("null", "bool", "float", "double") or pa.types.is_integer(kind)
 
 
 def _values(column: Any) -> list[Any]:
@@ -89,19 +127,13 @@ def _value(cell: Any) -> Any:
 
 def _batch_rows(metadata: Any) -> int:
     size = sum(metadata.row_group(n).total_byte_size for n in range(metadata.num_row_groups))
-    return int(max(1, min(GROUP_ROWS, GROUP_BYTES * metadata.num_rows / max(1, size))))
+    return int(max(1, min(MOST_ROWS, BLOCK_BYTES * metadata.num_rows / max(1, size))))
 
 
-def _path(name: str, header: list[str], wanted: str) -> list[str]:
-    path = [wanted] if wanted in header else _field_steps(wanted) or [wanted]
-    if path[0] not in header:
+def _column(name: str, header: list[str], wanted: str) -> str:
+    column = wanted if wanted in header else (_field_steps(wanted) or [wanted])[0]
+    if column not in header:
         raise CannotRun(f"{name} has no column {wanted!r}{alternatives(wanted, header, 'columns')}")
-    if header.count(path[0]) > 1:
-        raise CannotRun(f"{name} has more than one column {path[0]!r}")
-    return path
-
-
-def _follow(value: Any, steps: list[str]) -> Any:
-    for step in steps:
-        value = value[int(step) if isinstance(value, list) else step]
-    return value
+    if header.count(column) > 1:
+        raise CannotRun(f"{name} has more than one column {column!r}")
+    return column

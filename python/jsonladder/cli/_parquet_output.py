@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING, Any
 
-from jsonladder.cli._entry import Group
 from jsonladder.cli._messages import CannotRun
 from jsonladder.cli._outputs import Output
 
@@ -41,7 +40,9 @@ class ParquetOutput:
         carried: Sequence[Carried],
         types: Mapping[str, Any],
         is_open: bool,
+        files: int,
     ) -> None:
+        self._files = files  # They share the memory.
         self._output, self._carried, self._types, self._is_open = output, carried, types, is_open
         self._kinds: dict[str, set[str]] = {}
         self._pending: list[Any] = []
@@ -50,7 +51,8 @@ class ParquetOutput:
         self.with_unnamed = 0
         cleanup.callback(self._abandon)
 
-    def write(self, columns: _Columns, file: str | None, group: Group | None) -> None:
+    def write(self, columns: _Columns, file: str | None, read: tuple[int, Any] | None) -> None:
+        """`read` is the record batch of a Parquet input, with the number of its first row."""
         own = pa.record_batch(columns[0])
         lines = own["line"]
         table = {} if file is None else {"file": pa.repeat(pa.scalar(file), len(own))}
@@ -61,8 +63,8 @@ class ParquetOutput:
             if field not in self._types:
                 table[key] = pa.array(texts)
                 self._kinds.setdefault(key, set()).update(kinds)
-            elif group and field is not None:
-                table[key] = group.arrays[field].take(pc.subtract(lines, group.rows[0][0]))
+            elif read:
+                table[key] = read[1][field].take(pc.subtract(lines, read[0]))
             else:
                 table[key] = pa.array([], self._types[field or ""])
         table |= {"grade": own["grade"], "value": own["value"]}
@@ -72,7 +74,7 @@ class ParquetOutput:
         table["warnings"] = own["warnings"]
         self._pending.append(pa.record_batch(table))
         self._pending_bytes += self._pending[-1].get_total_buffer_size()
-        if self._pending_bytes >= ROW_GROUP_BYTES:
+        if self._pending_bytes * self._files >= ROW_GROUP_BYTES:
             self._write_row_group()
 
     def close(self) -> None:
@@ -106,12 +108,16 @@ class ParquetOutput:
             kind = next((kind for held, kind in CARRIED_TYPES if kinds <= held), pa.string())
             cells = table[key].cast(kind) if kinds else pa.nulls(len(table))
             table = table.set_column(table.schema.get_field_index(key), key, cells)
-        return table
+        optional = (one.key for one in self._carried if one.is_optional)
+        return table.drop_columns([key for key in optional if not self._kinds.get(key or "")])
 
     def _write_again(self, schema: Any) -> None:
-        """A carried field has turned out to need a wider type than the file has given it."""
+        """A carried field has turned out to need a column, or a wider type."""
         self._writer.close()
         with self._output.taken_back() as earlier, pq.ParquetFile(earlier) as file:
             self._begin(schema)
             for number in range(file.num_row_groups):
-                self._writer.write_table(file.read_row_group(number).cast(schema))
+                rows = file.read_row_group(number)
+                absent = pa.nulls(len(rows))
+                cells = [rows[key] if key in rows.schema.names else absent for key in schema.names]
+                self._writer.write_table(pa.table(cells, names=schema.names).cast(schema))

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from jsonladder import DecodeError, ValidationError, parse, repair
 from jsonladder._native import _inert_json
 from jsonladder.cli import _explain, _inputs, _options
+from jsonladder.cli._loading import Loader
 from jsonladder.cli._messages import CannotRun, say, write
 from jsonladder.cli._outputs import write_stdout
 
@@ -24,7 +25,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("file", nargs="?", default="-", metavar="FILE", help="(default: standard input)")
     add("--indent", type=_indent, metavar="N", help="put each item on a line, N spaces deeper")
     add("--explain", action="store_true", help="show each fix under its line, on standard error")
-    _options.add_arguments(parser, needs_schema=False)
+    group = parser.add_argument_group("what is accepted")
+    about = "a JSON Schema file, or a type as module:Class"
+    group.add_argument("--schema", action=_options.Once, help=about)
+    _options.add_arguments(group)
 
 
 def _indent(text: str) -> int:
@@ -34,7 +38,8 @@ def _indent(text: str) -> int:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    schema, options = _options.schema(arguments.schema), _options.options(arguments)
+    loader, options = Loader(formats=not arguments.no_formats), _options.options(arguments)
+    schema = None if arguments.schema is None else loader.schema(arguments.schema)
     name = _inputs.shown(arguments.file)
     with _inputs.as_it_is(arguments.file) as stream:
         data = stream.read()

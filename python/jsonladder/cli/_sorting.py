@@ -5,19 +5,20 @@ from __future__ import annotations
 import argparse
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from itertools import chain
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
-from jsonladder._batches.batch import worker_count
-from jsonladder._batches.columns import typing_of
-from jsonladder._batches.summary import Summary
-from jsonladder._native import _Checker, _field_steps, _Settings, _Tally
-from jsonladder.cli import _csv, _inputs, _lines, _options, _parquet_input
+from jsonladder._batches.columns import worker_count
+from jsonladder._batches.standards import Schemas
+from jsonladder._native import _Checker, _field_steps
+from jsonladder.cli import _array, _csv, _inputs, _lines, _parquet_input, _standard
 from jsonladder.cli._carried import carried_fields
-from jsonladder.cli._entry import Fields, Group, as_cell
-from jsonladder.cli._messages import CannotRun, alternatives
+from jsonladder.cli._cells import as_cell
+from jsonladder.cli._loading import Loader
+from jsonladder.cli._messages import CannotRun
 from jsonladder.cli._outputs import is_parquet
 
 if TYPE_CHECKING:
@@ -33,49 +34,63 @@ class Job(NamedTuple):
     work: Callable[[], _Sorted]
     size: int
     source: int
-    group: Group | None = None
+    # Of a Parquet file: the number of its first row, and its record batch.
+    read: tuple[int, Any] | None = None
+
+
+class Layout(NamedTuple):
+    """What the checker is told. The core's `Layout` describes the fields."""
+
+    field: str | None
+    stop_field: str | None
+    tools_field: str | None
+    label_field: str | None
+    labels: list[str]
+    provider: tuple[str, list[str]] | None
+    answer_tools: list[str]
+    carried: list[tuple[str | None, str | None]]
+    row_bytes: int
+    writes_accepted: bool
+    writes_rejected: bool
+    counts_rescues: bool
 
 
 class Sorting:
     """What the run was asked, and what it has seen of its inputs."""
 
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self.arguments = arguments
-        self.formats = [self._format(name) for name in arguments.files]
-        self.schema, self.options = _options.schema(arguments.schema), _options.options(arguments)
-        named = (arguments.field, arguments.id_field, arguments.stop_field)
-        if arguments.provider and named != (None, None, None):
-            raise CannotRun("--from finds the reply, its id and its stop itself; name no fields")
-        if arguments.stop_field and arguments.field is None:
-            raise CannotRun("--stop-field needs --field, for the reply")
+        self.arguments, provider = arguments, arguments.provider
+        self.loader = Loader(formats=not arguments.no_formats)
+        self.standard = _standard.standard_of(arguments, self.loader)
+        self.files = _inputs.expanded(arguments.files, self.loader.files)
+        self.names_files = len(self.files) > 1 or self.files != arguments.files
+        self.formats = [self._format(name) for name in self.files]
+        if arguments.schema and arguments.field is None and not provider:
+            for flag in ("stop_field", "schema_by"):
+                if getattr(arguments, flag):
+                    raise CannotRun(f"--{flag.replace('_', '-')} needs --field, for the reply")
         self.carried = carried_fields(arguments)
-        self.unwrap = response_field = None
-        if arguments.provider:
-            from jsonladder.cli import _batch_results
-
-            self.unwrap = _batch_results.unwrapper(arguments.provider)
-            self.options["dialect"] = (
-                arguments.dialect or _batch_results.DIALECTS[arguments.provider]
-            )
-            response_field = _batch_results.RESPONSE_FIELDS[arguments.provider]
-        settings = _Settings(self.schema, **self.options)
-        # Threads would only queue for the interpreter.
-        runs_python = settings.has_model or arguments.provider
-        self.workers = 1 if runs_python else worker_count(arguments.workers)
         # Parquet packs an enum by itself, and pyarrow cannot read a nested one back in one piece.
-        self.typing = typing_of(self.schema, enums=False) if is_parquet(arguments.out) else None
-        self.checker = _Checker(
-            settings,
-            self.typing,
-            fields=(arguments.field, arguments.stop_field, response_field),
+        self.typings = self.standard.typings(enums=False) if is_parquet(arguments.out) else []
+        self.labels = list(self.standard.names) if isinstance(self.standard, Schemas) else []
+        layout = Layout(
+            field=arguments.field,
+            stop_field=arguments.stop_field,
+            tools_field=arguments.tools_field,
+            label_field=arguments.schema_by,
+            labels=self.labels,
+            provider=provider and (provider, _standard.APIS[provider]),
+            answer_tools=arguments.answer_tool,
             carried=[(one.key, one.field) for one in self.carried],
             row_bytes=arguments.max_row_bytes,
-            writes=(
-                arguments.out is not None and self.typing is None,
-                arguments.rejects is not None or arguments.report is not None,
-            ),
+            writes_accepted=arguments.out is not None and not self.typings,
+            writes_rejected=arguments.rejects is not None or arguments.report is not None,
             counts_rescues=arguments.report is not None,
         )
+        self.checker = _Checker(self.standard.settings(), self.typings, layout)
+        # Threads would only queue for the interpreter.
+        self.workers = 1 if self.checker.has_model else worker_count(arguments.workers)
+        self.most_rows = JOB_CELLS // max([1, *(it.cells_per_row for it in self.typings)]) + 1
         self.sample: dict[str, object] = {}
 
     def _format(self, name: str) -> str:
@@ -87,9 +102,8 @@ class Sorting:
         kind: str = arguments.format or _inputs.format_of(name)
         if kind == "parquet" and name == "-":
             raise CannotRun("Parquet can be read only from a file, not from standard input")
-        if kind != "jsonl" and arguments.provider:
-            raise CannotRun(f"--from reads JSON Lines, which {name} is not")
-        if kind != "jsonl" and arguments.field is None:
+        is_whole_row = kind == "parquet" and (arguments.provider or not arguments.schema)
+        if kind in ("csv", "parquet") and arguments.field is None and not is_whole_row:
             raise CannotRun(
                 f"{_inputs.shown(name)} is a table; name the replies' column with --field"
             )
@@ -98,7 +112,8 @@ class Sorting:
     def results(self, progress: _inputs.Progress) -> Generator[tuple[Job, _Sorted]]:
         """What each stretch of the inputs gave, in order. Reading stays only a little ahead."""
         # The first has no rows. It gives a table its columns, even if no other comes.
-        yield (nothing := Job(partial(self.checker.entries, (0, None), []), 0, 0)), nothing.work()
+        nothing = Job(partial(self.checker.lines, (0, None), b"", 1, False), 0, 0)
+        yield nothing, nothing.work()
         jobs = (job for number in range(len(self.formats)) for job in self._jobs(number, progress))
         if self.workers == 1:
             yield from ((job, job.work()) for job in jobs)
@@ -119,86 +134,53 @@ class Sorting:
 
     def _jobs(self, number: int, progress: _inputs.Progress) -> Iterator[Job]:
         arguments, kind = self.arguments, self.formats[number]
-        name = arguments.files[number]
-        source = (number, as_cell(name) if len(self.formats) > 1 else None)
-        carried = [one.field for one in self.carried if one.field is not None]
-        fields = Fields(arguments.field, arguments.stop_field, carried)
+        name, field = self.files[number], arguments.field
+        source = (number, as_cell(name) if self.names_files else None)
+        named = [arguments.stop_field, arguments.tools_field, *(it.field for it in self.carried)]
+        others = [one for one in dict.fromkeys(named) if one is not None and one != field]
         if kind == "parquet":
-            yield from self._table_jobs(source, _parquet_input.groups(name, fields, progress))
+            for read in _parquet_input.batches(name, field, others, self.most_rows, progress):
+                rows = _parquet_input.as_data(read[1], field)
+                work = partial(self.checker.records, source, rows, read[0])
+                yield Job(work, rows.get_total_buffer_size(), number, read)
             return
         with _inputs.opened(name, arguments.encoding, progress) as stream:
-            name = _inputs.shown(name)
-            if kind == "csv":
-                groups = _csv.groups(name, stream, fields, arguments.encoding, arguments.delimiter)
-                yield from self._table_jobs(source, groups)
+            if kind != "csv":
+                yield from self._line_jobs(source, name, stream)
                 return
-            for line, block in _lines.blocks(stream, arguments.encoding, arguments.max_row_bytes):
-                if line == 1:
-                    self._look_at_start(name, block)
-                yield from self._line_jobs(source, line, block)
+            reading = arguments.encoding, arguments.delimiter, self.most_rows
+            for rows in _csv.tables(_inputs.shown(name), stream, [field, *others], *reading):
+                yield Job(partial(self.checker.table, source, rows), rows.size, number)
 
-    def _line_jobs(self, source: _Source, line: int, block: bytes) -> Iterator[Job]:
-        pieces: Iterable[tuple[int, bytes]] = [(line, block)]
-        if self.typing:
-            pieces = _lines.divided(line, block, JOB_CELLS // self.typing.cells_per_row + 1)
-        for first, piece in pieces:
-            if self.unwrap:
-                work = partial(self.checker.wrapped_lines, source, piece, first, self.unwrap)
-            else:
-                work = partial(self.checker.lines, source, piece, first)
-            yield Job(work, len(piece), source[0])
+    def _line_jobs(self, source: _Source, name: str, stream: IO[bytes]) -> Iterator[Job]:
+        chunks, shown = _lines.chunks(stream, self.arguments.encoding), _inputs.shown(name)
+        start = (first := next(chunks, b"")).decode("utf-8-sig", "replace")
+        is_array = self.arguments.format == "json" or _lines.is_array(
+            shown, start, rows_are_objects=self._are_rows_objects(name)
+        )
+        chunks = chain([first], chunks)
+        row_bytes = self.arguments.max_row_bytes
+        blocks = _array.blocks(shown, chunks) if is_array else _lines.blocks(chunks, row_bytes)
+        for line, block in blocks:
+            if line == 1 and not self.sample:
+                self.sample = _lines.first_object(block.decode("utf-8-sig", "replace"))
+            pieces = (
+                _lines.divided(line, block, self.most_rows) if self.typings else [(line, block)]
+            )
+            for number, piece in pieces:
+                work = partial(self.checker.lines, source, piece, number, is_array)
+                yield Job(work, len(piece), source[0])
 
-    def _table_jobs(self, source: _Source, groups: Iterator[Group]) -> Iterator[Job]:
-        for group in (group for group in groups if group.rows):
-            size = sum(len(entry.text or "") for _, entry in group.rows)
-            yield Job(partial(self.checker.entries, source, group.rows), size, source[0], group)
-
-    def _look_at_start(self, name: str, block: bytes) -> None:
-        field, wanted = self.arguments.field, self.schema and self.schema.json_schema
+    def _are_rows_objects(self, name: str) -> bool:
+        """If they are, a file that is one array on one line is no single row."""
+        field, suffix = self.arguments.field, _inputs.suffix_of(name)
         if field is not None:
-            are_objects = not "".join(_field_steps(field)[:1]).lstrip("-").isdecimal()
-        else:
-            are_objects = bool(self.unwrap) or (isinstance(wanted, dict) and _is_object(wanted))
-        start = block[: 2 * _lines.BLOCK_BYTES].decode("utf-8-sig", "replace")
-        _lines.refuse_other_layouts(name, start, rows_are_objects=are_objects)
-        self.sample = self.sample or _lines.first_object(start)
-
-    def refuse_wrong_names(self, summary: Summary, tally: _Tally) -> None:
-        """A name that no row has is a mistake in the command, not in each of the rows."""
-        arguments, causes = self.arguments, summary.causes
-        unread = sum(causes.get(cause, 0) for cause in ("bad_line", "encoding", "limit"))
-        readable = summary.rows - unread
-        if readable and causes.get("missing_field") == readable:
-            raise self._no_such_field("--field", arguments.field)
-        for (flag, _, field), rows in zip(self.carried, tally.carried, strict=True):
-            if readable and self.sample and field is not None and not rows:
-                raise self._no_such_field(flag, field)
-        lacks_stops = self.sample and arguments.stop_field and not tally.stops
-        if readable and lacks_stops and not summary.accepted:
-            raise self._no_such_field("--stop-field", arguments.stop_field)
-        if arguments.provider and self.sample and causes.get("bad_line") == summary.rows:
-            keys = alternatives("", self.sample, "first one's keys")
-            raise CannotRun(f"no line is a batch result of {arguments.provider}{keys}")
-
-    def _no_such_field(self, flag: str, name: str) -> CannotRun:
-        known = alternatives(name, _lines.field_names(self.sample), "first row's fields")
-        return CannotRun(f"{flag}: no row has a field {name!r}{known}")
-
-    def hints(self, summary: Summary) -> Iterator[str]:
-        """Likely mistakes in the command, which the counts point to."""
-        arguments, causes = self.arguments, summary.causes
-        if "encoding" in causes:
-            yield "some rows are not UTF-8; for a file in another encoding, give --encoding"
-        if summary.accepted or not summary.rows:
-            return
-        if causes.get("bad_line") == summary.rows and "jsonl" in self.formats:
-            yield "no line is one JSON value; add --format csv for CSV, or drop --field for replies"
-        elif arguments.stop_field and causes.get("failed"):
-            yield f"a reply counts as failed unless {arguments.stop_field!r} holds a known stop"
-        elif arguments.field is None and not arguments.provider and self.sample:
-            known = alternatives("", _lines.field_names(self.sample), "first row's fields")
-            yield f"if the reply is in a field of each line, name it with --field{known}"
-
-
-def _is_object(schema: dict[str, object]) -> bool:
-    return schema.get("type", "object" if "properties" in schema else None) == "object"
+            step = "".join(_field_steps(field)[:1])
+            return not (step == "*" or step.lstrip("-").isdecimal())
+        if self.arguments.provider:
+            return True
+        if not isinstance(self.standard, Schemas):
+            return suffix == ".json"
+        wanted = self.standard.given.json_schema
+        keywords = wanted if isinstance(wanted, dict) else {}
+        return bool(keywords.get("type", "object" * ("properties" in keywords)) == "object")

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, Self, TypedDict, TypeVar, Unpack, get_args, overload
+from typing import Any, ClassVar, Self, TypedDict, TypeVar, Unpack, get_args, overload
 
 from jsonladder._agents.format import Format
+from jsonladder._agents.reply import Reply, ToolCall, Usage
 from jsonladder._agents.toolbox import Toolbox
-from jsonladder._native import Schema
+from jsonladder._native import Schema, _is_response, _read_response
 from jsonladder.literals import Options
 from jsonladder.providers import _accumulator
 from jsonladder.providers._model import Model, Via
@@ -159,3 +160,23 @@ class Adapter(Writer):
             settings["thinking"] = options.pop("thinking", False)
         text = ReplyText(self.Accumulator(**settings), tool, settings.get("tools"))
         return text, {"dialect": self.dialect_for(engine)} | options
+
+
+class KnownAdapter(Adapter):
+    """One whose responses the core reads, as it does in batches."""
+
+    api: ClassVar[str]
+    """The `name` of our adapter for that API."""
+
+    def is_response(self, data: Json) -> bool:
+        return _is_response(self.api, data)
+
+    def read_response(self, response: Json) -> Reply:
+        if isinstance(turn := _read_response(self.api, response, self.stop_of), str):
+            raise ResponseError(turn)
+        text, reasoning, found, stop, reason, counts = turn
+        calls = [ToolCall(*call, namespace=space, kind=kind) for *call, space, kind in found]
+        usage = counts and Usage(*counts[:2], cached_tokens=counts[2], reasoning_tokens=counts[3])
+        return Reply(
+            text, stop=stop, tool_calls=calls, reason=reason, usage=usage, reasoning=reasoning
+        )

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._agents.reply import Message, Reply, ToolCall
 from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._adapter import KnownAdapter
 from jsonladder.providers._claude import lacks_later_system_messages
 from jsonladder.providers._content import IMAGE_TYPES, Media, Shape, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES, in_place_of_text
@@ -17,9 +17,7 @@ from jsonladder.providers._wire import (
     as_text,
     child,
     children,
-    count,
     echoed_object,
-    joined_text,
     optional,
     sendable,
     string,
@@ -139,60 +137,16 @@ def _without_waiting_server_calls(blocks: list[Json], content: list[Json]) -> li
     ]
 
 
-def _usage(message: Json) -> Usage | None:
-    if not isinstance(usage := message.get("usage"), dict) or not usage:
-        return None
-    cached = count(usage, "cache_read_input_tokens")
-    return Usage(
-        count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens") + cached,
-        count(usage, "output_tokens"),
-        cached_tokens=cached,
-        reasoning_tokens=count(usage, "output_tokens_details", "thinking_tokens"),
-    )
-
-
-class Anthropic(Adapter):
+class Anthropic(KnownAdapter):
     Accumulator = MessageAccumulator
-    name = "anthropic"
+    name = api = "anthropic"
     title = "Anthropic Messages"
     takes_any_id = False
     dialect = DIALECTS["anthropic"]
     tool_names = "[A-Za-z0-9_-]{1,128}"
 
-    def is_response(self, data: Json) -> bool:
-        return "content" in data and (data.get("type") == "message" or "stop_reason" in data)
-
     def is_event(self, data: Json) -> bool:
         return str(data.get("type")).startswith(("message_", "content_block_"))
-
-    def read_response(self, response: Json) -> Reply:
-        blocks = _standing_blocks(response)
-        calls = [
-            ToolCall(
-                optional(block, "id", str),
-                string(block, "name"),
-                "" if block.get("input") is None else block["input"],
-                namespace=optional(block, "toolset_name", str),
-            )
-            for block in blocks
-            if block.get("type") == "tool_use"
-        ]
-        reason = optional(response, "stop_reason", str)
-        stop = self.stop_of(reason)
-        if reason == "stop_sequence" and calls and blocks[-1].get("type") == "tool_use":
-            stop = "truncated"  # A call that the model finished ends in "tool_use".
-        reason = string(child(response, "stop_details"), "explanation") or reason
-        left_out = children(response, "incomplete_content")
-        if left_out and stop == "complete":
-            stop, reason = "truncated", "a block was left unfinished"
-        return Reply(
-            joined_text(blocks) + joined_text(left_out, "incomplete_text"),
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=_usage(response),
-            reasoning=joined_text(blocks, "thinking", "thinking"),
-        )
 
     def write_turn(self, response: Json) -> list[Message]:
         content = []

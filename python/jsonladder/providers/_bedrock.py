@@ -11,18 +11,15 @@ from typing import Any
 
 from jsonladder.providers.base import (
     Accumulator,
-    Adapter,
     Block,
+    KnownAdapter,
     Media,
-    Reply,
     ResponseError,
     Tool,
     ToolCall,
     ToolContent,
-    Usage,
     child,
     children,
-    count,
     dialect_of,
     echoed_name,
     echoed_object,
@@ -129,59 +126,22 @@ def _content(response: Json) -> list[Json]:
     return children(child(child(response, "output"), "message"), "content")
 
 
-def _text(block: Json) -> str:
-    cited = children(child(block, "citationsContent"), "content")
-    return "".join(string(part, "text") for part in (block, *cited))
-
-
 def _reasoning(block: Json) -> Json:
     return child(child(block, "reasoningContent"), "reasoningText")
 
 
-def _usage(response: Json) -> Usage | None:
-    if not isinstance(usage := response.get("usage"), dict):
-        return None
-    cached = count(usage, "cacheReadInputTokens")
-    written = count(usage, "inputTokens") + count(usage, "cacheWriteInputTokens")
-    return Usage(written + cached, count(usage, "outputTokens"), cached_tokens=cached)
-
-
-class Bedrock(Adapter):
+class Bedrock(KnownAdapter):
     Accumulator = ConverseAccumulator
-    name = "bedrock"
+    name = api = "bedrock"
     title = "Bedrock Converse"
     takes_any_id = False
     dialect = dialect_of("bedrock")
     auto_limits = dialect_of("anthropic").limits
     token_settings = ("inferenceConfig.maxTokens", "max_tokens")
 
-    def is_response(self, data: Json) -> bool:
-        output = data.get("output")
-        return isinstance(output, dict) and ("stopReason" in data or "message" in output)
-
     def is_event(self, data: Json) -> bool:
         return len(data) == 1 and any(
             key in _EVENTS or str(key).endswith("Exception") for key in data
-        )
-
-    def read_response(self, response: Json) -> Reply:
-        blocks = _content(response)
-        uses = filter(_is_ours, (child(block, "toolUse") for block in blocks))
-        calls = [
-            ToolCall(optional(use, "toolUseId", str), string(use, "name"), use.get("input", ""))
-            for use in uses
-        ]
-        reason = optional(response, "stopReason", str)
-        stop = self.stop_of(reason)
-        if reason == "stop_sequence" and calls and "toolUse" in blocks[-1]:
-            stop = "truncated"  # A call that the model finished ends in "tool_use".
-        return Reply(
-            "".join(map(_text, blocks)),
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=_usage(response),
-            reasoning="".join(string(_reasoning(block), "text") for block in blocks),
         )
 
     def write_turn(self, response: Json) -> list[Json]:

@@ -1,4 +1,4 @@
-"""The items of the Responses API that wait for the client, other than calls of its functions."""
+"""Answers to the items of the Responses API that wait for the client, other than function calls."""
 
 from __future__ import annotations
 
@@ -6,36 +6,7 @@ from typing import Any
 
 from jsonladder._agents.reply import ToolCall
 from jsonladder.providers._content import Media, Shape, ToolContent
-from jsonladder.providers._wire import Json, child, string
-
-_APPROVAL = "mcp_approval_request"
-_NOT_BUILTIN = ("function_call", "custom_tool_call", "clock_call")
-# What identifies an item. The rest says what to do, and is the call's arguments.
-_ENVELOPE = ("type", "id", "call_id", "status", "execution", "caller", "created_by")
-
-
-def waiting_calls(items: list[Json]) -> dict[int, ToolCall]:
-    """The items that are left to the client, by position, each as a call named by its type."""
-    answered = {string(i, "call_id") for i in items if string(i, "type").endswith("_output")}
-    return {
-        position: ToolCall(
-            string(item, "id" if item["type"] == _APPROVAL else "call_id"),
-            item["type"],
-            {key: value for key, value in item.items() if key not in _ENVELOPE},
-            kind="builtin",
-        )
-        for position, item in enumerate(items)
-        if item.get("type") == _APPROVAL
-        or (_is_for_client(item) and item["call_id"] not in answered)
-    }
-
-
-def _is_for_client(item: Json) -> bool:
-    kind = string(item, "type")
-    if not kind.endswith("_call") or kind in _NOT_BUILTIN or not string(item, "call_id"):
-        return False
-    is_hosted = child(item, "environment").get("type", "local") != "local"
-    return not is_hosted and item.get("execution") != "server"
+from jsonladder.providers._wire import Json
 
 
 def builtin_output(call: ToolCall, content: ToolContent) -> Json:

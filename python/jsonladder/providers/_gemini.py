@@ -6,10 +6,10 @@ import json
 import re
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._agents.reply import Message, ToolCall
 from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._adapter import KnownAdapter
 from jsonladder.providers._content import Media, ToolContent
 from jsonladder.providers._messages import SYSTEM_ROLES, in_place_of_text, parts_of, split_system
 from jsonladder.providers._partial_args import ArgumentWriter
@@ -18,10 +18,8 @@ from jsonladder.providers._wire import (
     Json,
     child,
     children,
-    count,
     echoed_object,
     first_choice,
-    optional,
     sendable,
     string,
 )
@@ -40,27 +38,6 @@ def _candidate(response: Json) -> Json:
 
 def _parts(response: Json) -> list[Json]:
     return [_camel(part) for part in children(child(_candidate(response), "content"), "parts")]
-
-
-def _block_reason(response: Json) -> str:
-    return string(_camel(child(_camel(response), "promptFeedback")), "blockReason")
-
-
-def _usage(response: Json) -> Usage | None:
-    if not isinstance(usage := _camel(response).get("usageMetadata"), dict):
-        return None
-    usage = _camel(usage)
-    thoughts = count(usage, "thoughtsTokenCount")
-    return Usage(
-        count(usage, "promptTokenCount") + count(usage, "toolUsePromptTokenCount"),
-        count(usage, "candidatesTokenCount") + thoughts,
-        cached_tokens=count(usage, "cachedContentTokenCount"),
-        reasoning_tokens=thoughts,
-    )
-
-
-def _is_partial(call: Json) -> bool:
-    return bool(call.get("willContinue") or call.get("partialArgs"))
 
 
 class ContentAccumulator(Accumulator):
@@ -137,9 +114,9 @@ def _part(block: Block) -> Json:
     }
 
 
-class Gemini(Adapter):
+class Gemini(KnownAdapter):
     Accumulator = ContentAccumulator
-    name = "gemini"
+    name = api = "gemini"
     title = "Gemini generateContent"
     dialect = DIALECTS["gemini"]
     tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
@@ -150,40 +127,8 @@ class Gemini(Adapter):
         "config.maxOutputTokens",
     )
 
-    def is_response(self, data: Json) -> bool:
-        fields = _camel(data)
-        # A message of LangChain has `usage_metadata` too, with other keys.
-        has_usage = isinstance(usage := fields.get("usageMetadata"), dict) and (
-            not usage or any(key.endswith(("TokenCount", "trafficType")) for key in _camel(usage))
-        )
-        return has_usage or "candidates" in fields or "promptFeedback" in fields
-
     def is_event(self, data: Json) -> bool:
         return self.is_response(data)
-
-    def read_response(self, response: Json) -> Reply:
-        parts, candidate = _parts(response), _candidate(response)
-        text = "".join(string(part, "text") for part in parts if not part.get("thought"))
-        found = [_camel(child(part, "functionCall")) for part in parts if "functionCall" in part]
-        calls = [
-            ToolCall(optional(c, "id", str), string(c, "name"), c.get("args", {})) for c in found
-        ]
-        reason = optional(candidate, "finishReason", str)
-        stop = self.stop_of(reason)
-        if blocked := _block_reason(response):
-            stop, reason = "refused", blocked
-        elif stop == "complete" and any(map(_is_partial, found)):
-            stop, reason = "truncated", "this is one chunk of a streamed call"
-        elif stop != "complete" and (message := string(candidate, "finishMessage")):
-            reason = f"{reason}: {message}"
-        return Reply(
-            text,
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=_usage(response),
-            reasoning="".join(string(part, "text") for part in parts if part.get("thought")),
-        )
 
     def write_turn(self, response: Json) -> list[Message]:
         parts = [part for part in _parts(response) if part not in ({}, {"text": ""})]

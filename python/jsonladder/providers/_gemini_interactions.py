@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._agents.reply import Message, Reply, ToolCall
 from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._adapter import KnownAdapter
 from jsonladder.providers._content import IMAGE_TYPES, Media, Shape, ToolContent, are_blocks
 from jsonladder.providers._messages import SYSTEM_ROLES, in_place_of_text, parts_of, split_system
 from jsonladder.providers._tools import Tool
@@ -15,9 +15,7 @@ from jsonladder.providers._wire import (
     Json,
     child,
     children,
-    count,
     echoed_object,
-    error_text,
     joined_text,
     optional,
     sendable,
@@ -135,61 +133,16 @@ def _latest_steps(interaction: Json) -> list[Json]:
     return steps[max(inputs, default=0) :]
 
 
-def _usage(interaction: Json) -> Usage | None:
-    if not isinstance(usage := interaction.get("usage"), dict):
-        return None
-    thoughts = count(usage, "total_thought_tokens")
-    return Usage(
-        count(usage, "total_input_tokens") + count(usage, "total_tool_use_tokens"),
-        count(usage, "total_output_tokens") + thoughts,
-        cached_tokens=count(usage, "total_cached_tokens"),
-        reasoning_tokens=thoughts,
-    )
-
-
-class GeminiInteractions(Adapter):
+class GeminiInteractions(KnownAdapter):
     Accumulator = InteractionAccumulator
-    name = "gemini_interactions"
+    name = api = "gemini_interactions"
     title = "Gemini Interactions"
     dialect = DIALECTS["gemini_interactions"]
     tool_names = "[A-Za-z_][A-Za-z0-9_.:-]{0,127}"
     token_settings = ("generation_config.max_output_tokens",)
 
-    def is_response(self, data: Json) -> bool:
-        if "steps" in data or data.get("object") == "interaction":
-            return True
-        # One that is queued, or has failed, may have no steps yet.
-        others = ("object", "type", "event_type", "output", "response", "choices", "candidates")
-        return "status" in data and "id" in data and data.keys().isdisjoint(others)
-
     def is_event(self, data: Json) -> bool:
         return "event_type" in data
-
-    def read_response(self, response: Json) -> Reply:
-        steps = _latest_steps(response)
-        outputs = [step for step in steps if step.get("type") == "model_output"]
-        text = "".join(joined_text(children(step, "content")) for step in outputs)
-        calls = [
-            ToolCall(
-                optional(step, "id", str), string(step, "name"), sendable(step).get("arguments", {})
-            )
-            for step in steps
-            if step.get("type") == "function_call"
-        ]
-        reason = optional(response, "status", str)
-        stop = self.stop_of(reason)
-        if errors := children(response, "errors") + [s["error"] for s in outputs if s.get("error")]:
-            stop = "failed" if stop == "complete" else stop
-            reason = "; ".join(map(error_text, errors))
-        summaries = (children(s, "summary") for s in steps if s.get("type") == "thought")
-        return Reply(
-            text,
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=_usage(response),
-            reasoning="".join(map(joined_text, summaries)),
-        )
 
     def write_turn(self, response: Json) -> list[Message]:
         steps = [sendable(step) for step in _latest_steps(response)]

@@ -9,16 +9,14 @@ from typing import Any
 
 from jsonladder.providers.base import (
     Accumulator,
-    Adapter,
+    KnownAdapter,
     Media,
     Reply,
     Tool,
     ToolCall,
     ToolContent,
-    Usage,
     child,
     children,
-    count,
     dialect_of,
     echoed_object,
     optional,
@@ -73,39 +71,15 @@ class OllamaAccumulator(Accumulator):
         return self._last | {"message": {"role": "assistant"} | message}
 
 
-class Ollama(Adapter):
+class Ollama(KnownAdapter):
     Accumulator = OllamaAccumulator
-    name = "ollama"
+    name = api = "ollama"
     title = "Ollama"
     dialect = dialect_of("ollama")
     token_settings = ("options.num_predict",)
 
-    def is_response(self, data: Json) -> bool:
-        return "done" in data and ("message" in data or "response" in data)
-
     def is_event(self, data: Json) -> bool:
         return self.is_response(data)
-
-    def read_response(self, response: Json) -> Reply:
-        message = _message(response)
-        calls = []
-        for entry in children(message, "tool_calls"):
-            function = child(entry, "function")
-            arguments = {} if function.get("arguments") is None else function["arguments"]
-            calls.append(ToolCall(optional(entry, "id", str), string(function, "name"), arguments))
-        reason = optional(response, "done_reason", str)
-        stop = self.stop_of(reason)
-        if response["done"] is not True:
-            stop, reason = "truncated", "this is one chunk of a stream"
-        usage = Usage(count(response, "prompt_eval_count"), count(response, "eval_count"))
-        return Reply(
-            string(message, "content"),
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=usage if usage.total_tokens else None,
-            reasoning=string(message, "thinking"),
-        )
 
     def read_error(self, error: Any) -> Reply:
         """The server answers a call that it cannot parse with an error, which may quote it."""

@@ -7,21 +7,19 @@ from dataclasses import replace
 from typing import Any
 
 from jsonladder._agents.ask import awaited
-from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._agents.reply import Message, Reply, ToolCall
 from jsonladder._lowering.dialects import DIALECTS, ENGINES
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._adapter import KnownAdapter
 from jsonladder.providers._claude import is_claude
 from jsonladder.providers._content import ToolContent
 from jsonladder.providers._deltas import StreamedMessage
 from jsonladder.providers._tools import Tool
 from jsonladder.providers._wire import (
     Json,
-    ResponseError,
     as_text,
     child,
     children,
-    count,
     echoed_text,
     error_text,
     first_choice,
@@ -47,11 +45,6 @@ def _content(message: Json) -> str:
     if isinstance(message.get("content"), list):
         return joined_text(children(message, "content"))
     return string(message, "content")
-
-
-def _reasoning(message: Json) -> str:
-    """Servers that have several of these fields put the same text in each."""
-    return next(filter(None, (_reasoning_in(message, key) for key in _REASONING_FIELDS)), "")
 
 
 def _reasoning_in(message: Json, key: str) -> str:
@@ -103,17 +96,6 @@ def _chunk(event: Json) -> Json:
     """The chunk itself, which OpenAI's `stream` helper and Mistral's SDK each wrap."""
     inner = event.get("chunk") if event.get("type") == "chunk" else event.get("data")
     return inner if isinstance(inner, dict) and "choices" not in event else event
-
-
-def _usage(response: Json) -> Usage | None:
-    if not isinstance(usage := response.get("usage"), dict):
-        return None
-    return Usage(
-        count(usage, "prompt_tokens"),
-        count(usage, "completion_tokens"),
-        cached_tokens=count(usage, "prompt_tokens_details", "cached_tokens"),
-        reasoning_tokens=count(usage, "completion_tokens_details", "reasoning_tokens"),
-    )
 
 
 def _arguments(call: Json, key: str = "arguments") -> Any:
@@ -258,17 +240,13 @@ class ChatAccumulator(Accumulator):
         return self._head | {"object": "chat.completion", "choices": [choice]}
 
 
-class OpenAIChat(Adapter):
+class OpenAIChat(KnownAdapter):
     Accumulator: type[ChatAccumulator] = ChatAccumulator
-    name = "openai_chat"
+    name = api = "openai_chat"
     title = "OpenAI Chat Completions"
     dialect = DIALECTS["openai_chat"]
     engines = ENGINES
     token_settings = ("max_tokens", "max_completion_tokens")
-
-    def is_response(self, data: Json) -> bool:
-        is_legacy = data.get("object") == "text_completion"
-        return "choices" in data and not is_legacy and not self.is_event(data)
 
     def is_event(self, data: Json) -> bool:
         data = _chunk(data)
@@ -281,44 +259,6 @@ class OpenAIChat(Adapter):
             return False
         parts = [choice.keys() for choice in choices if isinstance(choice, dict)]
         return all("delta" in keys or keys.isdisjoint(("message", "text")) for keys in parts)
-
-    def read_response(self, response: Json) -> Reply:
-        choice = first_choice(children(response, "choices"))
-        if not choice:
-            return Reply(
-                stop="failed", reason="the response has no choices", usage=_usage(response)
-            )
-        message = child(choice, "message")
-        calls = []
-        for position, entry in enumerate(_entries(message)):
-            body, key = _body(entry)
-            if not entry.get(body):
-                raise ResponseError(f"tool call {position} has no {body!r}")
-            call = child(entry, body)
-            calls.append(
-                ToolCall(
-                    _call_id(entry, position),
-                    string(call, "name"),
-                    _arguments(call, key),
-                    kind="custom" if body == "custom" else "function",
-                )
-            )
-        if not calls and (call := _legacy_call(message)):
-            calls = [ToolCall(None, string(call, "name"), _arguments(call), kind="legacy")]
-        reason = optional(choice, "finish_reason", str)
-        stop = self.stop_of(reason)
-        if not is_blank(choice.get("error")):
-            stop, reason = "failed", error_text(choice["error"])
-        elif refusal := string(message, "refusal"):
-            stop, reason = "refused", refusal
-        return Reply(
-            _content(message),
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=_usage(response),
-            reasoning=_reasoning(message),
-        )
 
     def read_error(self, error: Any) -> Reply:
         """Groq answers a bad tool call, or bad JSON, with an error that quotes it."""

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from jsonladder._agents.reply import Message, Reply, ToolCall, Usage
+from jsonladder._agents.reply import Message, ToolCall
 from jsonladder._lowering.dialects import DIALECTS
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter
-from jsonladder.providers._builtin_calls import builtin_output, waiting_calls
+from jsonladder.providers._adapter import KnownAdapter
+from jsonladder.providers._builtin_calls import builtin_output
 from jsonladder.providers._content import IMAGE_TYPES, Shape, ToolContent, are_blocks
 from jsonladder.providers._messages import in_place_of_text
 from jsonladder.providers._tools import Tool
@@ -17,9 +17,7 @@ from jsonladder.providers._wire import (
     as_text,
     child,
     children,
-    count,
     echoed_text,
-    joined_text,
     optional,
     sendable,
     string,
@@ -149,33 +147,10 @@ def _item(block: Block) -> Json:
     return block.start | {"content": parts, "status": "incomplete"}
 
 
-def _call(item: Json) -> ToolCall | None:
-    if (key := _arguments_key(item)) is None:
-        return None
-    return ToolCall(
-        optional(item, "call_id", str),
-        string(item, "name"),
-        "" if item.get(key) is None else item[key],
-        namespace=optional(item, "namespace", str),
-        kind="custom" if key == "input" else "function",
-    )
-
-
 def _thoughts(items: list[Json]) -> list[str]:
     thoughts = [item for item in items if item.get("type") == "reasoning"]
     parts = [p for item in thoughts for p in children(item, "content") or children(item, "summary")]
     return [string(part, "text") for part in parts]
-
-
-def _usage(response: Json) -> Usage | None:
-    if not isinstance(usage := response.get("usage"), dict):
-        return None
-    return Usage(
-        count(usage, "input_tokens"),
-        count(usage, "output_tokens"),
-        cached_tokens=count(usage, "input_tokens_details", "cached_tokens"),
-        reasoning_tokens=count(usage, "output_tokens_details", "reasoning_tokens"),
-    )
 
 
 def _output(content: ToolContent) -> Any:
@@ -192,50 +167,16 @@ def _output(content: ToolContent) -> Any:
     ]
 
 
-class OpenAIResponses(Adapter):
+class OpenAIResponses(KnownAdapter):
     Accumulator = ResponsesAccumulator
-    name = "openai_responses"
+    name = api = "openai_responses"
     title = "OpenAI Responses"
     dialect = DIALECTS["openai_responses"]
     has_namespaces = True
     token_settings = ("max_output_tokens",)
 
-    def is_response(self, data: Json) -> bool:
-        return data.get("object") == "response" or (
-            isinstance(output := data.get("output"), list)
-            and all(isinstance(item, dict) and "type" in item for item in output)
-        )
-
     def is_event(self, data: Json) -> bool:
         return str(data.get("type")).startswith("response.")
-
-    def read_response(self, response: Json) -> Reply:
-        items = children(response, "output")
-        messages = [item for item in items if item.get("type") == "message"]
-        answers = [item for item in messages if item.get("phase") != "commentary"]
-        text = "".join(joined_text(children(item, "content"), "output_text") for item in answers)
-        parts = [part for item in messages for part in children(item, "content")]
-        waiting = waiting_calls(items)
-        calls = [call for n, item in enumerate(items) if (call := waiting.get(n) or _call(item))]
-        reason = optional(response, "status", str)
-        if detail := string(child(response, "incomplete_details"), "reason"):
-            reason = f"{reason}:{detail}"
-        stop = self.stop_of(reason)
-        if any(part.get("type") == "refusal" for part in parts):
-            stop, reason = "refused", joined_text(parts, "refusal", "refusal")
-        elif stop == "complete" and any(
-            item.get("status") not in (None, "completed")
-            for item in (*answers, *filter(_arguments_key, items), *(items[n] for n in waiting))
-        ):
-            stop, reason = "truncated", "an output item was left unfinished"
-        return Reply(
-            text,
-            stop=stop,
-            tool_calls=calls,
-            reason=reason,
-            usage=_usage(response),
-            reasoning="\n\n".join(_thoughts(items)),
-        )
 
     def write_turn(self, response: Json) -> list[Message]:
         items = [sendable(item) for item in children(response, "output")]

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import json
 import re
-from base64 import urlsafe_b64encode
 from collections.abc import Mapping
-from enum import Enum
 from typing import Any, TypeVar
 
 from jsonladder._agents.reply import UnreadableArguments
-from jsonladder._native import guard
+from jsonladder._native import _is_blank, _plain, guard
 
 Json = dict[str, Any]
 T = TypeVar("T")
@@ -28,20 +26,7 @@ class ResponseError(ValueError):
     __module__ = "jsonladder.providers"
 
 
-def plain(value: Any) -> Any:
-    """A copy of `value`, which may be or hold an SDK's objects, as plain JSON data."""
-    if isinstance(value, Enum):
-        return value.value
-    if isinstance(value, Mapping):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    if isinstance(value, bytes):
-        return urlsafe_b64encode(value).decode()
-    if hasattr(value, "model_dump"):
-        # Not JSON mode, which would turn a NaN among the arguments into null.
-        return plain(value.model_dump(by_alias=True, exclude_none=True, warnings=False))
-    return value
+plain, is_blank = _plain, _is_blank
 
 
 def optional(parent: Json, key: str, kind: type[T]) -> T | None:
@@ -145,13 +130,6 @@ def count(parent: Json, *path: str) -> int:
     for key in path:
         value = value.get(key) if isinstance(value, dict) else None
     return value if type(value) is int else 0
-
-
-def is_blank(value: Any) -> bool:
-    """Whether `value` holds nothing, like the objects that some servers put in unused fields."""
-    if isinstance(value, dict | list):
-        return all(map(is_blank, value.values() if isinstance(value, dict) else value))
-    return not value
 
 
 def as_object(value: Any) -> Json:

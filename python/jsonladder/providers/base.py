@@ -4,7 +4,7 @@ from jsonladder._agents.reply import Reply, ToolCall, Usage
 from jsonladder._lowering.dialects import DIALECTS as _DIALECTS
 from jsonladder._lowering.dialects import Dialect
 from jsonladder.providers._accumulator import Accumulator, Block
-from jsonladder.providers._adapter import Adapter
+from jsonladder.providers._adapter import Adapter, KnownAdapter
 from jsonladder.providers._content import Media, ToolContent
 from jsonladder.providers._messages import in_place_of_text, parts_of, split_system
 from jsonladder.providers._tools import Tool
@@ -25,6 +25,7 @@ __all__ = [
     "Adapter",
     "Block",
     "Dialect",
+    "KnownAdapter",
     "Media",
     "Reply",
     "ResponseError",

@@ -18,6 +18,7 @@ mod options;
 mod parse;
 mod read;
 mod request;
+mod responses;
 mod result;
 mod schema;
 mod stream;
@@ -45,5 +46,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     stream::register(module)?;
     batch::register(module)?;
     calls::register(module)?;
+    responses::register(module)?;
     Ok(())
 }

@@ -316,7 +316,12 @@ impl ParseResult {
         let list = || {
             let listed = match self.objections() {
                 Some(known) => &known.listed[..],
-                None if self.ok() || self.pending().request.schema.is_none() => &[],
+                None if self.ok() => &[],
+                None if self.pending().request.schema.is_none()
+                    && self.pending().place != Place::Reported =>
+                {
+                    &[]
+                }
                 None => &self.report(py)?.violations.listed,
             };
             PyList::new(py, listed.iter().cloned().map(PyViolation)).map(Bound::unbind)

@@ -27,6 +27,7 @@ mod api;
 #[cfg(feature = "batch")]
 mod batch;
 mod calls;
+mod definitions;
 mod extract;
 mod fix;
 mod gate;
@@ -40,6 +41,7 @@ mod pipeline;
 mod reading;
 mod remedy;
 mod reply;
+mod responses;
 mod scan;
 mod schema;
 mod sink;
@@ -77,6 +79,7 @@ pub mod internal {
 
     #[cfg(feature = "batch")]
     expose!(batch);
+    expose!(definitions, responses);
     expose!(
         calls, extract, fix, gate, limits, memory, path, pipeline, reading, remedy, scan, schema,
         sink, source, stream, strict, tape, text, tolerant, writer

@@ -2,35 +2,33 @@
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use jsonladder_core::internal::batch::Field;
 use jsonladder_core::internal::batch::check::{
-    self, Carried, Layout, Opinion, Sorted, Sorter, TypedRows, Validator,
+    self, Carried, CsvReader, Layout, Opinion, Origin, Sorted, Sorter, Standard, TableRows,
+    TypedRows,
 };
 use jsonladder_core::internal::batch::workers::Watch;
-use jsonladder_core::internal::batch::{Field, NO_TEXT, Reject};
 use jsonladder_core::internal::fix::Grade;
 use jsonladder_core::internal::path;
-use jsonladder_core::internal::pipeline::Stop;
-use jsonladder_core::internal::schema::Violations;
-use jsonladder_core::internal::strict;
-use jsonladder_core::internal::tape::{Tape, Value};
-use pyo3::exceptions::PyValueError;
+use jsonladder_core::internal::schema::{ColumnType, Violations};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyString};
 
 use super::Settings;
 use super::arrow::export::{self, Array};
+use super::arrow::import::Column;
+use super::call_settings::{CallSettings, apis_named};
 use super::tally::PyTally;
 use super::typing::Typing;
-use crate::judge::json_of;
-use crate::memory::or_memory_error;
-use crate::options::StopName;
+use crate::memory::{bytes, or_memory_error};
 use crate::schema::encoded;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Checker>()?;
+    module.add_class::<PyCsvReader>()?;
+    module.add_class::<PyTableRows>()?;
     module.add_function(wrap_pyfunction!(_count_lines, module)?)?;
     module.add_function(wrap_pyfunction!(_field_steps, module)?)?;
-    module.add_function(wrap_pyfunction!(_json_at, module)?)?;
     module.add_function(wrap_pyfunction!(_inert_json, module)?)?;
     module.add_function(wrap_pyfunction!(_printable, module)?)
 }
@@ -45,15 +43,6 @@ fn _field_steps(name: &str) -> Vec<String> {
     Field::new(name).steps().to_vec()
 }
 
-/// A part of a line, with its numbers spelled as they were and its duplicate keys kept.
-#[pyfunction]
-fn _json_at<'py>(py: Python<'py>, line: &[u8], field: &str) -> Option<Bound<'py, PyBytes>> {
-    let (mut row, mut json) = (Tape::default(), Vec::new());
-    strict::parse(line, &mut row).ok()?;
-    Field::new(field).find(row.root())?.write_json(&mut json);
-    Some(PyBytes::new(py, &json))
-}
-
 #[pyfunction]
 fn _inert_json<'py>(py: Python<'py>, json: &[u8]) -> Bound<'py, PyBytes> {
     let mut out = Vec::new();
@@ -66,132 +55,178 @@ fn _printable(text: &Bound<'_, PyString>) -> PyResult<String> {
     Ok(path::printable(&encoded(text)?))
 }
 
-/// The columns line, grade, value, full_json and warnings; and each carried field, with its kinds of value.
-type Columns = (Array, Vec<(Array, Vec<&'static str>)>);
-/// The accepted records or else their columns, the rejected records, and the counts.
-type Output<'py> = (Bound<'py, PyBytes>, Option<Columns>, Bound<'py, PyBytes>, PyTally);
-/// The number of an input, and its name as JSON if records have it.
-type Source<'a> = (usize, Option<&'a [u8]>);
+/// A stretch of a CSV file.
+#[pyclass(name = "_TableRows", module = "jsonladder._native", frozen)]
+struct PyTableRows(TableRows);
 
-/// A row that Python has taken apart: a `jsonladder.cli._entry.Entry`.
-struct Entry {
-    cells: Vec<Vec<u8>>,
-    text: Option<Box<[u8]>>,
-    /// Whether the text came as bytes, which may be anything.
-    is_unchecked: bool,
-    stop: Stop,
-    reject: Option<(Reject, String)>,
+#[pymethods]
+impl PyTableRows {
+    /// The size of its cells.
+    #[getter]
+    fn size(&self) -> usize {
+        self.0.tape.byte_count()
+    }
 }
 
-impl Entry {
-    fn new(entry: &Bound<'_, PyAny>) -> PyResult<Self> {
-        type Parts<'py> =
-            (Bound<'py, PyAny>, Vec<Bound<'py, PyBytes>>, StopName, Option<(String, String)>);
-        let (text, cells, stop, reject): Parts<'_> = entry.extract()?;
-        let named = |(name, problem): (String, String)| match Reject::from_name(&name) {
-            Some(reject) => Ok((reject, problem)),
-            None => Err(PyValueError::new_err(format!("{name} is no cause for a row"))),
-        };
-        Ok(Self {
-            cells: cells.iter().map(|cell| cell.as_bytes().into()).collect(),
-            text: match text.cast::<PyString>() {
-                Ok(text) => Some(encoded(text)?),
-                Err(_) => text.extract::<Option<&[u8]>>()?.map(Into::into),
-            },
-            is_unchecked: text.is_instance_of::<PyBytes>(),
-            stop: stop.0,
-            reject: reject.map(named).transpose()?,
+#[pyclass(name = "_CsvReader", module = "jsonladder._native")]
+struct PyCsvReader(CsvReader);
+
+#[pymethods]
+impl PyCsvReader {
+    #[new]
+    fn new(delimiter: char, width: usize, mut columns: Vec<(String, usize)>, line: usize) -> Self {
+        columns.retain(|&(_, place)| place < width);
+        Self(CsvReader::new(delimiter, width, columns, line))
+    }
+
+    fn feed(&mut self, chunk: &[u8]) -> PyResult<()> {
+        or_memory_error(|| {
+            self.0.feed(chunk);
+            Ok(())
         })
     }
 
-    /// `whole` stands in for a text that is not there.
-    fn sort(self, sorter: &mut Sorter<'_>, whole: &[u8]) {
-        sorter.supply(self.cells);
-        let text = self.text.as_deref().unwrap_or(whole);
-        if !if self.is_unchecked { sorter.admits_bytes(text) } else { sorter.admits_size(text) } {
-            return;
-        }
-        match (self.reject, &self.text) {
-            (Some((reject, problem)), _) => sorter.reject(reject, problem, text),
-            (None, None) => sorter.reject(Reject::NoText, NO_TEXT.into(), text),
-            (None, Some(_)) => sorter.reply(text, self.stop),
-        }
+    fn rows(
+        &mut self,
+        py: Python<'_>,
+        most: usize,
+        has_ended: bool,
+    ) -> PyResult<Option<PyTableRows>> {
+        let rows = or_memory_error(|| Ok(py.detach(|| self.0.rows(most, has_ended))))?;
+        Ok((rows.count() > 0).then_some(PyTableRows(rows)))
     }
+}
+
+/// The columns line, grade, value, full_json and warnings; and each carried field, with its kinds of value.
+type Columns = (Array, Vec<(Array, Vec<&'static str>)>);
+/// The accepted records or else their columns for each schema, the rejected records, and the counts.
+type Output<'py> = (Bound<'py, PyBytes>, Vec<Columns>, Bound<'py, PyBytes>, PyTally);
+/// The number of an input, and its name as JSON if records have it.
+type Source = (usize, Option<Vec<u8>>);
+
+#[derive(FromPyObject)]
+enum Wanted {
+    Schemas(Vec<Py<Settings>>),
+    Tools(Py<CallSettings>),
+}
+
+/// A `jsonladder.cli._sorting.Layout`.
+#[derive(FromPyObject)]
+struct GivenLayout {
+    field: Option<String>,
+    stop_field: Option<String>,
+    tools_field: Option<String>,
+    label_field: Option<String>,
+    labels: Vec<String>,
+    provider: Option<(String, Vec<String>)>,
+    answer_tools: Vec<String>,
+    carried: Vec<(Option<String>, Option<String>)>,
+    row_bytes: usize,
+    writes_accepted: bool,
+    writes_rejected: bool,
+    counts_rescues: bool,
 }
 
 #[pyclass(name = "_Checker", module = "jsonladder._native", frozen)]
 pub struct Checker {
-    settings: Py<Settings>,
-    typing: Option<Py<Typing>>,
+    wanted: Wanted,
+    /// One for each schema, or none.
+    typings: Vec<Py<Typing>>,
     layout: Layout,
     is_stopped: AtomicBool,
 }
 
 impl Checker {
-    fn opinion(&self, py: Python<'_>, value: Value<'_>) -> PyResult<Opinion> {
-        Ok(
-            match (self.settings.get().request.ask_model(&json_of(py, Some(value)))?, &self.typing)
-            {
-                (Ok(instance), Some(typing)) => {
-                    Opinion::Valid(typing.get().convert(instance.bind(py))?)
-                }
-                (Ok(_), None) => Opinion::Valid(None),
-                (Err(violations), _) => Opinion::Invalid(violations),
-            },
-        )
+    /// What the type of this schema, or of this tool, says.
+    fn opinion(&self, py: Python<'_>, index: usize, json: &[u8]) -> PyResult<Opinion> {
+        let (answer, typing) = match &self.wanted {
+            Wanted::Schemas(all) => {
+                (all[index].get().request.ask_model(&bytes(py, json))?, self.typings.get(index))
+            }
+            Wanted::Tools(settings) => (settings.get().ask_model(py, (0, index), json)?, None),
+        };
+        Ok(match (answer, typing) {
+            (Ok(instance), Some(typing)) => {
+                Opinion::Valid(typing.get().convert(instance.bind(py))?)
+            }
+            (Ok(_), None) => Opinion::Valid(None),
+            (Err(violations), _) => Opinion::Invalid(violations),
+        })
     }
 
-    /// Runs `work` on rows of about `bytes` in all. That is done without the interpreter, unless
-    /// Pydantic needs it for every row.
+    fn run(
+        &self,
+        standard: Standard<'_>,
+        (source, size): (&Source, usize),
+        work: impl FnOnce(&mut Sorter<'_>, &mut Watch<'_>) -> PyResult<()>,
+    ) -> PyResult<Sorted> {
+        let (mut failure, mut signals) = (None, Ok(()));
+        let mut validator = |index, json: &[u8]| {
+            Python::attach(|py| self.opinion(py, index, json)).unwrap_or_else(|error| {
+                failure.get_or_insert(error);
+                self.stop();
+                Opinion::Invalid(Violations::default())
+            })
+        };
+        let mut goes_on = || {
+            signals = Python::attach(|py| py.check_signals());
+            signals.is_ok()
+        };
+        let room = Vec::with_capacity(if self.layout.writes_accepted { size } else { 0 });
+        let mut sorter = Sorter::new(
+            standard,
+            &self.layout,
+            &mut validator,
+            (source.0, source.1.as_deref()),
+            room,
+        );
+        work(&mut sorter, &mut Watch::new(&self.is_stopped, Some(&mut goes_on)))?;
+        let sorted = sorter.finish();
+        failure.map_or(signals, Err).map(|()| sorted)
+    }
+
+    /// Runs `work` on rows of about `size` bytes in all. That is done without the interpreter,
+    /// unless a type needs it for every row.
     fn sort<'py>(
         &self,
         py: Python<'py>,
-        (source, bytes): (Source<'_>, usize),
+        input: (&Source, usize),
         work: impl FnOnce(&mut Sorter<'_>, &mut Watch<'_>) -> PyResult<()> + Send,
     ) -> PyResult<Output<'py>> {
-        let (settings, layout) = (self.settings.get(), &self.layout);
-        let run = |validator: Option<Validator<'_>>| {
-            let validator = validator.map(|validator| validator as Validator<'_>);
-            let room = Vec::with_capacity(if layout.writes_accepted { bytes } else { 0 });
-            let mut sorter = Sorter::new(settings.rules(), layout, validator, source, room);
-            let mut signals = Ok(());
-            let mut goes_on = || {
-                signals = Python::attach(|py| py.check_signals());
-                signals.is_ok()
-            };
-            work(&mut sorter, &mut Watch::new(&self.is_stopped, Some(&mut goes_on)))?;
-            signals.map(|()| sorter.finish())
+        let run = || match &self.wanted {
+            Wanted::Schemas(all) => self.run(
+                Standard::Schemas(all.iter().map(|it| it.get().rules()).collect()),
+                input,
+                work,
+            ),
+            Wanted::Tools(settings) => settings.get().with_rules(|rules, kits| {
+                self.run(Standard::Tools(rules, kits[0], &settings.get().catalog), input, work)
+            }),
         };
-        let Sorted { accepted, typed, rejected, tallies, carried, stops } =
-            match settings.request.model() {
-                None => py.detach(|| run(None))?,
-                Some(_) => {
-                    let mut failure = None;
-                    let sorted = run(Some(&mut |value: Value<'_>| {
-                        self.opinion(py, value).unwrap_or_else(|error| {
-                            failure.get_or_insert(error);
-                            self.stop();
-                            Opinion::Invalid(Violations::default())
-                        })
-                    }));
-                    failure.map_or(sorted, Err)?
-                }
-            };
-        let columns =
-            typed.zip(self.typing.as_ref()).map(|(rows, typing)| columns(rows, typing.get()));
-        let tally = PyTally { tallies, carried, stops };
-        Ok((PyBytes::new(py, &accepted), columns, PyBytes::new(py, &rejected), tally))
+        or_memory_error(|| {
+            let Sorted {
+                accepted,
+                typed,
+                rejected,
+                tallies,
+                carried,
+                stops,
+                standards,
+                answer_tools,
+            } = if self.has_model() { run() } else { py.detach(run) }?;
+            let columns = typed.into_iter().zip(&self.layout.column_types).map(columns).collect();
+            let tally = PyTally { tallies, carried, stops, standards, answer_tools };
+            Ok((bytes(py, &accepted), columns, bytes(py, &rejected), tally))
+        })
     }
 }
 
-fn columns(
-    TypedRows { lines, carried, outcomes, values, full_json }: TypedRows,
-    typing: &Typing,
-) -> Columns {
+fn columns((rows, column_type): (TypedRows, &ColumnType)) -> Columns {
+    let TypedRows { lines, carried, outcomes, values, full_json } = rows;
     let own = export::record_batch(vec![
         ("line", export::integers(lines)),
         ("grade", export::strings(outcomes.iter().map(|it| it.grade.map(Grade::name)).collect())),
-        ("value", export::typed(&typing.column_type, values)),
+        ("value", export::typed(column_type, values)),
         ("full_json", export::large_strings(full_json)),
         ("warnings", export::warnings(&outcomes)),
     ]);
@@ -202,33 +237,48 @@ fn columns(
 #[pymethods]
 impl Checker {
     #[new]
-    #[pyo3(signature = (settings, typing, *, fields, carried, row_bytes, writes, counts_rescues))]
-    fn new(
-        settings: Py<Settings>,
-        typing: Option<Py<Typing>>,
-        fields: [Option<String>; 3],
-        carried: Vec<(Option<String>, Option<String>)>,
-        row_bytes: usize,
-        writes: (bool, bool),
-        counts_rescues: bool,
-    ) -> Self {
+    fn new(wanted: Wanted, typings: Vec<Py<Typing>>, given: GivenLayout) -> Self {
         let named = |name: Option<String>| name.as_deref().map(Field::new);
-        let [field, stop_field, response_field] = fields.map(named);
-        let layout = Layout {
-            field,
-            carried: carried
-                .into_iter()
-                .map(|(key, name)| Carried { key, field: named(name) })
-                .collect(),
-            stop_field,
-            response_field,
-            row_bytes,
-            writes_accepted: writes.0,
-            writes_rejected: writes.1,
-            counts_rescues,
-            column_type: typing.as_ref().map(|typing| typing.get().column_type.clone()),
+        let all_bytes = |names: Vec<String>| names.into_iter().map(String::into_bytes).collect();
+        let carried = |(key, field): (Option<String>, Option<String>)| {
+            let origin = named(field).map_or_else(
+                || match key.as_deref().map(|key| key.trim_start_matches('_')) {
+                    Some("index") => Origin::Index,
+                    Some("choice") => Origin::Choice,
+                    Some("tool") => Origin::Tool,
+                    _ => Origin::BatchId,
+                },
+                Origin::Field,
+            );
+            Carried { key, origin }
         };
-        Self { settings, typing, layout, is_stopped: AtomicBool::new(false) }
+        let layout = Layout {
+            field: named(given.field),
+            carried: given.carried.into_iter().map(carried).collect(),
+            stop_field: named(given.stop_field),
+            tools_field: named(given.tools_field),
+            label_field: named(given.label_field),
+            labels: all_bytes(given.labels),
+            provider: given.provider.map(|(name, apis)| (name, apis_named(&apis))),
+            answer_tools: all_bytes(given.answer_tools),
+            row_bytes: given.row_bytes,
+            writes_accepted: given.writes_accepted,
+            writes_rejected: given.writes_rejected,
+            counts_rescues: given.counts_rescues,
+            column_types: Typing::column_types(&typings),
+        };
+        Self { wanted, typings, layout, is_stopped: AtomicBool::new(false) }
+    }
+
+    /// Whether a type judges some rows, which takes the interpreter.
+    #[getter]
+    fn has_model(&self) -> bool {
+        match &self.wanted {
+            Wanted::Schemas(all) => {
+                all.iter().any(|settings| settings.get().request.model().is_some())
+            }
+            Wanted::Tools(settings) => settings.get().has_model(),
+        }
     }
 
     /// Ends the work of every thread at its next row. What they give is then to be dropped.
@@ -236,64 +286,52 @@ impl Checker {
         self.is_stopped.store(true, Relaxed);
     }
 
-    /// Sorts whole lines of JSON Lines.
+    /// Sorts whole lines of JSON Lines, or the elements of an array with one on each line.
     fn lines<'py>(
         &self,
         py: Python<'py>,
-        source: (usize, Option<Vec<u8>>),
+        source: Source,
         block: &[u8],
         first_line: usize,
+        are_elements: bool,
     ) -> PyResult<Output<'py>> {
-        or_memory_error(|| {
-            self.sort(py, ((source.0, source.1.as_deref()), block.len()), |sorter, watch| {
-                sorter.block(block, first_line, watch);
-                Ok(())
-            })
+        self.sort(py, (&source, block.len()), |sorter, watch| {
+            sorter.block(block, first_line, are_elements, watch);
+            Ok(())
         })
     }
 
-    /// The same, with `unwrap` to make an entry of each line that is JSON.
-    fn wrapped_lines<'py>(
+    /// Sorts a stretch of a CSV file.
+    fn table<'py>(
         &self,
         py: Python<'py>,
-        source: (usize, Option<Vec<u8>>),
-        block: &[u8],
-        first_line: usize,
-        unwrap: Py<PyAny>,
+        source: Source,
+        rows: &PyTableRows,
     ) -> PyResult<Output<'py>> {
-        or_memory_error(|| {
-            self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
-                for (number, line) in
-                    check::lines(block, first_line).take_while(|_| watch.goes_on())
-                {
-                    sorter.begin(number);
-                    if sorter.admits_bytes(line) && sorter.admits_json(line) {
-                        let entry =
-                            Python::attach(|py| Entry::new(&unwrap.bind(py).call1((line,))?))?;
-                        entry.sort(sorter, line);
-                    }
-                }
-                Ok(())
-            })
+        self.sort(py, (&source, rows.size()), |sorter, watch| {
+            sorter.table(&rows.0, watch);
+            Ok(())
         })
     }
 
-    /// Sorts entries, each with its line.
-    fn entries<'py>(
+    /// Sorts the rows of an Arrow record batch.
+    fn records<'py>(
         &self,
-        py: Python<'py>,
-        source: (usize, Option<Vec<u8>>),
-        entries: Vec<(usize, Bound<'py, PyAny>)>,
+        source: Source,
+        batch: &Bound<'py, PyAny>,
+        first_row: usize,
     ) -> PyResult<Output<'py>> {
-        or_memory_error(|| {
-            let entries = entries.iter().map(|(line, entry)| Ok((*line, Entry::new(entry)?)));
-            let entries = entries.collect::<PyResult<Vec<_>>>()?;
-            self.sort(py, ((source.0, source.1.as_deref()), 0), |sorter, watch| {
-                for (line, entry) in entries.into_iter().take_while(|_| watch.goes_on()) {
-                    sorter.begin(line);
-                    entry.sort(sorter, b"");
-                }
-                Ok(())
+        let column = Column::import(batch, "the rows", true)?;
+        self.sort(batch.py(), (&source, 0), |sorter, watch| {
+            let (mut rows, mut line) = (TableRows::default(), first_row);
+            let omits_nulls = matches!(self.wanted, Wanted::Tools(_));
+            column.iter().try_for_each(|column| {
+                column.write_each("the table", omits_nulls, &mut rows, |rows, start| {
+                    rows.end_row(line, start);
+                    line += 1;
+                    sorter.table(rows, watch);
+                    rows.clear();
+                })
             })
         })
     }

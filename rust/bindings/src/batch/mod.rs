@@ -1,8 +1,11 @@
-//! The native halves of `validate_batch` and of `jsonladder check`.
+//! The native halves of `validate_batch`, `validate_calls` and `jsonladder check`.
 
 mod arrow;
+mod call_settings;
+mod call_verdicts;
 mod checker;
 mod rows;
+mod sheet;
 mod tables;
 mod tally;
 mod typing;
@@ -18,6 +21,8 @@ use crate::request::Request;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Settings>()?;
     module.add_class::<verdicts::Verdicts>()?;
+    module.add_class::<call_settings::CallSettings>()?;
+    module.add_class::<call_verdicts::CallVerdicts>()?;
     module.add_class::<tally::PyTally>()?;
     module.add_class::<typing::Typing>()?;
     module.add_class::<arrow::export::Array>()?;
@@ -46,12 +51,6 @@ impl Settings {
         }
         request.limit_digits(py, usize::MAX)?;
         Ok(Self { request })
-    }
-
-    /// Whether a type judges each value, which takes the interpreter.
-    #[getter]
-    fn has_model(&self) -> bool {
-        self.request.model().is_some()
     }
 }
 

@@ -2,50 +2,95 @@
 
 use std::ops::Range;
 
+use arrow_data::ArrayData;
 use jsonladder_core::internal::batch::columns::Texts;
 use jsonladder_core::internal::batch::table::{Table, Tabulator};
-use jsonladder_core::internal::batch::{Examiner, Outcome, Reject, offending_value, workers};
+use jsonladder_core::internal::batch::{Examiner, Outcome, Reject, offending_value};
 use jsonladder_core::internal::fix::Grade;
 use jsonladder_core::internal::pipeline::Cause;
 use jsonladder_core::internal::remedy::Syntax;
+use jsonladder_core::internal::schema::{ColumnType, Violations};
+use jsonladder_core::internal::tape::Value;
 use pyo3::prelude::*;
 
 use super::arrow::export::{self, Array};
 use super::typing::Typing;
-use super::verdicts::{BREAKS_SCHEMA, Verdicts};
+use super::verdicts::{BREAKS_SCHEMA, Labels, Verdicts};
 use crate::units::with_units;
-
-/// The bounds on the texts of one record batch. Small ones cost their reader more than they hold.
-const CHUNK_BYTES: Range<usize> = 256 << 10..8 << 20;
-/// The record batches for each of several workers, so that they all end at about the same time.
-const CHUNKS_PER_WORKER: usize = 8;
 
 /// A record batch, but for the messages that Python words.
 pub struct Chunk {
-    table: Table,
+    pub table: Table,
     /// For each row that is rejected for more than its column.
-    messages: Vec<Option<String>>,
+    pub messages: Vec<Option<String>>,
 }
 
 /// The record batches; the rows that do not fit their column, each with the reason; and the number
 /// of rows with members that no column holds.
 pub type Tabled = (Vec<Array>, Vec<(usize, String)>, usize);
 
-impl Verdicts {
-    /// There is always one, so that a table with no rows has its columns.
-    pub(super) fn chunks(&self) -> Vec<Range<usize>> {
-        let shares =
-            if self.workers == 1 { 1 } else { self.workers.saturating_mul(CHUNKS_PER_WORKER) };
-        let bytes = self.rows.sizes(0..self.rows.len()).sum::<usize>() / shares;
-        let sizes = self.rows.sizes(0..self.rows.len());
-        let mut chunks = workers::pieces(sizes, bytes.clamp(CHUNK_BYTES.start, CHUNK_BYTES.end));
-        chunks.extend(chunks.is_empty().then_some(0..0));
-        chunks
+/// A table with a row for each violation.
+#[derive(Default)]
+pub struct ViolationRows {
+    rows: Vec<i64>,
+    /// The path, the keyword, the message and the value.
+    texts: [Texts; 4],
+}
+
+impl ViolationRows {
+    pub fn add(&mut self, row: usize, violations: &Violations, root: Option<Value<'_>>) {
+        let [paths, keywords, messages, values] = &mut self.texts;
+        for violation in &violations.listed {
+            self.rows.push(row as i64);
+            paths.push(Some(&violation.path.to_string()));
+            keywords.push(Some(&violation.keyword));
+            messages.push(Some(&violation.message));
+            match root.and_then(|root| offending_value(violation, root)) {
+                Some(value) => {
+                    value.write_json(&mut values.bytes);
+                    values.end_cell();
+                }
+                None => values.push(None),
+            }
+        }
     }
 
+    /// `names` has the tool of each, for calls.
+    pub fn finish(self, names: Option<Texts>) -> Array {
+        let texts = ["path", "keyword", "message", "value"].into_iter().zip(self.texts);
+        let texts = names.map(|names| ("name", names)).into_iter().chain(texts);
+        let texts = texts.map(|(name, texts)| (name, export::large_strings(texts)));
+        export::record_batch(
+            [("row", export::integers(self.rows))].into_iter().chain(texts).collect(),
+        )
+    }
+}
+
+/// The columns ok, grade, cause and message.
+pub fn verdict_columns(outcomes: &[Outcome], messages: Texts) -> [(&'static str, ArrayData); 4] {
+    let names = |name: fn(&Outcome) -> Option<&'static str>| {
+        export::strings(outcomes.iter().map(name).collect())
+    };
+    [
+        ("ok", export::booleans(outcomes.len(), |row| outcomes[row].reject.is_none())),
+        ("grade", names(|outcome| outcome.grade.map(Grade::name))),
+        ("cause", names(|outcome| outcome.reject.map(Reject::name))),
+        ("message", export::large_strings(messages)),
+    ]
+}
+
+impl Verdicts {
     /// `None` where Python words the error.
-    fn message(&self, examiner: &mut Examiner<'_>, row: usize, reject: Reject) -> Option<String> {
-        let has_words_of_json = self.settings.get().request.options.allow.is_empty();
+    fn message<'s>(
+        &'s self,
+        examiner: &mut Examiner<'s>,
+        row: usize,
+        reject: Reject,
+    ) -> Option<String> {
+        if let Some(problem) = self.problem(row, Some(reject)) {
+            return Some(problem);
+        }
+        let has_words_of_json = self.settings[0].get().request.options.allow.is_empty();
         if reject == Reject::Text(Cause::Limit)
             || has_words_of_json && Some(reject) != BREAKS_SCHEMA
         {
@@ -55,16 +100,18 @@ impl Verdicts {
     }
 
     /// A chunk whose rows `add` puts into it, giving the verdict of each.
-    pub(super) fn chunk(
-        &self,
-        (typing, span): (Option<&Typing>, Range<usize>),
-        (examiner, rows): (&mut Examiner<'_>, &mut dyn Iterator<Item = usize>),
+    pub(super) fn chunk<'s>(
+        &'s self,
+        (types, span): (&[ColumnType], Range<usize>),
+        (examiner, rows): (&mut Examiner<'s>, &mut dyn Iterator<Item = usize>),
         mut add: impl FnMut(&mut Tabulator<'_>, usize) -> Outcome,
     ) -> Chunk {
-        let (rules, bytes) = (self.settings.get().rules(), self.rows.sizes(span).sum());
-        let mut tabulator = Tabulator::new(rules, typing.map(|typing| &typing.column_type), bytes);
+        let mut tabulator = Tabulator::new(self.rules(0), types, self.sheet.rows.sizes(span).sum());
         let mut messages = Vec::new();
         for row in rows {
+            if let Some(schema) = self.labels.as_ref().and(self.schema_of(row)) {
+                tabulator.follow(self.rules(schema), schema);
+            }
             if let Some(reject) = add(&mut tabulator, row).reject {
                 messages.push(self.message(examiner, row, reject));
             }
@@ -73,20 +120,25 @@ impl Verdicts {
     }
 
     /// Reads the accepted rows again, without validating them.
-    pub(super) fn reread(&self, py: Python<'_>, typing: Option<&Typing>) -> PyResult<Vec<Chunk>> {
-        let mut converted = Vec::new();
-        if let (Some(typing), false) = (typing, self.answers.is_empty()) {
-            for row in 0..self.rows.len() {
+    pub(super) fn reread(&self, py: Python<'_>, typings: &[Py<Typing>]) -> PyResult<Vec<Chunk>> {
+        let (mut converted, types) = (Vec::new(), Typing::column_types(typings));
+        if !(typings.is_empty() || self.answers.is_empty()) {
+            for row in 0..self.sheet.rows.len() {
                 let instance = self.answer(row).and_then(|answer| answer.as_ref().ok());
-                converted.push(instance.map_or(Ok(None), |it| typing.convert(it.bind(py)))?);
+                let typing = self.schema_of(row).and_then(|schema| typings.get(schema));
+                converted.push(
+                    instance
+                        .zip(typing)
+                        .map_or(Ok(None), |(it, typing)| typing.get().convert(it.bind(py)))?,
+                );
             }
         }
-        self.spread(py, &self.chunks(), |examiner, span, rows| {
-            self.chunk((typing, span), (examiner, rows), |tabulator, row| {
+        self.spread(py, &self.sheet.chunks(), |examiner, span, rows| {
+            self.chunk((&types, span), (examiner, rows), |tabulator, row| {
                 let (outcome, converted) =
-                    (self.outcomes[row], converted.get(row).and_then(Option::as_ref));
+                    (self.sheet.outcomes[row], converted.get(row).and_then(Option::as_ref));
                 let converted = converted.map(|json| json.as_deref().map_err(String::as_str));
-                match (outcome.reject, self.rows.units(row)) {
+                match (outcome.reject, self.units(row)) {
                     (None, Ok(units)) => {
                         with_units!(units, |text| tabulator.add_accepted(text, outcome, converted));
                     }
@@ -98,34 +150,13 @@ impl Verdicts {
     }
 
     pub(super) fn violation_table(&self, py: Python<'_>) -> PyResult<Vec<Array>> {
-        self.spread(py, &self.chunks(), |examiner, _, rows| {
-            let (mut numbers, [mut paths, mut keywords, mut messages, mut values]): (
-                _,
-                [Texts; 4],
-            ) = (Vec::new(), Default::default());
-            for row in rows.filter(|&row| self.outcomes[row].reject == BREAKS_SCHEMA) {
+        self.spread(py, &self.sheet.chunks(), |examiner, _, rows| {
+            let mut table = ViolationRows::default();
+            for row in rows.filter(|&row| self.sheet.outcomes[row].reject == BREAKS_SCHEMA) {
                 let Some(explanation) = self.explain(examiner, row) else { continue };
-                for violation in &explanation.violations.listed {
-                    numbers.push(row as i64);
-                    paths.push(Some(&violation.path.to_string()));
-                    keywords.push(Some(&violation.keyword));
-                    messages.push(Some(&violation.message));
-                    match examiner.value().and_then(|root| offending_value(violation, root)) {
-                        Some(value) => {
-                            value.write_json(&mut values.bytes);
-                            values.end_cell();
-                        }
-                        None => values.push(None),
-                    }
-                }
+                table.add(row, &explanation.violations, examiner.value());
             }
-            export::record_batch(vec![
-                ("row", export::integers(numbers)),
-                ("path", export::large_strings(paths)),
-                ("keyword", export::large_strings(keywords)),
-                ("message", export::large_strings(messages)),
-                ("value", export::large_strings(values)),
-            ])
+            table.finish(None)
         })
     }
 }
@@ -133,7 +164,8 @@ impl Verdicts {
 /// Finishes the chunks. `word` gives the message of a row that has none yet.
 pub fn tabled(
     chunks: Vec<Chunk>,
-    typing: Option<&Typing>,
+    types: &[ColumnType],
+    labels: Option<&Labels>,
     word: &Bound<'_, PyAny>,
 ) -> PyResult<Tabled> {
     let (mut batches, mut all_misfits, mut with_unnamed, mut first) =
@@ -154,17 +186,20 @@ pub fn tabled(
                 },
             }
         }
-        let names = |name: fn(&Outcome) -> Option<&'static str>| {
-            export::strings(outcomes.iter().map(name).collect())
-        };
-        let mut columns = vec![
-            ("ok", export::booleans(outcomes.len(), |row| outcomes[row].reject.is_none())),
-            ("grade", names(|outcome| outcome.grade.map(Grade::name))),
-            ("cause", names(|outcome| outcome.reject.map(Reject::name))),
-            ("message", export::large_strings(column)),
-            ("json", export::large_strings(json)),
-        ];
-        columns.extend(typing.map(|typing| ("value", export::typed(&typing.column_type, values))));
+        let mut columns = Vec::from(verdict_columns(&outcomes, column));
+        columns.push(("json", export::large_strings(json)));
+        let mut typed =
+            Vec::from_iter(types.iter().zip(values).map(|(it, values)| export::typed(it, values)));
+        if let Some(labels) = labels {
+            let own = (first..first + outcomes.len()).map(|row| labels.of(row));
+            columns.insert(0, ("schema", export::large_strings(own.collect())));
+            let nulls =
+                Vec::from_iter((0..outcomes.len()).filter(|&row| outcomes[row].reject.is_some()));
+            let fields =
+                Vec::from_iter(labels.names.iter().flatten().map(String::as_str).zip(typed));
+            typed = Vec::from_iter((!fields.is_empty()).then(|| export::struct_of(fields, &nulls)));
+        }
+        columns.extend(typed.pop().map(|typed| ("value", typed)));
         columns.push(("warnings", export::warnings(&outcomes)));
         batches.push(export::record_batch(columns));
         all_misfits.extend(misfits.into_iter().map(|(row, message)| (first + row, message)));

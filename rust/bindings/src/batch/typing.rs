@@ -1,5 +1,6 @@
 //! How accepted values become a typed column.
 
+use jsonladder_core::internal::batch::calls::value_type;
 use jsonladder_core::internal::schema::{ColumnType, OptionalTypes};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -16,6 +17,10 @@ pub struct Typing {
 }
 
 impl Typing {
+    pub fn column_types(all: &[Py<Self>]) -> Vec<ColumnType> {
+        all.iter().map(|typing| typing.get().column_type.clone()).collect()
+    }
+
     /// What takes a value's place in the column, if anything does.
     pub fn convert(
         &self,
@@ -37,6 +42,12 @@ impl Typing {
     fn new(schema: Option<&PySchema>, dump: Option<Py<PyAny>>, enums: bool, times: bool) -> Self {
         let of_schema = |schema: &PySchema| schema.core.column_type(OptionalTypes { enums, times });
         Self { column_type: schema.map_or(ColumnType::Json, of_schema), dump }
+    }
+
+    /// That of the calls of a row.
+    #[staticmethod]
+    fn of_calls() -> Self {
+        Self { column_type: value_type(), dump: None }
     }
 
     /// Whether a value may have members that no column holds.

@@ -17,6 +17,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyString;
 
 use self::format::FormatRow;
+pub use self::gate::PyGate;
 use self::source::{CallSource, WrittenCalls};
 use self::tools::KnownTools;
 use crate::memory::or_memory_error;
@@ -59,7 +60,7 @@ impl Settings {
     }
 }
 
-fn formats_of(format: &Bound<'_, PyAny>) -> PyResult<Formats> {
+pub fn formats_of(format: &Bound<'_, PyAny>) -> PyResult<Formats> {
     if let Ok(name) = format.cast::<PyString>() {
         return Formats::named(name.to_str()?).map_err(|it| PyValueError::new_err(it.to_string()));
     }

@@ -116,3 +116,9 @@ pub fn next_member<'py>(
         }
     })
 }
+
+/// The data of JSON that we have written ourselves.
+pub fn from_json<'py>(py: Python<'py>, json: &[u8]) -> PyResult<Object<'py>> {
+    let loaded = || py.import("json")?.call_method1("loads", (crate::memory::bytes(py, json),));
+    from_text(py, Units::Utf8(json)).map_or_else(loaded, Ok)
+}

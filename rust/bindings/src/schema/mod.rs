@@ -2,7 +2,7 @@
 
 mod cache;
 mod data;
-mod errors;
+pub mod errors;
 mod lowering;
 mod model;
 mod parts;
@@ -22,7 +22,7 @@ use pyo3::types::{PyDict, PyMapping, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 
 pub use self::cache::resolve;
-pub use self::data::to_tape;
+pub use self::data::{schema_tape, to_tape};
 pub use self::errors::beyond_limit;
 pub use self::lowering::lowering_for;
 pub use self::model::Answer;

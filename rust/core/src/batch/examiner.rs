@@ -102,6 +102,12 @@ impl<'s> Examiner<'s> {
         Self { rules, pipeline: Pipeline::default(), outcome: Reject::NoText.into() }
     }
 
+    /// Takes the rules for the rows that follow.
+    #[inline]
+    pub fn follow(&mut self, rules: Rules<'s>) {
+        self.rules = rules;
+    }
+
     /// Decides about a row.
     #[inline]
     pub fn judge<U: Unit>(&mut self, text: &[U], stop: Stop) -> Outcome {

@@ -33,6 +33,8 @@ pub struct RowAddress {
     pub source: usize,
     /// Its index or line there.
     pub row: usize,
+    /// Which of the replies on that line.
+    pub part: usize,
 }
 
 /// How many rows have something, and the first that does.
@@ -67,6 +69,8 @@ impl Count {
 /// What violations have in common when they count as the same.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Fault {
+    /// The tool whose arguments have it, or nothing.
+    pub tool: String,
     /// With the indexes folded: `$.items[*].sku`.
     pub path: String,
     /// The keyword that is broken.
@@ -75,11 +79,11 @@ pub struct Fault {
     detail: String,
 }
 
-impl From<&Violation> for Fault {
-    fn from(violation: &Violation) -> Self {
+impl Fault {
+    fn new(tool: &[u8], violation: &Violation) -> Self {
         let detail = if is_about_a_property(violation) { &*violation.message } else { "" };
-        let path = violation.path.folded();
-        Self { path, keyword: violation.keyword.clone(), detail: detail.into() }
+        let (tool, path) = (path::printable(tool), violation.path.folded());
+        Self { tool, path, keyword: violation.keyword.clone(), detail: detail.into() }
     }
 }
 
@@ -160,12 +164,17 @@ impl Offences {
 pub struct Faults(BTreeMap<Fault, Offences>);
 
 impl Faults {
-    /// Counts the violations of a row whose value is `root`, each fault once.
-    pub fn count(&mut self, row: RowAddress, violations: &Violations, root: Option<Value<'_>>) {
+    /// Counts the violations of a row, or of its call of `tool`, whose value is `root`: each fault once.
+    pub fn count(
+        &mut self,
+        (row, tool): (RowAddress, &[u8]),
+        violations: &Violations,
+        root: Option<Value<'_>>,
+    ) {
         for violation in &violations.listed {
             let one = || Count::one(row, violation);
             let first = || Offences { count: one(), values: BTreeMap::new(), forgotten: 0 };
-            let offences = self.0.entry(violation.into()).or_insert_with(first);
+            let offences = self.0.entry(Fault::new(tool, violation)).or_insert_with(first);
             offences.count.include(row);
             if let Some(json) = root.and_then(|root| offending_value(violation, root)).map(json_of)
             {

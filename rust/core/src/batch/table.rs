@@ -17,8 +17,8 @@ pub struct Table {
     pub misfits: Vec<(usize, String)>,
     /// Each accepted value, whether it fits or not.
     pub json: Texts,
-    /// See [`Builder::finish`]. Empty for a table without typed values.
-    pub values: Vec<Buffers>,
+    /// For each schema, see [`Builder::finish`]. Empty for a table without typed values.
+    pub values: Vec<Vec<Buffers>>,
     /// How many rows have members that no column holds.
     pub with_unnamed: usize,
 }
@@ -29,13 +29,15 @@ pub struct Tabulator<'s> {
     rules: Rules<'s>,
     examiner: Examiner<'s>,
     rereader: Examiner<'s>,
-    builder: Option<Builder<'s>>,
+    /// One for each schema, or none. A row is null in all but its own.
+    builders: Vec<Builder<'s>>,
+    own: usize,
     table: Table,
 }
 
 impl<'s> Tabulator<'s> {
     /// For texts of about this size in all.
-    pub fn new(rules: Rules<'s>, column_type: Option<&'s ColumnType>, bytes: usize) -> Self {
+    pub fn new(rules: Rules<'s>, column_types: &'s [ColumnType], bytes: usize) -> Self {
         let mut table = Table::default();
         // Without this room, the column grows as any other does.
         let _ = table.json.bytes.try_reserve(bytes);
@@ -43,14 +45,22 @@ impl<'s> Tabulator<'s> {
             rules,
             examiner: Examiner::new(rules),
             rereader: Examiner::new(rules.for_valid_rows()),
-            builder: column_type.map(Builder::new),
+            builders: column_types.iter().map(Builder::new).collect(),
+            own: 0,
             table,
         }
     }
 
+    /// Takes the rules, and the number of the schema, for the rows that follow.
+    pub fn follow(&mut self, rules: Rules<'s>, schema: usize) {
+        (self.rules, self.own) = (rules, schema);
+        self.examiner.follow(rules);
+        self.rereader.follow(rules.for_valid_rows());
+    }
+
     /// All the rows that were added.
     pub fn finish(self) -> Table {
-        Table { values: self.builder.map(Builder::finish).unwrap_or_default(), ..self.table }
+        Table { values: self.builders.into_iter().map(Builder::finish).collect(), ..self.table }
     }
 
     /// Adds a row that has no verdict yet, and gives the verdict, in which fitting has no part.
@@ -96,7 +106,7 @@ impl<'s> Tabulator<'s> {
     pub fn add_rejected(&mut self, outcome: Outcome) {
         self.table.outcomes.push(outcome);
         self.table.json.push(None);
-        self.builder.iter_mut().for_each(Builder::push_null);
+        self.builders.iter_mut().for_each(Builder::push_null);
     }
 
     /// Copies a text to the column of JSON, and lets `read` parse the copy straight into the typed columns.
@@ -111,8 +121,9 @@ impl<'s> Tabulator<'s> {
             None => scan::push_utf8(&mut json.bytes, text),
         }
         let copy = &json.bytes[start..];
-        let outcome =
-            simdutf8::basic::from_utf8(copy).ok().and_then(|_| read(copy, self.builder.as_mut()));
+        let outcome = simdutf8::basic::from_utf8(copy)
+            .ok()
+            .and_then(|_| read(copy, self.builders.get_mut(self.own)));
         match outcome {
             Some(outcome) => self.end_row(outcome, Ok(())),
             None => json.bytes.truncate(start),
@@ -133,7 +144,7 @@ impl<'s> Tabulator<'s> {
             return self.add_rejected(Reject::NoText.into());
         };
         examiner.write_json(text, &mut self.table.json.bytes);
-        let fit = self.builder.as_mut().map_or(Ok(()), |builder| builder.push(value, converted));
+        let fit = self.builders.get_mut(self.own).map_or(Ok(()), |it| it.push(value, converted));
         self.end_row(outcome, fit);
     }
 
@@ -141,10 +152,13 @@ impl<'s> Tabulator<'s> {
         if let Err(message) = fit {
             outcome.reject = Some(Reject::DoesNotFit);
             self.table.misfits.push((self.table.outcomes.len(), message));
-            self.builder.iter_mut().for_each(Builder::push_null);
         }
-        self.table.with_unnamed +=
-            usize::from(self.builder.as_ref().is_some_and(Builder::has_unnamed));
+        for (schema, builder) in self.builders.iter_mut().enumerate() {
+            if schema != self.own || outcome.reject.is_some() {
+                builder.push_null();
+            }
+            self.table.with_unnamed += usize::from(builder.has_unnamed());
+        }
         self.table.json.end_cell();
         self.table.outcomes.push(outcome);
     }

@@ -8,6 +8,15 @@ use crate::remedy::Remedy;
 use crate::schema::Violations;
 use crate::tape::Value;
 
+/// The different tools that are counted. Names that a model makes up could go on without end.
+const MOST_TOOLS: usize = 10_000;
+/// The name under which the others are counted together.
+const OTHER_TOOLS: &str = "(others)";
+/// No tool's name has more bytes.
+const LONGEST_NAME: usize = 200;
+
+type ByVerdict = BTreeMap<Result<Grade, Reject>, usize>;
+
 /// Counts of rows, which are given to it in order.
 #[derive(Debug, Clone, Default)]
 pub struct Tally {
@@ -25,11 +34,16 @@ pub struct Tally {
     pub rescues: BTreeMap<Remedy, usize>,
     /// The rows that break the schema.
     pub faults: Faults,
+    /// The calls, by the name of their tool and by what became of them.
+    pub tools: BTreeMap<Box<[u8]>, ByVerdict>,
+    /// The rows that have no call, if calls are what was checked.
+    pub without_calls: Option<usize>,
 }
 
 impl Tally {
+    /// Counts a row.
     #[inline]
-    fn count(&mut self, outcome: Outcome) {
+    pub fn count(&mut self, outcome: Outcome) {
         match (outcome.reject, outcome.grade) {
             (Some(reject), _) => *self.causes.entry(reject).or_default() += 1,
             (None, grade) => *self.grades.entry(grade.unwrap_or(Grade::Exact)).or_default() += 1,
@@ -42,6 +56,21 @@ impl Tally {
         }
     }
 
+    /// Counts a rejected row for each of the remedies that would get it accepted.
+    pub fn count_rescues(&mut self, remedies: Vec<Remedy>) {
+        remedies.into_iter().for_each(|remedy| *self.rescues.entry(remedy).or_default() += 1);
+    }
+
+    /// Counts a call.
+    pub fn count_call(&mut self, name: &[u8], outcome: Outcome) {
+        let name = if name.len() > LONGEST_NAME { OTHER_TOOLS.as_bytes() } else { name };
+        let verdict = outcome.reject.map_or(Ok(outcome.grade.unwrap_or(Grade::Exact)), Err);
+        if !self.tools.contains_key(name) {
+            self.tools.insert(name.into(), BTreeMap::new());
+        }
+        self.tools.get_mut(name).into_iter().for_each(|it| *it.entry(verdict).or_default() += 1);
+    }
+
     fn add(&mut self, later: Self) {
         fn add<K: Ord>(counts: &mut BTreeMap<K, usize>, more: BTreeMap<K, usize>) {
             more.into_iter().for_each(|(key, rows)| *counts.entry(key).or_default() += rows);
@@ -51,6 +80,14 @@ impl Tally {
         add(&mut self.fixes, later.fixes);
         add(&mut self.warnings, later.warnings);
         add(&mut self.rescues, later.rescues);
+        for (name, calls) in later.tools {
+            let has_room = self.tools.len() < MOST_TOOLS || self.tools.contains_key(&name);
+            let name = if has_room { name } else { OTHER_TOOLS.as_bytes().into() };
+            add(self.tools.entry(name).or_default(), calls);
+        }
+        if let Some(more) = later.without_calls {
+            *self.without_calls.get_or_insert(0) += more;
+        }
         self.warned += later.warned;
         self.faults.add(later.faults);
     }
@@ -73,12 +110,21 @@ impl Tallies {
         outcome: Outcome,
         broken: Option<(&Violations, Option<Value<'_>>)>,
     ) {
-        let count = |tally: &mut Tally| {
+        self.update((row, label), |tally| {
             tally.count(outcome);
             if let Some((violations, value)) = broken {
-                tally.faults.count(row, violations, value);
+                tally.faults.count((row, b""), violations, value);
             }
-        };
+        });
+    }
+
+    /// Lets `count` add to the tally of all rows, and to that of the row's group.
+    #[inline]
+    pub fn update(
+        &mut self,
+        (row, label): (RowAddress, Option<&[u8]>),
+        count: impl Fn(&mut Tally),
+    ) {
         count(&mut self.all);
         let Some(label) = label else { return };
         match self.groups.get_mut(label) {

@@ -12,8 +12,10 @@ use super::members;
 use super::node::{Kinds, Logic, NodeIndex, ObjectRules};
 use super::view::{self, Child};
 use crate::path::Step;
+use crate::sink::{Flow, Sink, Stopped};
+use crate::strict;
 use crate::tape::{Container, NodeId, Tape, Value, View};
-use crate::text::Unit;
+use crate::text::{Run, Unit};
 
 /// Nulls that lie deeper stay, which bounds the recursion.
 const DEEPEST: usize = 128;
@@ -56,6 +58,15 @@ impl Lowering {
         let path = wrapper.map(|key| Step::Key(key.into()));
         let whole = Self { root: shapes(&lowered, &[lowered.root]), lowered, wrapper: None, nulls };
         Self { wrapper: wrapper.map(Into::into), ..whole.part(path.as_slice()) }
+    }
+
+    /// The one key of the object that stands in for any other root.
+    pub const WRAPPER: &str = "wrapped_value";
+
+    /// Whether some lowering could change what a text is read as. None changes JSON that has no
+    /// null and no wrapper, so one need not be worked out for that.
+    pub fn may_matter<U: Unit>(text: &[U]) -> bool {
+        strict::parse(text, &mut AsItWasAsked).is_err()
     }
 
     /// The key that the root is wrapped in.
@@ -107,6 +118,50 @@ fn shapes(schema: &Schema, indexes: &[NodeIndex]) -> Vec<NodeIndex> {
     let mut all = view::reach(indexes, |it| logic(it).into_iter().flat_map(Logic::possible_parts));
     all.retain(|&index| logic(index).is_none());
     all
+}
+
+/// Stops at what a lowering may have brought about.
+struct AsItWasAsked;
+
+impl Sink for AsItWasAsked {
+    type Open = ();
+    const READS_SPELLING: bool = false;
+
+    fn null(&mut self) -> Flow {
+        Err(Stopped)
+    }
+
+    fn bool(&mut self, _: bool) -> Flow {
+        Ok(())
+    }
+
+    fn int<U: Unit>(&mut self, _: i64, _: Run<'_, U>) -> Flow {
+        Ok(())
+    }
+
+    fn float<U: Unit>(&mut self, _: f64, _: Run<'_, U>) -> Flow {
+        Ok(())
+    }
+
+    fn big_int<U: Unit>(&mut self, _: &[U]) -> Flow {
+        Ok(())
+    }
+
+    fn string<U: Unit>(&mut self, _: Run<'_, U>, _: bool) -> Flow {
+        Ok(())
+    }
+
+    fn key<U: Unit>(&mut self, key: Run<'_, U>, _: bool) -> Flow {
+        let is_wrapper = key.len() == Lowering::WRAPPER.len()
+            && key.units().iter().map(|unit| unit.byte()).eq(Lowering::WRAPPER.bytes());
+        if is_wrapper { Err(Stopped) } else { Ok(()) }
+    }
+
+    fn begin(&mut self, _: Container) {}
+
+    fn end(&mut self, _: Container, (): (), _: usize) -> Flow {
+        Ok(())
+    }
 }
 
 /// What undoing a value as one shape would do.

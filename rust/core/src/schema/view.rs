@@ -150,6 +150,12 @@ impl Schema {
         rules.flat_map(|rules| rules.prefix.iter().copied().chain(rules.rest)).collect()
     }
 
+    /// Whether the schema names `key` for its value, or for that value's elements.
+    pub fn describes(&self, key: &[u8]) -> bool {
+        let mut nodes = self.element_schemas(&[self.root]).into_iter().chain([self.root]);
+        nodes.any(|index| self.names_key(index, key))
+    }
+
     /// Whether the node, or one that it may apply to the same value, names `key`.
     pub(super) fn names_key(&self, index: NodeIndex, key: &[u8]) -> bool {
         let mut rules = self.family(&[index]).into_iter().filter_map(|node| node.object.as_ref());

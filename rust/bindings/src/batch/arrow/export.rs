@@ -96,7 +96,7 @@ fn field(name: &str, array: &ArrayData) -> Field {
     Field::new(name, array.data_type().clone(), true)
 }
 
-fn struct_of(columns: Vec<(&str, ArrayData)>, nulls: &[usize]) -> ArrayData {
+pub fn struct_of(columns: Vec<(&str, ArrayData)>, nulls: &[usize]) -> ArrayData {
     let fields = columns.iter().map(|(name, array)| field(name, array)).collect();
     let array = of(DataType::Struct(fields), columns[0].1.len(), nulls);
     built(array.child_data(columns.into_iter().map(|(_, array)| array).collect()))

@@ -1,4 +1,4 @@
-//! Columns of strings, read in place.
+//! Columns of strings, read in place; or of other data, which is copied.
 //!
 //! Arrow's C data interface gives no buffer sizes. They follow from the type, the offset and the
 //! length, for which a consumer has to take the producer's word. All that the buffers then say,
@@ -11,9 +11,13 @@ use arrow_buffer::bit_util::get_bit;
 use arrow_data::ffi::FFI_ArrowArray;
 use arrow_schema::DataType;
 use arrow_schema::ffi::FFI_ArrowSchema;
+use jsonladder_core::internal::batch::check::TableRows;
+use jsonladder_core::internal::tape::Mark;
 use pyo3::exceptions::{PyOSError, PyTypeError, PyValueError};
 use pyo3::ffi;
 use pyo3::prelude::*;
+
+use super::nested::{Nested, foreign_type};
 
 /// The longest string that a view holds in itself.
 const INLINE_BYTES: usize = 12;
@@ -72,21 +76,29 @@ unsafe fn take<T>(capsule: &Bound<'_, PyAny>, name: &CStr, released: T) -> PyRes
     }
 }
 
+fn malformed(argument: &str) -> PyErr {
+    PyValueError::new_err(format!("{argument} is not valid Arrow data of its type"))
+}
+
 fn used_up() -> PyErr {
     PyValueError::new_err("the Arrow data has been consumed already")
 }
 
-/// A column of strings or bytes.
+/// A column of strings, bytes or nested data.
 pub struct Column {
     chunks: Vec<FFI_ArrowArray>,
     data_type: DataType,
 }
 
-type Cells<'c> = Vec<Option<&'c [u8]>>;
+pub(super) type Cells<'c> = Vec<Option<&'c [u8]>>;
 
 impl Column {
     /// The column that an object exports, if it has the interface. Errors name the `argument`.
-    pub fn import(object: &Bound<'_, PyAny>, argument: &str) -> PyResult<Option<Self>> {
+    pub fn import(
+        object: &Bound<'_, PyAny>,
+        argument: &str,
+        takes_data: bool,
+    ) -> PyResult<Option<Self>> {
         let mut chunks = Vec::new();
         let schema = if let Some(export) = object.getattr_opt("__arrow_c_array__")? {
             let (schema, array): (Bound<'_, PyAny>, Bound<'_, PyAny>) =
@@ -116,15 +128,49 @@ impl Column {
         // A column with nothing in it has whatever type its library fell back on.
         let is_all_null = chunks.iter().all(|chunk| chunk.null_count_opt() == Some(chunk.len()));
         let wrong = match DataType::try_from(&schema) {
-            Ok(DataType::Struct(_)) => "be one column of strings, not a table or a struct".into(),
+            Ok(data_type)
+                if takes_data && data_type.is_nested() && foreign_type(&data_type).is_none() =>
+            {
+                return Ok(Some(Self { chunks, data_type }));
+            }
+            Ok(DataType::Struct(_)) if !takes_data => "be one column, not a table".into(),
             Ok(data_type) if holds_text(&data_type).is_some() => {
                 return Ok(Some(Self { chunks, data_type }));
             }
             _ if is_all_null => return Ok(Some(Self { chunks, data_type: DataType::Null })),
+            Ok(data_type) if takes_data && data_type.is_nested() => {
+                format!(
+                    "hold JSON data, not the Arrow type {}",
+                    foreign_type(&data_type).unwrap_or(&data_type)
+                )
+            }
             Ok(data_type) => format!("hold strings or bytes, not the Arrow type {data_type}"),
             Err(_) => format!("hold strings or bytes, not the Arrow type {:?}", schema.format()),
         };
         Err(PyTypeError::new_err(format!("{argument} must {wrong}")))
+    }
+
+    /// Whether it holds lists or structs.
+    pub fn is_nested(&self) -> bool {
+        self.data_type.is_nested()
+    }
+
+    /// Writes each cell to `out`, and then calls `take` with where it starts. See [`Nested::write`].
+    pub fn write_each(
+        &self,
+        argument: &str,
+        omits_nulls: bool,
+        out: &mut TableRows,
+        mut take: impl FnMut(&mut TableRows, Mark),
+    ) -> PyResult<()> {
+        let written = self.chunks.iter().try_for_each(|chunk| {
+            let cells = Nested::new(chunk, &self.data_type)?;
+            (0..cells.len()).try_for_each(|row| {
+                let start = out.tape.mark();
+                cells.write(row, omits_nulls, out).map(|()| take(out, start))
+            })
+        });
+        written.ok_or_else(|| malformed(argument))
     }
 
     /// False for a column of bytes.
@@ -136,16 +182,14 @@ impl Column {
     pub fn rows(&self, argument: &str) -> PyResult<Cells<'_>> {
         let mut rows = Vec::new();
         for chunk in &self.chunks {
-            append_cells(chunk, &self.data_type, &mut rows).ok_or_else(|| {
-                PyValueError::new_err(format!("{argument} is not valid Arrow data of its type"))
-            })?;
+            append_cells(chunk, &self.data_type, &mut rows).ok_or_else(|| malformed(argument))?;
         }
         Ok(rows)
     }
 }
 
 /// Whether the values are strings rather than bytes, if they are either.
-fn holds_text(data_type: &DataType) -> Option<bool> {
+pub(super) fn holds_text(data_type: &DataType) -> Option<bool> {
     match data_type {
         DataType::Null | DataType::Utf8 | DataType::LargeUtf8 | DataType::Utf8View => Some(true),
         DataType::Binary | DataType::LargeBinary | DataType::BinaryView => Some(false),
@@ -155,7 +199,7 @@ fn holds_text(data_type: &DataType) -> Option<bool> {
 }
 
 /// The first `len` bytes of a buffer, a size that must follow from the array's type and length.
-fn buffer(array: &FFI_ArrowArray, index: usize, len: usize) -> Option<&[u8]> {
+pub(super) fn buffer(array: &FFI_ArrowArray, index: usize, len: usize) -> Option<&[u8]> {
     let start = (index < array.num_buffers()).then(|| array.buffer(index))?;
     if len == 0 {
         return Some(&[]);
@@ -167,7 +211,7 @@ fn buffer(array: &FFI_ArrowArray, index: usize, len: usize) -> Option<&[u8]> {
 
 /// The number at a position of a buffer whose numbers are `width` bytes wide. A negative one comes
 /// out large.
-fn number(numbers: &[u8], width: usize, at: usize) -> Option<usize> {
+pub(super) fn number(numbers: &[u8], width: usize, at: usize) -> Option<usize> {
     let bytes = numbers.get(at * width..)?;
     match width {
         1 => bytes.first().map(|&byte| byte.into()),
@@ -178,7 +222,7 @@ fn number(numbers: &[u8], width: usize, at: usize) -> Option<usize> {
 }
 
 /// `None` if the array is not laid out as its type says.
-fn append_cells<'a>(
+pub(super) fn append_cells<'a>(
     array: &'a FFI_ArrowArray,
     data_type: &DataType,
     out: &mut Cells<'a>,

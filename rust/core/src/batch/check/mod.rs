@@ -1,48 +1,39 @@
 //! The rows of a file, sorted into accepted and rejected records.
+//!
+//! A [`Sorter`] finds the replies in each row. `answers` holds them to a schema, or `calls` to
+//! tools, and `outbox` writes and counts what became of them.
 
+mod answers;
+mod calls;
+mod csv;
 mod layout;
+mod outbox;
 mod record;
+mod table_rows;
 mod typed;
 
-use std::convert::Infallible;
 use std::mem;
 
-pub use layout::{Carried, Layout};
+pub use csv::CsvReader;
+pub use layout::{Carried, Layout, Origin};
+pub use outbox::Sorted;
 pub use record::push_inert;
+pub use table_rows::TableRows;
 pub use typed::{CarriedColumn, TypedRows};
 
-use self::record::Record;
-use self::typed::TypedWriter;
+use self::answers::Answers;
+use self::calls::Calls;
+use self::outbox::Outbox;
+use super::calls::{CallRules, Catalog, Kit};
 use super::examiner::position;
 use super::workers::Watch;
-use super::{Examiner, Explanation, Field, NO_TEXT, Outcome, Reject, RowAddress, Rules, Tallies};
-use crate::fix::Grade;
+use super::{Field, NO_TEXT, Reject, Rules, Trail, unknown_stop};
 use crate::path;
-use crate::pipeline::{Cause, Stop};
-use crate::remedy::Syntax;
+use crate::pipeline::Stop;
+use crate::responses::known_stop;
 use crate::schema::Violations;
 use crate::strict::{self, ErrorKind};
 use crate::tape::{Tape, Value, View};
-
-/// What the record of an oversized row keeps of it.
-const KEPT_BYTES: usize = 1000;
-
-/// What a stretch of rows gave.
-#[derive(Debug, Default)]
-pub struct Sorted {
-    /// JSON Lines.
-    pub accepted: Vec<u8>,
-    /// In place of those, if the layout has a type of column.
-    pub typed: Option<TypedRows>,
-    /// JSON Lines.
-    pub rejected: Vec<u8>,
-    /// The counts. A group's label is JSON.
-    pub tallies: Tallies,
-    /// For each carried field, the rows that have it.
-    pub carried: Vec<usize>,
-    /// The lines that have the field for the stop.
-    pub stops: usize,
-}
 
 /// What the caller's own validator says of a value that is otherwise accepted.
 #[derive(Debug)]
@@ -53,8 +44,40 @@ pub enum Opinion {
     Invalid(Violations),
 }
 
-/// The caller's own validator, which has the last word.
-pub type Validator<'v> = &'v mut dyn FnMut(Value<'_>) -> Opinion;
+/// The caller's own validator, which has the last word. It takes the number of the schema or of
+/// the tool that is a type, and JSON.
+pub type Validator<'v> = &'v mut dyn FnMut(usize, &[u8]) -> Opinion;
+
+/// What replies are held to.
+pub enum Standard<'s> {
+    /// A schema, or one for each label.
+    Schemas(Vec<Rules<'s>>),
+    /// These tools, or with a catalog each row's own.
+    Tools(CallRules<'s>, Kit<'s>, &'s Catalog),
+}
+
+enum Judge<'s> {
+    Answers(Box<Answers<'s>>),
+    Calls(Box<Calls<'s>>),
+}
+
+/// A reply as it stands in its row.
+#[derive(Clone, Copy)]
+enum Content<'t> {
+    Text(&'t [u8]),
+    Data(Value<'t>),
+}
+
+/// A reply, with what its row says of it.
+#[derive(Clone, Copy)]
+struct Subject<'t> {
+    content: Content<'t>,
+    stop: Stop,
+    /// What the row's field for its tools, or for its label, holds.
+    standard: Option<Value<'t>>,
+    /// What a record shows if the reply cannot be read.
+    line: &'t [u8],
+}
 
 /// The lines of a block that are not blank, with their numbers, and without BOM or line ending.
 pub fn lines(block: &[u8], first: usize) -> impl Iterator<Item = (usize, &[u8])> {
@@ -72,301 +95,190 @@ pub fn count_lines(block: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', block).count()
 }
 
-/// Sorts the rows of one input. [`Sorter::begin`] a row, then end it in exactly one way.
+/// Sorts the rows of one input.
 pub struct Sorter<'s> {
-    rules: Rules<'s>,
-    examiner: Examiner<'s>,
     layout: &'s Layout,
-    validator: Option<Validator<'s>>,
-    /// The input's name as JSON, if records have it.
-    file: Option<&'s [u8]>,
-    address: RowAddress,
-    /// For each carried field, its key and the row's cell as JSON; empty where there is none.
-    keys: Vec<Vec<u8>>,
-    cells: Vec<Vec<u8>>,
-    /// The line, if it has been read as JSON.
-    row: Tape,
-    scratch: Tape,
-    typed: Option<TypedWriter<'s>>,
-    sorted: Sorted,
+    judge: Judge<'s>,
+    out: Outbox<'s>,
 }
 
 impl<'s> Sorter<'s> {
-    /// For the input that is number `source`. `room` is a buffer for the accepted records.
+    /// For the input that is number `source`, whose name as JSON is `file` if records have it.
+    /// `room` is a buffer for the accepted records.
     pub fn new(
-        rules: Rules<'s>,
+        standard: Standard<'s>,
         layout: &'s Layout,
-        validator: Option<Validator<'s>>,
+        validator: Validator<'s>,
         (source, file): (usize, Option<&'s [u8]>),
         room: Vec<u8>,
     ) -> Self {
-        let (count, mut scratch) = (layout.carried.len(), Tape::default());
-        let keys = layout.carried.iter().map(|Carried { key, .. }| {
-            let mut json = Vec::new();
-            key.iter().for_each(|key| record::push_string(&mut json, key.as_bytes(), &mut scratch));
-            json
-        });
-        Self {
-            rules,
-            examiner: Examiner::new(rules),
-            layout,
-            validator,
-            file,
-            address: RowAddress { source, row: 0 },
-            keys: keys.collect(),
-            cells: vec![Vec::new(); count],
-            row: Tape::default(),
-            scratch,
-            typed: layout.column_type.as_ref().map(|column| TypedWriter::new(column, count)),
-            sorted: Sorted { accepted: room, carried: vec![0; count], ..Sorted::default() },
-        }
+        let judge = match standard {
+            Standard::Schemas(rules) => Judge::Answers(Answers::new(rules, validator).into()),
+            Standard::Tools(rules, kit, catalog) => {
+                Judge::Calls(Calls::new(rules, (kit, catalog), validator).into())
+            }
+        };
+        Self { layout, judge, out: Outbox::new(layout, (source, file), room) }
     }
 
     /// All that the rows gave.
     pub fn finish(self) -> Sorted {
-        Sorted { typed: self.typed.map(TypedWriter::finish), ..self.sorted }
+        self.out.finish()
     }
 
-    /// Starts the row on this line.
-    pub fn begin(&mut self, line: usize) {
-        self.address.row = line;
-        self.cells.iter_mut().for_each(Vec::clear);
-        self.row.clear();
-    }
-
-    /// Gives the row its first carried cells, as JSON or empty.
-    pub fn supply(&mut self, cells: Vec<Vec<u8>>) {
-        self.cells.iter_mut().zip(cells).for_each(|(cell, given)| *cell = given);
-    }
-
-    /// Sorts the lines of a block of JSON Lines.
-    pub fn block(&mut self, block: &[u8], first_line: usize, watch: &mut Watch<'_>) {
+    /// Sorts the lines of a block of JSON Lines. If they `are_elements` of an array, one that is
+    /// a string stands for what it holds.
+    pub fn block(
+        &mut self,
+        block: &[u8],
+        first_line: usize,
+        are_elements: bool,
+        watch: &mut Watch<'_>,
+    ) {
+        let (layout, mut row) = (self.layout, Tape::default());
+        let needs_json = layout.field.is_some() || layout.provider.is_some() || are_elements;
+        let has_fields = layout.carried.iter().any(|it| matches!(it.origin, Origin::Field(_)));
+        let may_be_data = has_fields || matches!(self.judge, Judge::Calls(_));
         for (number, line) in lines(block, first_line).take_while(|_| watch.goes_on()) {
-            self.begin(number);
-            if !self.admits_bytes(line) {
+            self.out.begin(number);
+            row.clear();
+            if !self.out.admits_bytes(line) {
                 continue;
             }
-            match &self.layout.field {
-                Some(field) if self.admits_json(line) => self.fields(line, field),
-                Some(_) => {}
-                None => self.bare_line(line),
+            match (needs_json || may_be_data).then(|| strict::parse(line, &mut row)) {
+                Some(Ok(())) => self.row(row.root(), line, are_elements),
+                Some(Err(error)) if needs_json => {
+                    self.out.reject(Reject::BadLine, not_json(line, error), line)
+                }
+                _ => self.reply(Subject {
+                    content: Content::Text(line),
+                    stop: Stop::Complete,
+                    standard: None,
+                    line,
+                }),
             }
         }
     }
 
-    /// Whether a row is short enough. If not, it has been rejected.
-    pub fn admits_size(&mut self, row: &[u8]) -> bool {
-        let most = self.layout.row_bytes;
-        if row.len() > most {
-            let problem = format!("The row is longer than {most} bytes (see --max-row-bytes)");
-            let start = String::from_utf8_lossy(&row[..KEPT_BYTES.min(most)]);
-            self.reject(Reject::Text(Cause::Limit), problem, start.as_bytes());
+    /// Sorts the rows of a table.
+    pub fn table(&mut self, rows: &TableRows, watch: &mut Watch<'_>) {
+        for (line, row, flaw) in rows.iter().take_while(|_| watch.goes_on()) {
+            self.out.begin(line);
+            if let Some((reject, problem, text)) = flaw {
+                row.inspect(|&row| self.out.carry(row, None));
+                if self.out.admits_size(text) {
+                    self.out.reject(*reject, problem.clone(), text);
+                }
+            } else if let Some(row) = row {
+                self.row(row, b"", true);
+            }
         }
-        row.len() <= most
     }
 
-    /// Whether a row is short enough, and UTF-8. If not, it has been rejected.
-    pub fn admits_bytes(&mut self, row: &[u8]) -> bool {
-        if !self.admits_size(row) {
-            return false;
-        }
-        let Err(error) = simdutf8::compat::from_utf8(row) else { return true };
-        let at = error.valid_up_to();
-        let problem = format!("Not UTF-8: byte {} of the row is 0x{:02x}", at + 1, row[at]);
-        self.reject(Reject::Text(Cause::Encoding), problem, &with_bytes_escaped(row));
-        false
-    }
-
-    /// Whether a line is JSON. If so, its carried fields are taken; if not, it has been rejected.
-    pub fn admits_json(&mut self, line: &[u8]) -> bool {
-        let Err(error) = self.read_row(line) else { return true };
-        let [_, column, _] = position(line, error.offset);
-        let problem = match error.kind {
-            ErrorKind::Depth => "The line is nested too deeply".into(),
-            _ if error.offset == line.len() => "The line is not JSON: it ends too soon".into(),
-            _ => format!("The line is not JSON: see column {column}"),
+    fn row(&mut self, row: Value<'_>, line: &[u8], is_element: bool) {
+        let layout = self.layout;
+        let Some(field) = &layout.field else {
+            // A line that is an answer stays as it was written.
+            let is_string = row.as_string().is_some();
+            let is_text = layout.provider.is_none()
+                && match self.judge {
+                    Judge::Answers(_) => !(is_element && is_string || line.is_empty()),
+                    Judge::Calls(_) => !(is_string || is_container(row)),
+                };
+            self.out.carry(row, None);
+            return self.found(
+                row,
+                None,
+                if is_text { Content::Text(line) } else { content_of(row) },
+                line,
+            );
         };
-        self.reject(Reject::BadLine, problem, line);
-        false
-    }
-
-    fn read_row(&mut self, line: &[u8]) -> Result<(), strict::Error> {
-        strict::parse(line, &mut self.row).inspect_err(|_| self.row.clear())?;
-        for (Carried { field, .. }, cell) in self.layout.carried.iter().zip(&mut self.cells) {
-            if let Some(value) = field.as_ref().and_then(|field| field.find(self.row.root())) {
-                value.write_json(cell);
+        let mut index = 0;
+        field.each(row, &mut |value, trail: &Trail<'_>| {
+            self.out.carry(row, Some((field, trail)));
+            if !trail.is_empty() {
+                self.out.number(&Origin::Index, index);
+                index += 1;
             }
-        }
-        Ok(())
-    }
-
-    /// A line that is the reply. What it carries can only be a part of it.
-    fn bare_line(&mut self, line: &[u8]) {
-        if !self.cells.is_empty() {
-            let _ = self.read_row(line);
-        }
-        self.reply(line, Stop::Complete);
-    }
-
-    fn fields(&mut self, line: &[u8], field: &Field) {
-        let row = mem::take(&mut self.row);
-        let word = self.layout.stop_field.as_ref().map(|field| field.find(row.root()));
-        self.sorted.stops += usize::from(word.flatten().is_some());
-        let named = |word: Value<'_>| Stop::from_name(str::from_utf8(word.as_string()?).ok()?);
-        let stop = word.map_or(Stop::Complete, |word| word.and_then(named).unwrap_or(Stop::Failed));
-        match field.find(row.root()).map(|value| (value, value.view())) {
-            Some((_, View::String(text))) => self.reply(text, stop),
-            Some((_, View::Null)) => self.reject(Reject::NoText, NO_TEXT.into(), line),
-            // The reply was parsed before it was logged.
-            Some((value, _)) => {
-                let mut text = Vec::new();
-                value.write_json(&mut text);
-                self.reply(&text, stop);
-            }
-            None => {
-                let name = path::quoted(field.name().as_bytes());
-                self.reject(Reject::MissingField, format!("The row has no field {name}"), line);
-            }
-        }
-        self.row = row;
-    }
-
-    /// Ends the row with its reply, which is in the tape's encoding.
-    pub fn reply(&mut self, text: &[u8], stop: Stop) {
-        if self.accept_directly(text, stop).is_some() {
-            return;
-        }
-        let mut outcome = self.examiner.judge(text, stop);
-        let Some(value) = self.examiner.accepted() else {
-            let explanation = self.examiner.explain(text);
-            return self.turn_down(outcome, explanation, text, true);
-        };
-        let mut opinion = Opinion::Valid(None);
-        if let Some(validate) = &mut self.validator {
-            let Ok(concluded) = outcome.conclude(|| {
-                opinion = validate(value);
-                Ok::<_, Infallible>(matches!(opinion, Opinion::Valid(_)))
-            });
-            outcome = concluded;
-        }
-        let converted = match opinion {
-            Opinion::Valid(converted) => converted,
-            Opinion::Invalid(violations) => {
-                return self.turn_down(outcome, Explanation::of_violations(violations), text, true);
-            }
-        };
-        let converted = converted.as_ref().map(|json| json.as_deref().map_err(String::as_str));
-        match self.typed.as_mut().map_or(Ok(()), |typed| typed.builder.push(value, converted)) {
-            Ok(()) => {
-                let is_one_line = memchr::memchr2(b'\n', b'\r', text.trim_ascii()).is_none();
-                self.accept(outcome, |examiner, out| match examiner.accepted() {
-                    Some(value) if !is_one_line => value.write_json(out),
-                    _ => examiner.write_json(text.trim_ascii(), out),
-                });
-            }
-            Err(problem) => {
-                outcome.reject = Some(Reject::DoesNotFit);
-                self.turn_down(outcome, Explanation::plain(problem), text, false);
-            }
-        }
-    }
-
-    /// The short cut past validation on a tape, for a reply that needs no repair.
-    #[inline]
-    fn accept_directly(&mut self, text: &[u8], stop: Stop) -> Option<()> {
-        // A lone surrogate has to be written as an escape.
-        simdutf8::basic::from_utf8(text).ok().filter(|_| self.validator.is_none())?;
-        let rules = self.rules;
-        let (outcome, span) = match &mut self.typed {
-            Some(typed) => typed.builder.push_with(|sink| rules.vouch(text, stop, sink))?,
-            None => rules.vouch_in_place(text, stop)?,
-        };
-        let mut tape = mem::take(&mut self.scratch);
-        self.accept(outcome, |_, out| {
-            let json = text[span].trim_ascii();
-            tape.clear();
-            match memchr::memchr2(b'\n', b'\r', json).map(|_| strict::parse(json, &mut tape)) {
-                Some(Ok(())) => tape.root().write_json(out),
-                _ => out.extend_from_slice(json),
+            // The line is not repeated for each of its parts.
+            let shown = if index > 1 { b"" } else { line };
+            match value.map(|value| (value, value.view())) {
+                Some((_, View::Null)) => self.out.reject(Reject::NoText, NO_TEXT.into(), shown),
+                Some((value, _)) => self.found(row, Some((field, trail)), content_of(value), shown),
+                None => {
+                    let problem =
+                        format!("The row has no field {}", path::quoted(field.name().as_bytes()));
+                    self.out.reject(Reject::MissingField, problem, shown);
+                }
             }
         });
-        self.scratch = tape;
-        Some(())
     }
 
-    /// Ends a row that has no reply to read. `text` is in the tape's encoding.
-    pub fn reject(&mut self, reject: Reject, problem: String, text: &[u8]) {
-        self.turn_down(reject.into(), Explanation::plain(problem), text, false);
-    }
-
-    fn count(&mut self, outcome: Outcome, violations: Option<&Violations>) {
-        for (rows, cell) in self.sorted.carried.iter_mut().zip(&self.cells) {
-            *rows += usize::from(!cell.is_empty());
-        }
-        let group = self.keys.iter().zip(&self.cells).find(|(key, _)| key.is_empty());
-        let label = group.map(|(_, cell)| if cell.is_empty() { b"null" } else { &cell[..] });
-        let broken = violations.map(|violations| (violations, self.examiner.value()));
-        self.sorted.tallies.count((self.address, label), outcome, broken);
-    }
-
-    fn accept(&mut self, outcome: Outcome, write_json: impl FnOnce(&Examiner<'_>, &mut Vec<u8>)) {
-        self.count(outcome, None);
-        let (line, grade) = (self.address.row, outcome.grade.unwrap_or(Grade::Exact));
-        if let Some(typed) = &mut self.typed {
-            typed.end_row((line, &self.cells), outcome, |out| write_json(&self.examiner, out));
-        } else if self.layout.writes_accepted {
-            let carried = (&self.keys[..], &self.cells[..]);
-            let mut record = Record::begin(&mut self.sorted.accepted, self.file, line, carried);
-            record.name("grade", grade.name());
-            write_json(&self.examiner, record.key("value"));
-            record.warnings(outcome);
-            record.end();
-        }
-    }
-
-    /// `is_explained` says that the examiner has judged `text`, and that this is the reason.
-    fn turn_down(
+    fn found<'t>(
         &mut self,
-        outcome: Outcome,
-        mut explanation: Explanation,
-        text: &[u8],
-        is_explained: bool,
+        row: Value<'t>,
+        main: Option<(&Field, &Trail<'t>)>,
+        content: Content<'t>,
+        line: &'t [u8],
     ) {
-        self.count(outcome, Some(&explanation.violations));
-        if is_explained && self.layout.counts_rescues {
-            for remedy in self.examiner.rescues(text) {
-                *self.sorted.tallies.all.rescues.entry(remedy).or_default() += 1;
-            }
+        let Layout { stop_field, tools_field, label_field, .. } = self.layout;
+        let standard =
+            tools_field.as_ref().or(label_field.as_ref()).and_then(|it| it.find(row, main));
+        let word = stop_field.as_ref().map(|field| field.find(row, main));
+        self.out.sorted.stops += usize::from(word.flatten().is_some());
+        self.out.sorted.standards += usize::from(standard.is_some());
+        let word =
+            word.map(|word| word.and_then(Value::as_string).unwrap_or_default().trim_ascii());
+        let stop = word.map_or(Some(Stop::Complete), known_stop);
+        self.out.unknown_stop =
+            word.filter(|word| stop.is_none() && !word.is_empty()).map(unknown_stop);
+        if !matches!(content, Content::Text(text) if !self.out.admits_size(text)) {
+            self.reply(Subject { content, stop: stop.unwrap_or(Stop::Failed), standard, line });
         }
-        let (Some(reject), true) = (outcome.reject, self.layout.writes_rejected) else { return };
-        // Any other position is just the start or the end, and could be taken for the row's line.
-        let has_place = matches!(reject, Reject::Text(Cause::RepairRefused | Cause::Limit));
-        explanation.position = explanation.position.filter(|_| has_place);
-        let (carried, scratch) = ((&self.keys[..], &self.cells[..]), &mut self.scratch);
-        let mut record =
-            Record::begin(&mut self.sorted.rejected, self.file, self.address.row, carried);
-        record.name("cause", reject.name());
-        record.string("message", explanation.message(Syntax::Command).as_bytes(), scratch);
-        record.string("text", text, scratch);
-        record.warnings(outcome);
-        let field = self
-            .layout
-            .response_field
-            .as_ref()
-            .filter(|_| !self.row.is_empty() && reject != Reject::BadLine);
-        if let Some(response) = field.and_then(|field| field.find(self.row.root())) {
-            if is_explained {
-                let feedback = self.examiner.feedback(text, &explanation.violations);
-                record.string("feedback", feedback.as_bytes(), scratch);
-            }
-            response.write_json(record.key("response"));
+    }
+
+    #[inline]
+    fn reply(&mut self, subject: Subject<'_>) {
+        match &mut self.judge {
+            Judge::Answers(answers) => answers.sort(subject, &mut self.out),
+            Judge::Calls(calls) => calls.sort(subject, &mut self.out),
         }
-        record.end();
     }
 }
 
-/// UTF-8 in which each byte that was not is spelled as `\xff`.
-fn with_bytes_escaped(bytes: &[u8]) -> Vec<u8> {
-    let chunks = bytes.utf8_chunks();
-    chunks.flat_map(|chunk| chunk.valid().bytes().chain(chunk.invalid().escape_ascii())).collect()
+fn is_container(value: Value<'_>) -> bool {
+    matches!(value.view(), View::Array(_) | View::Object(_))
+}
+
+/// Anything but a string was parsed before it was logged.
+fn content_of(value: Value<'_>) -> Content<'_> {
+    value.as_string().map_or(Content::Data(value), Content::Text)
+}
+
+impl<'t> Content<'t> {
+    /// As data. A text is parsed onto `tape`, if it is JSON.
+    fn data(self, tape: &'t mut Tape) -> Option<Value<'t>> {
+        tape.clear();
+        match self {
+            Self::Data(value) => Some(value),
+            Self::Text(text) => strict::parse(text, tape).ok().map(|()| tape.root()),
+        }
+    }
+
+    /// As text.
+    fn text(self) -> std::borrow::Cow<'t, [u8]> {
+        match self {
+            Self::Text(text) => text.into(),
+            Self::Data(value) => crate::responses::Arguments::Data(value).text(),
+        }
+    }
+}
+
+fn not_json(line: &[u8], error: strict::Error) -> String {
+    let [_, column, _] = position(line, error.offset);
+    match error.kind {
+        ErrorKind::Depth => "The line is nested too deeply".into(),
+        _ if error.offset == line.len() => "The line is not JSON: it ends too soon".into(),
+        _ => format!("The line is not JSON: see column {column}"),
+    }
 }

@@ -2,9 +2,8 @@
 
 use std::io::Write;
 
-use crate::batch::Outcome;
+use crate::batch::{Outcome, push_string};
 use crate::fix::Kinds;
-use crate::tape::Tape;
 use crate::text;
 
 /// A JSON object being written at the end of an output.
@@ -14,12 +13,12 @@ pub(super) struct Record<'o> {
 }
 
 impl<'o> Record<'o> {
-    /// Writes where the row is, and the cells that it carries. `file` and the cells are JSON.
+    /// Writes where the row is, and the cells that it carries. `file`, the cells and their keys are JSON.
     pub fn begin(
         out: &'o mut Vec<u8>,
         file: Option<&[u8]>,
         line: usize,
-        (keys, cells): (&[Vec<u8>], &[Vec<u8>]),
+        cells: impl Iterator<Item = (&'o [u8], &'o [u8])>,
     ) -> Self {
         let start = out.len();
         let mut record = Self { out, start };
@@ -27,11 +26,9 @@ impl<'o> Record<'o> {
             record.key("file").extend_from_slice(file);
         }
         let _ = write!(record.key("line"), "{line}");
-        for (key, cell) in keys.iter().zip(cells).filter(|(key, _)| !key.is_empty()) {
+        for (key, cell) in cells {
             let cell: &[u8] = if cell.is_empty() { b"null" } else { cell };
-            [b", ", &key[..], b": ", cell]
-                .iter()
-                .for_each(|part| record.out.extend_from_slice(part));
+            [b", ", key, b": ", cell].iter().for_each(|part| record.out.extend_from_slice(part));
         }
         record
     }
@@ -46,8 +43,8 @@ impl<'o> Record<'o> {
     }
 
     /// Writes a member whose value is a string in the tape's encoding.
-    pub fn string(&mut self, key: &str, content: &[u8], scratch: &mut Tape) {
-        push_string(self.key(key), content, scratch);
+    pub fn string(&mut self, key: &str, content: &[u8]) {
+        push_string(self.key(key), content);
     }
 
     /// Writes a member whose value is one of our own names, which need no escapes.
@@ -72,13 +69,6 @@ impl<'o> Record<'o> {
             push_inert(self.out, &record);
         }
     }
-}
-
-/// Appends a string in the tape's encoding as JSON.
-pub(super) fn push_string(out: &mut Vec<u8>, content: &[u8], scratch: &mut Tape) {
-    scratch.clear();
-    scratch.push_string(content);
-    scratch.root().write_json(out);
 }
 
 /// Appends JSON, with escapes for the characters that steer a terminal or end a line for some

@@ -181,7 +181,8 @@ impl<'t> Builder<'t> {
         })
     }
 
-    fn push_json(&mut self, json: &[u8]) -> Result<(), String> {
+    /// Adds a row from its JSON, or says why it does not fit.
+    pub fn push_json(&mut self, json: &[u8]) -> Result<(), String> {
         if self.push_with(|builder| strict::parse(json, builder).ok()).is_some() {
             return Ok(());
         }

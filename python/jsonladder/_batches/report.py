@@ -1,26 +1,23 @@
-"""The page that `check --report` writes. It has no script, and loads nothing."""
+"""The page of `check --report` and `Batch.report`. It has no script, and loads nothing."""
 
 from __future__ import annotations
 
-import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from html import escape
 from itertools import pairwise, zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
-from jsonladder import Fix, Schema, Summary, __version__, parse
 from jsonladder._batches import display
-from jsonladder._native import _printable
+from jsonladder._batches.counts import Counts
+from jsonladder._native import Fix, Result, __version__, _printable
 
 SAMPLES_OF_A_CAUSE = 3
 # The rejects of one cause that are looked at, for samples whose messages differ.
 RECORDS_OF_A_CAUSE = 200
-SHOWN_FAULTS, SHOWN_VALUES, SHOWN_FIXES, SHOWN_LINES = 30, 5, 12, 8
+SHOWN_FAULTS, SHOWN_VALUES, SHOWN_TOOLS, SHOWN_FIXES, SHOWN_LINES = 30, 5, 100, 12, 8
 # A reply up to this length is shown whole. Of a longer one, its ends and its fixes are.
 SHOWN_WHOLE, SHOWN_AROUND = 1500, 300
-# The causes for which the text is a reply, and was read.
-READ = {"schema", "repair_refused", "truncated", "does_not_fit", "paused", "no_json"}
 
 STYLE = """
 :root { color-scheme: light dark; --ink: #1f2328; --faint: #59636e; --paper: #fff; --box: #f6f8fa;
@@ -51,49 +48,52 @@ pre { background: var(--box); padding: .6rem; margin: .5rem 0; border-radius: 4p
 mark { color: inherit; background: var(--safe); border-radius: 2px }
 mark.doubt { background: var(--doubt) }
 mark:empty::after { content: "\\2038"; padding: 0 .15em; font-weight: bold }
+@media (max-width: 30rem) { h1 { font-size: 1.2rem } table { font-size: 13px }
+  td, th { padding-left: .3rem !important; padding-right: .3rem } }
 """
 
-Record = dict[str, Any]
+
+class Sample(NamedTuple):
+    """A rejected row. `read` gives its Result, if its text was read."""
+
+    place: str
+    message: str
+    text: str
+    read: Callable[[], Result[Any] | None]
 
 
 class Samples:
-    """A few rejected records of each cause, as unlike one another as the first of them allow."""
+    """A few rejected rows of each cause, as unlike one another as the first of them allow."""
 
     def __init__(self) -> None:
         self._seen: Counter[str] = Counter()
         # By cause, then by the gist of the message, then by the text.
-        self._records: dict[str, dict[str, dict[str, Record]]] = {}
+        self._kept: dict[str, dict[str, dict[str, Sample]]] = {}
 
-    def look_at(self, records: bytes, causes: Iterable[str]) -> None:
-        """`records` are JSON Lines with these causes."""
-        if all(self._seen[cause] >= RECORDS_OF_A_CAUSE for cause in causes):
-            return
-        for line in records.splitlines():
-            try:
-                record = json.loads(line, parse_int=str, parse_float=str)
-            except RecursionError:
-                continue
-            self._seen[cause := record["cause"]] += 1
-            gists = self._records.setdefault(cause, {})
-            # Up to a colon, a message names the path or the kind of fault, and no position.
-            gist = record["message"].partition(": ")[0]
-            if len(gists) < SAMPLES_OF_A_CAUSE and len(gists.get(gist, ())) < SAMPLES_OF_A_CAUSE:
-                gists.setdefault(gist, {}).setdefault(record["text"], record)
+    def wants(self, cause: str) -> bool:
+        return self._seen[cause] < RECORDS_OF_A_CAUSE
 
-    def of(self, cause: str) -> list[Record]:
-        turns = zip_longest(*(texts.values() for texts in self._records.get(cause, {}).values()))
-        return [record for turn in turns for record in turn if record][:SAMPLES_OF_A_CAUSE]
+    def add(self, cause: str, sample: Sample) -> None:
+        self._seen[cause] += 1
+        gists = self._kept.setdefault(cause, {})
+        # Up to a colon, a message names the path or the kind of fault, and no position.
+        gist = sample.message.partition(": ")[0]
+        if len(gists) < SAMPLES_OF_A_CAUSE and len(gists.get(gist, ())) < SAMPLES_OF_A_CAUSE:
+            gists.setdefault(gist, {}).setdefault(sample.text, sample)
+
+    def of(self, cause: str) -> list[Sample]:
+        turns = zip_longest(*(texts.values() for texts in self._kept.get(cause, {}).values()))
+        return [sample for turn in turns for sample in turn if sample][:SAMPLES_OF_A_CAUSE]
 
 
 def page(
-    summary: Summary,
+    summary: Counts,
     rescues: Sequence[tuple[str, int]],
     samples: Samples,
     about: Sequence[str],
-    schema: Schema[Any] | None,
-    options: dict[str, Any],
+    unit: str,
 ) -> bytes:
-    """`about` says what was checked, and against what."""
+    """`about` says what was checked, and `unit` what the place of a row is called."""
     rate = 100 * summary.accepted / max(1, summary.rows)
     parts = [
         f"<h1>{escape(display.headline(summary))}</h1>",
@@ -103,8 +103,9 @@ def page(
     if summary.groups:
         parts.append(f"<h2>By group</h2><section>{display.groups_as_html(summary)}</section>")
     if summary.rows:
-        faults = display.faults_as_html(summary, "line", SHOWN_FAULTS, SHOWN_VALUES)
-        parts.append(f"<h2>All rows</h2><section>{display.bars_as_html(summary)}{faults}</section>")
+        tables = display.bars_as_html(summary) + display.tools_as_html(summary, SHOWN_TOOLS)
+        tables += display.faults_as_html(summary, unit, SHOWN_FAULTS, SHOWN_VALUES)
+        parts.append(f"<h2>All rows</h2><section>{tables}</section>")
     if rescues:
         parts.append(_rescues(rescues, summary.rejected))
     if summary.causes:
@@ -112,15 +113,10 @@ def page(
             "<h2>Some rejected replies</h2><p><small>Marked are the <mark>fixes that need no guess"
             '</mark>, and the <mark class="doubt">guesses, cuts and warnings</mark>.</small></p>'
         )
-    # A type's validators have had their one run, so its JSON Schema stands in for it.
-    plain = schema and Schema(schema.json_schema, formats=schema.formats)
-    options = {name: value for name, value in options.items() if name != "context"}
     for cause, count in summary.causes.items():
         rows = f"{count:,} {'row' if count == 1 else 'rows'}"
         parts.append(f"<h3>{cause} <small>{rows}</small></h3>")
-        for record in samples.of(cause):
-            result = parse(record["text"] if cause in READ else "", plain, **options)
-            parts.append(_sample(record, [*result.fixes, *result.warnings]))
+        parts += map(_sample, samples.of(cause))
     policy = "default-src 'none'; style-src 'unsafe-inline'"
     return (
         '<!doctype html>\n<html lang="en">\n<head>\n<meta charset="utf-8">\n'
@@ -152,10 +148,9 @@ def _shown(text: str) -> str:
     return escape("\n".join(map(_printable, lines)))
 
 
-def _sample(record: Record, fixes: list[Fix]) -> str:
-    place = f"{record['file']}:" if "file" in record else "line "
-    place += record["line"] + ("" if record.get("id") is None else f", id {record['id']}"[:200])
-    lines = record["message"].split("\n")
+def _sample(sample: Sample) -> str:
+    result, lines = sample.read(), sample.message.split("\n")
+    fixes = [] if result is None else [*result.fixes, *result.warnings]
     message = "\n".join(lines[:SHOWN_LINES] + ["..."] * (len(lines) > SHOWN_LINES))
     # The gravest are kept, where there are too many to show.
     fixes = sorted(fixes, key=lambda fix: (not _is_doubtful(fix), fix.start))
@@ -164,10 +159,10 @@ def _sample(record: Record, fixes: list[Fix]) -> str:
         f"<li>{_mark(kind, is_doubtful, '')} {_shown(words)}{f' ({count:,} times)' * (count > 1)}"
         for (kind, words, is_doubtful), count in counts.items()
     )
-    most = None if len(record["text"]) <= SHOWN_WHOLE else SHOWN_FIXES
-    text = "".join(_marked(record["text"], fixes[:most])) or '<span class="gap">(empty)</span>'
+    most = None if len(sample.text) <= SHOWN_WHOLE else SHOWN_FIXES
+    text = "".join(_marked(sample.text, fixes[:most])) or '<span class="gap">(empty)</span>'
     return (
-        f"<article><small>{_shown(place)}</small><p>{_shown(message)}</p>"
+        f"<article><small>{_shown(sample.place)}</small><p>{_shown(message)}</p>"
         f"<pre>\n{text}</pre><ul>{''.join(listed)}</ul></article>"
     )
 
