@@ -59,13 +59,13 @@ impl Options {
     }
 
     /// Those of `kinds` that keep a reading from being accepted.
-    #[inline]
+    #[inline(always)]
     pub fn refused(&self, kinds: Kinds) -> Kinds {
         self.refused_among(kinds, Kinds::DAMAGE)
     }
 
     /// `grave` are the warnings that refuse a reading unless they are allowed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn refused_among(&self, kinds: Kinds, grave: Kinds) -> Kinds {
         (kinds - self.allow - self.coerce - (Kinds::WARNINGS - grave)) | (kinds & self.deny)
     }

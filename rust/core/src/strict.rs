@@ -163,6 +163,14 @@ struct Level<Open> {
     count: u32,
 }
 
+impl<Open: Copy> Level<Open> {
+    /// A copy of the whole would keep it out of the registers.
+    #[inline(always)]
+    fn by_fields(&self) -> Self {
+        Self { container: self.container, open: self.open, count: self.count }
+    }
+}
+
 type Levels<Open> = SmallVec<[Level<Open>; 32]>;
 
 /// Parses the value at `start`, after any white space, and returns its end.
@@ -187,7 +195,7 @@ pub(crate) fn parse_value_with<U: Unit, S: Sink>(
     let (mut outer, mut level, mut item) = (Levels::new(), Level::default(), start);
     match items(text, (&mut outer, &mut level, &mut item), sink, leniency) {
         Err(error) if leniency.takes_cut() => {
-            outer.push(level);
+            outer.push(level.by_fields());
             close_at_cut(text, (&mut outer[1..], item), error, sink, leniency).ok_or(error)
         }
         outcome => outcome,
@@ -273,7 +281,7 @@ fn items<U: Unit, S: Sink>(
                 let (inside, next) = next_token(text, start + 1);
                 // In ASCII, each closing bracket comes two after its opening one.
                 if next != byte + 2 {
-                    outer.push(*level);
+                    outer.push(level.by_fields());
                     *level = Level { container: Some(container), open, count: 0 };
                     at = inside;
                     continue 'items;
@@ -319,7 +327,7 @@ fn items<U: Unit, S: Sink>(
                 }
             }
             taken(sink.end(container, level.open, level.count as usize), start)?;
-            *level = outer.pop().unwrap_or_default();
+            *level = outer.pop().unwrap_or_default().by_fields();
             level.count += 1;
         }
     }

@@ -50,11 +50,15 @@ impl Lone {
                 && scan::find_any(text, next, SIGNS) == text.len()
         };
         let has_prose = self.lead > 0 || has_more;
-        let is_doubted = || {
-            has_prose
-                && (syntaxes::is_in_other_syntax(&source, value, is_fenced)
+        let is_doubted = || match is_closed {
+            _ if !has_prose => false,
+            // A fence is all that touches the value.
+            true => syntaxes::is_led_by_other_syntax(&source, value.start),
+            false => {
+                syntaxes::is_in_other_syntax(&source, value, is_fenced)
                     || syntaxes::is_argument(&source, value, 0, false)
-                    || pieces::json_beside(&source, value).is_some())
+                    || pieces::json_beside(&source, value).is_some()
+            }
         };
         let kinds = [
             is_fenced.then_some(Kind::Fence),

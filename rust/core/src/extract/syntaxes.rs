@@ -55,7 +55,7 @@ pub(super) fn is_in_other_syntax<U: Unit>(
 
 /// Whether what leads to the value at `start`, perhaps from the line before, is an assignment, a
 /// here-document or a tool's response.
-fn is_led_by_other_syntax<U: Unit>(source: &Source<U>, start: usize) -> bool {
+pub(super) fn is_led_by_other_syntax<U: Unit>(source: &Source<U>, start: usize) -> bool {
     let margin = source.skip_back(start, |byte| byte.is_ascii_whitespace());
     let ends_fence = margin > 2 && source.starts_with(margin - 3, b"```");
     let sign_end = source.skip_back(margin, |byte| b" \"'`\\".contains(&byte));

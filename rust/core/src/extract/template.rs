@@ -131,9 +131,7 @@ fn is_placeholder(key: &[u8], text: &[u8]) -> bool {
         | [b'$', b'{', inside @ .., b'}']
         | [b'{', inside @ .., b'}'] => {
             let mut words = inside.split(|&byte| byte == b' ');
-            inside
-                .iter()
-                .all(|byte| matches!(byte, b' ' | b'_' | b'A'..=b'Z' | b'a'..=b'z' | 128..))
+            inside.iter().all(|&byte| is_in_words(byte))
                 && !key.is_empty()
                 && words.any(|word| word.eq_ignore_ascii_case(key))
         }
@@ -148,7 +146,19 @@ pub(crate) fn may_be_placeholder<U: Unit>(text: &[U]) -> bool {
     match first.byte() {
         b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' => false,
         sign @ (b'.' | b'_' | b'?') => last.byte() == sign,
-        b'<' | b'[' | b'{' | b'$' => b">]}".contains(&last.byte()),
+        b'<' => last.byte() == b'>',
+        b'[' | b'{' | b'$' => b"]}".contains(&last.byte()) && has_only_words(text),
         _ => crate::text::code_point_at(text, 0).is_some_and(|(code, _)| code == '…' as u32),
     }
+}
+
+fn is_in_words(byte: u8) -> bool {
+    matches!(byte, b' ' | b'_' | b'A'..=b'Z' | b'a'..=b'z' | 128..)
+}
+
+/// Whether there are words between its brackets, and nothing else.
+#[inline(never)]
+fn has_only_words<U: Unit>(text: &[U]) -> bool {
+    let mut inside = text.iter().map(|unit| unit.byte()).filter(|byte| !b"[]{}$".contains(byte));
+    inside.next().is_some_and(is_in_words) && inside.all(is_in_words)
 }

@@ -84,6 +84,7 @@ impl Pipeline {
         let reading = &mut self.found.reading;
         let mut controls = RawControls::default();
         let is_json = task.takes_json_unseen()
+            && !direct::is_left_open(text)
             && Ok(true)
                 == match task.drop_in {
                     Some(DropIn::Lenient) => is_one_value(text, &mut reading.tape, &mut controls),

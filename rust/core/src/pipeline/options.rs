@@ -104,7 +104,7 @@ impl Task<'_> {
 
     /// Those of `kinds` that keep a reading from being accepted. A guard tolerates no warning, and
     /// a drop-in every one in a text that is JSON.
-    #[inline]
+    #[inline(always)]
     pub fn refused(&self, kinds: Kinds) -> Kinds {
         let grave = match (self.guard, self.drop_in) {
             (Some(_), _) => Kinds::WARNINGS,
@@ -142,7 +142,7 @@ impl Task<'_> {
     }
 
     /// Whether JSON needs no closer look than the strict parser's.
-    #[inline]
+    #[inline(always)]
     pub fn takes_json_unseen(&self) -> bool {
         let Options { thinking, latex, deny, .. } = self.options;
         self.drop_in.is_some() && !(thinking || latex || deny.meets(Kinds::WARNINGS))

@@ -37,7 +37,8 @@ pub(crate) fn comment_end<U: Unit>(source: &Source<U>, at: usize, limit: usize) 
 
 /// Whether a comment inside a container stands where items would, and explains none that is there.
 pub(crate) fn stands_for_items<U: Unit>(source: &Source<U>, comment: Span) -> bool {
-    let closer = source.byte(source.skip_whitespace(comment.end));
+    let next = source.skip(comment.end, |byte| byte == b' ' || byte == b'\n');
+    let closer = source.byte(source.skip_whitespace(next));
     let is_last = matches!(closer, b']' | b'}');
     let may_be_dots = |found: bool, unit: &U| found | (unit.byte() == b'.') | (unit.byte() > 127);
     if !is_last && !source.text[comment.clone()].iter().fold(false, may_be_dots) {

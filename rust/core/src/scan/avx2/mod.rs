@@ -9,7 +9,7 @@ mod utf8;
 
 use std::arch::x86_64::*;
 
-use super::marks::{STEP, marks_by};
+use super::marks::{STEP, STEPS, Stretch, last_marks, marks_by};
 use super::shuffles::{POSITIONS, STRIDE};
 use crate::text::Unit;
 
@@ -30,16 +30,43 @@ impl Avx2 {
         unsafe { string_run(text, from, quote) }
     }
 
-    /// The first step at or after `from` that has marks, and those. With none, it gives the last.
+    /// Fills in a stretch, and gives its start, from which back to `from` there is no mark.
     #[inline(always)]
-    pub fn next_marks<U: Unit>(self, text: &[U], from: usize) -> (usize, u32) {
+    pub(super) fn next_marks<U: Unit>(self, text: &[U], from: usize, into: &mut Stretch) -> usize {
         // SAFETY: `self` proves the features.
-        unsafe { next_marks(text, from) }
+        unsafe { next_marks(text, from, into) }
     }
 }
 
+/// Most texts have no mark, which a test for less shows.
 #[target_feature(enable = "avx2,popcnt")]
-fn next_marks<U: Unit>(text: &[U], mut at: usize) -> (usize, u32) {
+fn next_marks<U: Unit>(text: &[U], mut at: usize, stretch: &mut Stretch) -> usize {
+    let has_sign = |window: &[U; 2 * STEP + 1]| {
+        let load = |at: usize| narrow(window[at..].first_chunk().expect("it is in the window"));
+        let signs = |at: usize| {
+            let lowered = _mm256_add_epi8(load(at + 1), _mm256_set1_epi8((0x80 - b'0') as i8));
+            let digit = _mm256_cmpgt_epi8(_mm256_set1_epi8(i8::MIN + 10), lowered);
+            let comma = _mm256_and_si256(equal(load(at), b','), digit);
+            _mm256_or_si256(comma, _mm256_or_si256(equal(load(at), b'<'), equal(load(at), b'\\')))
+        };
+        mask(_mm256_or_si256(signs(0), signs(STEP))) != 0
+    };
+    loop {
+        match text[at..].first_chunk() {
+            Some(window) if has_sign(window) => break,
+            Some(_) => at += 2 * STEP,
+            None if text.last_chunk().is_none_or(has_sign) => break,
+            None if text.last().is_some_and(|last| last.byte() == b'<') => break,
+            None => return text.len(),
+        }
+    }
+    fill_marks(text, at, stretch);
+    at
+}
+
+#[inline(never)]
+#[target_feature(enable = "avx2,popcnt")]
+fn fill_marks<U: Unit>(text: &[U], start: usize, stretch: &mut Stretch) {
     /// The units after a step that `marks_by` looks at.
     const LOOK_AHEAD: usize = 4;
     let marks_in = |window: &[U; STEP + LOOK_AHEAD]| {
@@ -56,42 +83,24 @@ fn next_marks<U: Unit>(text: &[U], mut at: usize) -> (usize, u32) {
             |one, other| _mm256_or_si256(one, other),
         ))
     };
-    // Up to the first backslash, a test for less will do.
-    while let Some(window) = text.get(at..).and_then(<[U]>::first_chunk::<{ 2 * STEP + 1 }>) {
-        let load = |at: usize| narrow(window[at..].first_chunk().expect("it is in the window"));
-        let signs = |at: usize| {
-            let may_be_digit = _mm256_cmpgt_epi8(load(at + 1), _mm256_set1_epi8(b'/' as i8));
-            let comma = _mm256_and_si256(equal(load(at), b','), may_be_digit);
-            _mm256_or_si256(comma, _mm256_or_si256(equal(load(at), b'<'), equal(load(at), b'\\')))
-        };
-        if mask(_mm256_or_si256(signs(0), signs(STEP))) != 0 {
-            break;
-        }
-        at += 2 * STEP;
+    let own = &text[start..];
+    let whole = own.len().saturating_sub(LOOK_AHEAD) / STEP;
+    let window = |step: usize| own[step * STEP..].first_chunk().expect("the step is whole");
+    stretch.fill(0..whole, |step| marks_in(window(step)));
+    if whole >= STEPS {
+        return;
     }
-    while let Some(window) = text.get(at..).and_then(<[U]>::first_chunk) {
-        match marks_in(window) {
-            0 => at += STEP,
-            marks => return (at, marks),
-        }
-    }
-    // The last window overlaps those before it. The units that it only looks at are all marked
-    // if they are signs, which the visitor sorts out.
-    let signs_from = |start: usize| {
-        let units = text.get(start..).unwrap_or_default().iter().rev();
-        units.fold(0, |bits, unit| bits << 1 | u64::from(b"<,\\".contains(&unit.byte())))
-    };
-    let rest = match text.last_chunk().filter(|_| at < text.len()) {
+    // The last window overlaps those before it.
+    let at = start + whole * STEP;
+    let rest = match text.last_chunk() {
         Some(window) => {
-            let all = u64::from(marks_in(window)) | signs_from(text.len() - LOOK_AHEAD) << STEP;
+            let all =
+                u64::from(marks_in(window)) | last_marks(text, text.len() - LOOK_AHEAD) << STEP;
             all >> (at + window.len() - text.len())
         }
-        None => signs_from(at),
+        None => last_marks(text, at),
     };
-    match rest as u32 {
-        0 if rest != 0 => (at + STEP, (rest >> STEP) as u32),
-        marks => (at, marks),
-    }
+    stretch.fill(whole..whole + 2, |step| (rest >> ((step - whole) * STEP)) as u32);
 }
 
 #[target_feature(enable = "avx2,popcnt")]
