@@ -77,19 +77,19 @@ class Follower(Generic[T]):
         def take() -> Iterable[Any]:
             nonlocal shown, reported
             if self._stream.closed and self.result.ok:
-                latest: Any = self.result.value
-                is_new = latest != shown
-            elif (latest := next(map(partials.of, self._new_snapshot()), None)) is None:
-                return
-            else:
-                is_new = latest is not shown
-            if is_new:
-                shown = latest
-                yield shown
-            elif (broken := len(self.violations)) > reported:
+                return () if self.result.value == shown else (self.result.value,)
+            if (snapshot := self._stream.snapshot()) is self._latest:
+                return ()
+            self._latest = snapshot
+            if snapshot is None or (latest := partials.of(snapshot)) is None:
+                return ()
+            if latest is shown:
                 # A wrong value shows as None, and the caller must still get a turn to stop.
-                reported = broken
-                yield shown
+                before, reported = reported, len(self.violations)
+                if reported <= before:
+                    return ()
+            shown = latest
+            return (shown,)
 
         return take
 

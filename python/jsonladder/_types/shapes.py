@@ -46,7 +46,8 @@ class Shape:
         self._map = next((hint for hint in others if _is_a(hint, Mapping)), None)
         self._array = next(filter(_is_array, others), None)
         self._scalars = [it for it in others if not (_is_a(it, Mapping) or _is_array(it))]
-        self.is_any = Any in hints
+        self._choices = list(map(_choices, self._scalars))
+        self._is_any = Any in hints
         leading = takewhile(_JSON_TYPES.__contains__, [] if self.roots else self._scalars)
         self.plain = {kind for hint in leading for kind in _JSON_TYPES[hint]}
         """The types of data that stay as they are, whatever their value."""
@@ -60,16 +61,17 @@ class Shape:
     def array(self) -> ArrayShape | None:
         return None if self._array is None else ArrayShape(self._array)
 
-    def scalar(self, data: Any, is_open: bool) -> Any:
-        """`data` as the first type that it is of, or else None."""
-        for hint in self._scalars:
-            if hint is Any or type(data) in _JSON_TYPES.get(hint, ()):
-                return data
-            if get_origin(hint) is Literal or _is_a(hint, Enum):
-                for choice in get_args(hint) or hint:
-                    spelled = choice.value if isinstance(choice, Enum) else choice
+    def leaf(self, data: Any, is_open: bool) -> Any:
+        """`data` as the first type without parts that it is of, or else None."""
+        if type(data) is dict or type(data) is list:
+            return data if self._is_any else None
+        for hint, choices in zip(self._scalars, self._choices, strict=True):
+            if choices:
+                for spelled, choice in choices:
                     if spelled == data and isinstance(spelled, bool) == isinstance(data, bool):
                         return choice
+            elif hint is Any or type(data) in _JSON_TYPES.get(hint, ()):
+                return data
             elif hint in _FROM_TEXT:
                 # The start of a date or a number would be another date or number.
                 if not (is_open and isinstance(data, str)) and data is not None:
@@ -81,6 +83,8 @@ class Shape:
 
     def likeliest(self, data: dict[str, Any], growing: str | None) -> RecordShape | None:
         """The class of a union that `data` is of; None while its tag may still say otherwise."""
+        if len(self.records) == 1:
+            return self.records[0]
         scored = []
         for shape in self.records:
             tags = [(choices, *_find(paths, data)) for paths, choices in shape.tags]
@@ -157,6 +161,13 @@ def _branches(hint: Any) -> list[Any]:
         return _branches(hint.__supertype__)
     is_known = isinstance(origin or hint, type) or origin is Literal
     return [hint if is_known and hint is not object else Any]
+
+
+def _choices(hint: Any) -> list[tuple[Any, Any]]:
+    """The listed values, each after the way that JSON spells it."""
+    is_listed = get_origin(hint) is Literal or _is_a(hint, Enum)
+    listed = (get_args(hint) or hint) if is_listed else ()
+    return [(each.value if isinstance(each, Enum) else each, each) for each in listed]
 
 
 def _is_a(hint: Any, kind: Any) -> bool:
