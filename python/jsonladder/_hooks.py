@@ -10,10 +10,12 @@ _MODULES = {
     "Reply": "_agents.reply",
     "ToolCall": "_agents.reply",
     "UnreadableArguments": "_agents.reply",
+    "Usage": "_agents.reply",
     "for_prefixes": "_lowering.restore",
     "lowering_for": "_lowering.restore",
     "model_of": "_types",
     "of_result": "_reading.records",
+    "received": "_agents.reply",
     "strict_copy": "_reading.records",
     "with_answers": "_writing",
 }

@@ -682,8 +682,13 @@ def _aliases(names: Sequence[str]) -> list[str]:
 def _is_response(api: str, data: object) -> bool:
     """Whether `data` is a whole response of an API."""
 
-def _read_response(api: str, response: object, stop_of: Callable[[str], str]) -> Any:
-    """The text, reasoning, calls, stop, reason and usage; or a str that says what is misshapen."""
+def _read_response(api: str, data: object, stop_of: Callable[[str], str]) -> Reply | str:
+    """The Reply, or a str that says what is misshapen."""
+
+def _received(
+    api: str, response: object, stop_of: Callable[[str], str], origin: object
+) -> tuple[Reply, dict[str, Any]] | None:
+    """The Reply with its `raw` and its origin, and the response as a dict, if that is sound."""
 
 def _plain(value: object) -> Any:
     """A copy of `value`, which may be or hold an SDK's objects, as plain data."""

@@ -33,7 +33,8 @@ def settled(
 
     The ids of recovered calls follow from `response_id`, and are random without one.
     """
-    if tools is not None and reply.stop != "refused" and not reply.objection:
+    has_words = reply.text or reply.reasoning
+    if tools is not None and has_words and reply.stop != "refused" and not reply.objection:
         reply = _recovered(reply, tools, format, thinking, response_id, keeps_kimi_ids)
     if reply.stop != "complete" or not (reply.tool_calls or is_stop_assumed):
         return reply

@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any, ClassVar, Self, TypedDict, TypeVar, Unpack, get_args, overload
 
 from jsonladder._agents.format import Format
-from jsonladder._agents.reply import Reply, ToolCall, Usage
+from jsonladder._agents.reply import Reply
 from jsonladder._agents.toolbox import Toolbox
-from jsonladder._native import Schema, _is_response, _read_response
+from jsonladder._native import Schema, _is_response, _read_response, _received
 from jsonladder.literals import Options
 from jsonladder.providers import _accumulator
 from jsonladder.providers._model import Model, Via
+from jsonladder.providers._reader import origin_for
 from jsonladder.providers._streams import AsyncReplyStream, ReplyStream, ReplyText
 from jsonladder.providers._wire import Json, ResponseError
 from jsonladder.providers._writer import Writer
@@ -172,11 +173,12 @@ class KnownAdapter(Adapter):
         return _is_response(self.api, data)
 
     def read_response(self, response: Json) -> Reply:
-        if isinstance(turn := _read_response(self.api, response, self.stop_of), str):
-            raise ResponseError(turn)
-        text, reasoning, found, stop, reason, counts = turn
-        calls = [ToolCall(*call, namespace=space, kind=kind) for *call, space, kind in found]
-        usage = counts and Usage(*counts[:2], cached_tokens=counts[2], reasoning_tokens=counts[3])
-        return Reply(
-            text, stop=stop, tool_calls=calls, reason=reason, usage=usage, reasoning=reasoning
-        )
+        if isinstance(reply := _read_response(self.api, response, self.stop_of), str):
+            raise ResponseError(reply)
+        return reply
+
+    def _receive(self, response: Any) -> tuple[Reply, Json]:
+        own, ours = type(self), KnownAdapter
+        is_ours = own.read_response is ours.read_response and own.is_response is ours.is_response
+        sound = is_ours and _received(self.api, response, self.stop_of, origin_for(self.dialect))
+        return sound or super()._receive(response)

@@ -8,6 +8,7 @@ from typing import Any
 
 from jsonladder.providers._wire import Json, children, is_blank, string
 
+_TEXT = {"type": "text"}
 _STREAMED_TEXT = ("refusal", "reasoning", "reasoning_content", "reasoning_text", "thinking")
 # The lists whose items arrive in pieces: OpenRouter's and LiteLLM's.
 _STREAMED_LISTS = ("reasoning_details", "thinking_blocks")
@@ -58,6 +59,12 @@ class Items:
             if key and piece[key] and not _repeats(piece, key, item):
                 item.pieces.append(piece[key])
 
+    def add_text(self, text: str) -> None:
+        if self._items and self._items[-1].fields == _TEXT and self._items[-1].key == "text":
+            self._items[-1].pieces.append(text)
+        else:
+            self.add([_TEXT | {"text": text}])
+
     def _continued(self, piece: Json) -> _Item | None:
         item = self._indexed.get(_position(piece))
         if item is None or item.fields.get("signature"):
@@ -93,9 +100,8 @@ class StreamedMessage:
             if key in ("tool_calls", "function_call") or is_blank(value):
                 continue
             if key == "content":
-                text = [] if isinstance(value, list) else [string(delta, key)]
-                parts = [{"type": "text", "text": piece} for piece in text] or value
-                self._lists.setdefault(key, Items()).add(parts)
+                items = self._lists.get(key) or self._lists.setdefault(key, Items())
+                items.add(value) if isinstance(value, list) else items.add_text(string(delta, key))
             elif key in _STREAMED_LISTS:
                 self._lists.setdefault(key, Items()).add(children(delta, key))
             elif key in _STREAMED_TEXT and isinstance(value, str):

@@ -128,10 +128,9 @@ class ChatAccumulator(Accumulator):
     def take(self, event: Json) -> None:
         event = _chunk(event)
         groq = child(event, "x_groq")
-        for fields in (groq, event):
-            self._head |= {
-                k: fields[k] for k in ("id", "model", "usage") if not is_blank(fields.get(k))
-            }
+        for key in ("id", "model", "usage"):
+            if not is_blank(value := event.get(key)) or not is_blank(value := groq.get(key)):
+                self._head[key] = value
         choice = first_choice(children(event, "choices"))
         for error in (choice.get("error"), groq.get("error")):
             if not is_blank(error):
@@ -155,8 +154,11 @@ class ChatAccumulator(Accumulator):
 
     def _take_reasoning(self, delta: Json) -> None:
         """Only the first field that had any is shown, since the others repeat it."""
-        filled = (key for key in _REASONING_FIELDS if key in delta and _reasoning_in(delta, key))
-        key = self._reasoning_field = self._reasoning_field or next(filled, None)
+        for field in () if self._reasoning_field else _REASONING_FIELDS:
+            if field in delta and _reasoning_in(delta, field):
+                self._reasoning_field = field
+                break
+        key = self._reasoning_field
         if key is None or not delta.get(key):
             return
         text = _reasoning_in(delta, key)

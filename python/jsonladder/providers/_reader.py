@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from jsonladder._agents.format import Format
@@ -19,6 +20,8 @@ from jsonladder.providers._wire import Json, ResponseError, as_object, count, er
 
 # What tells one response from another.
 _ID_KEYS = ("id", "responseId", "created_at")
+
+origin_for = lru_cache(maxsize=64)(Restorer)
 
 
 class Reader(ABC):
@@ -51,26 +54,31 @@ class Reader(ABC):
         and reasoning that the server left in the text become calls and reasoning; `thinking` and
         `format` are then those of `read_reply`.
         """
+        reply, data = self._receive(response)
+        is_assumed = assume_complete and reply.stop == "failed" and not reply.reason
+        if is_assumed:
+            reply = replace(reply, stop="complete", reason=None)
+        return settled(
+            reply,
+            tools,
+            max_tokens=max_tokens or count(data, "max_output_tokens"),
+            thinking=thinking,
+            format=format,
+            response_id=tools and [data[key] for key in _ID_KEYS if data.get(key)],
+            keeps_kimi_ids=self.takes_any_id,
+            is_stop_assumed=is_assumed,
+        )
+
+    def _receive(self, response: Any) -> tuple[Reply, Json]:
+        """The Reply as the server sent it, and the response as a dict."""
         try:
             data = as_object(response)
             reply = self._read_any(data)
         except ResponseError as error:
             raise ResponseError(f"not a response of {self.title}: {error}") from None
-        is_assumed = assume_complete and reply.stop == "failed" and not reply.reason
-        if is_assumed:
-            reply = replace(reply, stop="complete", reason=None)
-        origin = Restorer(self.dialect)
+        origin = origin_for(self.dialect)
         calls = [replace(c, arguments=received(c.arguments, origin)) for c in reply.tool_calls]
-        return settled(
-            replace(reply, tool_calls=calls, raw=response, _origin=origin),
-            tools,
-            max_tokens=max_tokens or count(data, "max_output_tokens"),
-            thinking=thinking,
-            format=format,
-            response_id=[data[key] for key in _ID_KEYS if data.get(key)],
-            keeps_kimi_ids=self.takes_any_id,
-            is_stop_assumed=is_assumed,
-        )
+        return replace(reply, tool_calls=calls, raw=response, _origin=origin), data
 
     def _read_any(self, data: Json) -> Reply:
         failure = None if is_blank(data.get("error")) else self.read_error(data["error"])

@@ -50,14 +50,18 @@ def child(parent: Json, key: str) -> Json:
 def children(parent: Json, key: str) -> list[Json]:
     """The list of objects under `key`; empty if there is none."""
     items = optional(parent, key, list) or []
-    if not all(isinstance(item, dict) for item in items):
-        raise ResponseError(f"{key!r} should hold only objects")
+    for item in items:
+        if not isinstance(item, dict):
+            raise ResponseError(f"{key!r} should hold only objects")
     return items
 
 
 def first_choice(choices: list[Json]) -> Json:
     """The choice or candidate with index 0. A stream may interleave it with the others."""
-    return next((choice for choice in choices if not choice.get("index")), {})
+    for choice in choices:
+        if not choice.get("index"):
+            return choice
+    return {}
 
 
 def joined_text(parts: list[Json], kind: str = "text", key: str = "text") -> str:
@@ -133,7 +137,7 @@ def count(parent: Json, *path: str) -> int:
 
 
 def as_object(value: Any) -> Json:
-    if not isinstance(value, Mapping) and not hasattr(value, "model_dump"):
+    if not hasattr(value, "model_dump") and not isinstance(value, (dict, Mapping)):
         raise ResponseError(f"expected a dict or the SDK's object, not {type(value).__name__}")
     try:
         data: Json = plain(value)

@@ -5,7 +5,7 @@ use jsonladder_core::internal::fix::Kind;
 use jsonladder_core::internal::gate::{Gate, Source};
 use jsonladder_core::internal::memory::keep_headroom;
 use jsonladder_core::internal::pipeline::{Cause, Pipeline, Stop};
-use jsonladder_core::internal::schema::Schema;
+use jsonladder_core::internal::schema::{Lowering, Schema};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -49,9 +49,13 @@ pub fn guard(
         request.options = Gate::EXACT.options;
         options.map_or(Ok(()), |options| request.set_all("guard", options, &["partial"]))?;
         let gate = without_guesses(Gate { options: request.options, ..Gate::EXACT })?;
-        assume_origin(&mut request, arguments)?;
         request.set_terms(gate.terms(source_of(arguments)?));
-        judge_field(arguments, request, stop.map_or(Stop::Failed, |stop| stop.0))
+        judge_field(
+            arguments,
+            origin_of(arguments)?,
+            request,
+            stop.map_or(Stop::Failed, |stop| stop.0),
+        )
     })
 }
 
@@ -67,13 +71,11 @@ fn is_plain(arguments: &Bound<'_, PyAny>) -> bool {
 
 /// The arguments that an adapter hands out name their API.
 #[inline]
-fn assume_origin(request: &mut Request, arguments: &Bound<'_, PyAny>) -> PyResult<()> {
-    if !is_plain(arguments)
-        && let Some(dialect) = arguments.getattr_opt(intern!(arguments.py(), "origin"))?
-    {
-        request.assume_dialect(&dialect)?;
+fn origin_of<'py>(arguments: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyAny>>> {
+    if is_plain(arguments) {
+        return Ok(None);
     }
-    Ok(())
+    arguments.getattr_opt(intern!(arguments.py(), "origin"))
 }
 
 #[inline]
@@ -87,9 +89,12 @@ fn source_of(arguments: &Bound<'_, PyAny>) -> PyResult<Source<'static>> {
 /// The verdict on arguments as they are given.
 fn judge_field(
     arguments: &Bound<'_, PyAny>,
-    request: Request,
+    dialect: Option<Bound<'_, PyAny>>,
+    mut request: Request,
     stop: Stop,
 ) -> PyResult<ParseResult> {
+    /// Reading a longer text twice would cost more than a lowering, which is made only once.
+    const SHORT: usize = 4096;
     let py = arguments.py();
     let text = match text_of(arguments) {
         Ok(text) => text,
@@ -104,7 +109,13 @@ fn judge_field(
         Err(error) => return Err(error),
     };
     let is_empty = with_units!(Units::of_str(&text)?, |text| Gate::has_no_arguments(text, stop));
-    parse_text(if is_empty { intern!(py, "{}") } else { &text }, request, stop)
+    let text = if is_empty { intern!(py, "{}") } else { &text };
+    if let Some(dialect) = dialect
+        && with_units!(Units::of_str(text)?, |it| it.len() > SHORT || Lowering::may_matter(it))
+    {
+        request.assume_dialect(&dialect)?;
+    }
+    parse_text(text, request, stop)
 }
 
 #[inline]
@@ -204,7 +215,7 @@ impl PyGate {
             )));
         };
         let stop = stop.extract::<Option<StopName>>()?.map_or(Stop::Failed, |stop| stop.0);
-        let dialect = reply.getattr_opt(intern!(py, "_origin"))?;
+        let dialect = reply.getattr_opt(intern!(py, "_origin"))?.filter(|it| !it.is_none());
         let known = self.tools.get();
         let (mut turn, checked) = (self.gate.turn(&known.core), PyList::empty(py));
         or_memory_error(|| {
@@ -234,15 +245,16 @@ impl PyGate {
                 let mut request = Request::DEFAULT;
                 request.schema = index.map(|index| known.schemas[index].clone_ref(py));
                 request.context = self.context.as_ref().map(|context| context.clone_ref(py));
-                dialect.iter().try_for_each(|dialect| request.assume_dialect(dialect))?;
-                assume_origin(&mut request, &arguments)?;
+                let dialect =
+                    dialect.clone().map_or_else(|| origin_of(&arguments), |it| Ok(Some(it)))?;
                 request.set_terms(terms);
                 let result = match written {
                     Some((text, call)) => {
                         let schema = index.map(|index| &*known.core[index].of_raw_values);
+                        dialect.iter().try_for_each(|dialect| request.assume_dialect(dialect))?;
                         judge_written(text.bind(py), call, schema, request, stop)?
                     }
-                    None => judge_field(&arguments, request, stop)?,
+                    None => judge_field(&arguments, dialect, request, stop)?,
                 };
                 turn.record(result.ok(), source);
                 checked.append(record.make(py, [call, Bound::new(py, result)?.into_any()])?)?;

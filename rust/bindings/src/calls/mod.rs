@@ -18,6 +18,7 @@ use pyo3::types::PyString;
 
 use self::format::FormatRow;
 pub use self::gate::PyGate;
+pub use self::records::{Record, string};
 use self::source::{CallSource, WrittenCalls};
 use self::tools::KnownTools;
 use crate::memory::or_memory_error;

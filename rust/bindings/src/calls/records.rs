@@ -2,7 +2,7 @@
 //! slots are filled here.
 
 use jsonladder_core::internal::calls::Call;
-use jsonladder_core::internal::pipeline::Stop;
+use jsonladder_core::internal::pipeline::{Stop, Task};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -100,7 +100,7 @@ pub fn reply<'py>(
     REPLY.get_or_try_init(py, || Record::new(py, "Reply", fields))?.make(py, values)
 }
 
-fn string<'py>(py: Python<'py>, content: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+pub fn string<'py>(py: Python<'py>, content: &[u8]) -> PyResult<Bound<'py, PyAny>> {
     if content.is_empty() {
         return Ok(intern!(py, "").clone().into_any());
     }
@@ -116,9 +116,16 @@ fn tool_call<'py>(
     static TOOL_CALL: PyOnceLock<Record<4>> = PyOnceLock::new();
     let py = written.py();
     let source = CallSource { calls: written.clone().unbind(), index };
-    let schema = written.get().settings.tools().schema(&call.name);
-    let plain = with_units!(text, |text| call.plain_arguments(text, schema));
-    let arguments = match plain.map(|reading| objects::from_tape(py, reading.tape.root())) {
+    let in_one_pass = call.valid_json().filter(|_| call.kinds().is_empty()).and_then(|span| {
+        let (data, verdict) = objects::accepted(py, text.part(span), &Task::DEFAULT)?;
+        verdict.kinds.is_empty().then_some(Ok(data))
+    });
+    let from_tape = || {
+        let schema = written.get().settings.tools().schema(&call.name);
+        let plain = with_units!(text, |text| call.plain_arguments(text, schema))?;
+        Some(objects::from_tape(py, plain.tape.root()))
+    };
+    let arguments = match in_one_pass.or_else(from_tape) {
         // A ValueError is for an integer that has more digits than Python converts.
         Some(Err(error)) if !error.is_instance_of::<PyValueError>(py) => return Err(error),
         Some(Ok(data)) => data,

@@ -45,7 +45,7 @@ pub fn wire_tape(value: &Object<'_>) -> PyResult<Tape> {
 }
 
 /// The fields of an SDK's object.
-fn dumped<'py>(value: &Object<'py>) -> PyResult<Option<Object<'py>>> {
+pub(super) fn dumped<'py>(value: &Object<'py>) -> PyResult<Option<Object<'py>>> {
     static KEYWORDS: PyOnceLock<Py<PyDict>> = PyOnceLock::new();
     let py = value.py();
     if value.is_instance_of::<PyDict>() || value.is_instance_of::<PyList>() {

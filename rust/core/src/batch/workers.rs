@@ -14,6 +14,8 @@ pub const PIECE_BYTES: usize = 128 << 10;
 const ROW_BYTES: usize = 64;
 /// How often the caller is asked whether to go on.
 const POLL_EVERY: Duration = Duration::from_millis(50);
+/// Reading the clock for each row would cost a small one a twentieth of its time.
+const ROWS_FOR_CLOCK: u8 = 4;
 
 /// Cuts rows of these sizes into pieces of about `piece_bytes`.
 pub fn pieces(
@@ -38,18 +40,21 @@ pub struct Watch<'w> {
     /// Gives whether to go on.
     poll: Option<&'w mut dyn FnMut() -> bool>,
     polled: Instant,
+    rows: u8,
 }
 
 impl<'w> Watch<'w> {
     /// One that ends the work when the flag is set, and sets it when `poll` says so.
     pub fn new(is_stopped: &'w AtomicBool, poll: Option<&'w mut dyn FnMut() -> bool>) -> Self {
-        Self { is_stopped, poll, polled: Instant::now() }
+        Self { is_stopped, poll, polled: Instant::now(), rows: 0 }
     }
 
     /// Whether to take another row.
     #[inline]
     pub fn goes_on(&mut self) -> bool {
+        self.rows = (self.rows + 1) % ROWS_FOR_CLOCK;
         if let Some(poll) = &mut self.poll
+            && self.rows == 0
             && self.polled.elapsed() >= POLL_EVERY
             && !self.is_stopped.load(Relaxed)
         {
