@@ -298,7 +298,7 @@ impl Kinds {
     }
 
     /// The worst grade among the fixes in the set.
-    #[inline]
+    #[inline(always)]
     pub fn grade(self) -> Grade {
         let worst = (self - Self::WARNINGS).0.checked_ilog2();
         worst.and_then(|index| Kind::ALL[index as usize].grade()).unwrap_or(Grade::Exact)

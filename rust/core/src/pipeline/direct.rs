@@ -120,7 +120,8 @@ pub(super) fn is_left_open<U: Unit>(text: &[U]) -> bool {
 
 #[inline(always)]
 fn is_wrapped<U: Unit>(text: &[U]) -> bool {
-    matches!(byte_at(text, 0), b'A'..=b'Z' | b'`'..=b'z') && text.len() > "Infinity".len()
+    let start = [byte_at(text, 0), byte_at(text, 1)];
+    matches!(start, [b'A'..=b'Z' | b'`'..=b'z', _] | [b'#', b'#']) && text.len() > "Infinity".len()
 }
 
 #[inline(never)]
@@ -130,10 +131,13 @@ fn read_warily<U: Unit, S: Sink>(
     sink: &mut S,
     mut leniency: impl Leniency,
 ) -> Option<(Kinds, Span)> {
+    if has_marks(text) {
+        return None;
+    }
     let mut sink = Wary::new(sink);
     sink.takes_null = task.lowering.is_none();
     strict::parse_with(text, &mut sink, &mut leniency).ok()?;
-    (!has_marks(text)).then(|| (leniency.kinds(), 0..text.len()))
+    Some((leniency.kinds(), 0..text.len()))
 }
 
 #[inline(never)]

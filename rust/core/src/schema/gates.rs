@@ -44,13 +44,12 @@ pub struct Field {
     pub name: u128,
     pub len: u32,
     pub gate: GateIndex,
-    /// Its bit among the required keys, and among the first 64 of all.
+    /// A required key has a bit of its own, and so has any other while some are left.
     pub bit: u64,
-    pub own_bit: u64,
 }
 
 impl Field {
-    const END: Self = Self { name: 0, len: u32::MAX, gate: CLOSED, bit: 0, own_bit: 0 };
+    const END: Self = Self { name: 0, len: u32::MAX, gate: CLOSED, bit: 0 };
 }
 
 /// The gates of one schema.
@@ -216,18 +215,19 @@ impl<'s> Lowering<'s> {
         (gate.object, gate.fields) = (Some(index), self.fields.len() as u32);
         (gate.additional, gate.required_bits) =
             (self.gate_of(rules.additional), rules.required_bits);
-        for (position, (name, property)) in (0..).zip(rules.names.iter().zip(&rules.properties)) {
-            let own_bit = 1_u64.checked_shl(position).unwrap_or(0);
+        let mut free = !rules.required_bits;
+        for (name, property) in rules.names.iter().zip(&rules.properties) {
+            let bit = if property.bit != 0 { property.bit } else { free & free.wrapping_neg() };
+            free &= !bit;
             let field = Field {
                 name: Block::load(name, 0).bits(),
-                len: if name.len() <= BLOCK && own_bit != 0 {
+                len: if name.len() <= BLOCK && bit != 0 {
                     name.len() as u32
                 } else {
                     Field::END.len
                 },
                 gate: self.gate_of(property.node.or(rules.additional)),
-                bit: property.bit,
-                own_bit,
+                bit,
             };
             self.fields.push(field);
         }

@@ -27,7 +27,7 @@ pub struct Screen<'s, S> {
     budget: Budget,
     /// For the numbers and booleans that no gate settles.
     scalar: Tape,
-    /// The keys that have no bit in [`Cursor::named`].
+    /// The keys that have no bit in [`Cursor::seen`].
     other_keys: OpenKeys,
     /// Whether it stops at a key that the schema passes over in silence.
     pub stops_at_stray_key: bool,
@@ -41,10 +41,8 @@ pub struct Cursor {
     next: GateIndex,
     /// The field after the last one that was seen.
     expected: u32,
-    /// The bits of the required keys that were seen.
+    /// The bits of the keys that were seen, and the number of keys that have none.
     seen: u64,
-    /// The own bits of the keys that were seen, and the number of keys that have none.
-    named: u64,
     others: u32,
 }
 
@@ -85,9 +83,6 @@ impl<S: Sink> Screen<'_, S> {
         let field = &self.fields[position as usize];
         self.cursor.expected = position + 1;
         self.cursor.seen |= field.bit;
-        if !S::STOPS_AT_DUPLICATE {
-            self.cursor.named |= field.own_bit;
-        }
         self.expect(field.gate);
     }
 
@@ -100,7 +95,8 @@ impl<S: Sink> Screen<'_, S> {
         let position = rules.and_then(|rules| {
             scan::with_utf8(key, ascii, |key| rules.names.find_expecting(key, expected))
         });
-        if !S::STOPS_AT_DUPLICATE && position.is_none_or(|it| it >= u64::BITS as usize) {
+        let lacks_bit = |position: usize| self.fields[gate.fields as usize + position].bit == 0;
+        if !S::STOPS_AT_DUPLICATE && position.is_none_or(lacks_bit) {
             self.cursor.others += 1;
             self.other_keys.push(key, ascii);
         }
@@ -232,15 +228,15 @@ impl<S: Sink> Sink for Screen<'_, S> {
 
     #[inline(always)]
     fn end(&mut self, container: Container, (outer, open): Self::Open, count: usize) -> Flow {
-        let Cursor { seen, named, others, .. } = self.cursor;
+        let Cursor { seen, others, .. } = self.cursor;
         self.cursor = outer;
         self.expect(outer.next);
         require(match container {
             Container::Array => self.next.length.contains(count),
             Container::Object => {
-                seen == self.next.required_bits
+                !seen & self.next.required_bits == 0
                     && (S::STOPS_AT_DUPLICATE
-                        || (named.count_ones() + others) as usize == count
+                        || (seen.count_ones() + others) as usize == count
                             && (others == 0 || !self.other_keys.pop_has_repeat(others as usize)))
             }
         })?;
