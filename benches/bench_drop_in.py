@@ -13,7 +13,7 @@ from harness import OURS, Job, Target
 from jsonladder import compat
 from samples import SIZES, sample
 
-DUMPS = Job("`dumps`", [Target("json", mean=5), Target("orjson")])
+DUMPS = Job("`dumps`", [Target("json", mean=5), Target("orjson", published=True)])
 STYLED = Job("`dumps` with keywords", [Target("json", mean=5), Target("orjson")])
 LENIENT = Job("`loads(strict=False)`", [Target("json", mean=3)])
 HOOKED = Job("`loads` with a hook", [Target("json", mean=1.5)])

@@ -21,7 +21,7 @@ PARSERS = {
     "json": json.loads,
 }
 CONTENDERS = {name: f"{name}(text)" for name in PARSERS}
-SHOWN = [Target(name) for name in PARSERS if name != OURS]
+SHOWN = [Target(name, published=name == "json") for name in PARSERS if name != OURS]
 SSRJSON = Target("ssrjson", each=0.95)
 
 STR = Job(

@@ -16,13 +16,15 @@ class Target:
 
     The ratio is the peer's time over ours, so above 1 is faster. `mean` bounds its geometric mean
     over the cases, and `each` bounds every case. With `cost`, the ratio is ours over the peer's,
-    and the bounds are ceilings.
+    and the bounds are ceilings. Such a row, or one with no bound, is on the page of results only
+    if it is `published` or missed.
     """
 
     peer: str
     mean: float | None = None
     each: float | None = None
     cost: bool = False
+    published: bool = False
 
     def ratio(self, figures: dict[str, float]) -> float:
         speedup = figures[self.peer] / figures[OURS]

@@ -23,7 +23,6 @@ PEERS = [
     "jiter",
     "jsonschema",
 ]
-VERDICTS = {True: "met", False: "**missed**", None: ""}
 
 
 def _number(value: float) -> str:
@@ -36,11 +35,16 @@ def _table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 
-def _summary(jobs: list[Job]) -> str:
-    rows = [["Job", "Against", "Mean", "Worst case", "Target", "Verdict"]]
+def _summary(jobs: list[Job], *, for_page: bool = False) -> str:
+    """The page has the comparisons that a user would make, and every target that is missed."""
+    rows = [["Job", "Against", "Mean", "Worst case", "Target"]]
     for job in jobs:
         for target in job.targets:
             if not (ratios := job.ratios(target)):
+                continue
+            is_met = target.is_met(list(ratios.values()))
+            is_usual = is_met and not target.cost
+            if for_page and is_met is not False and not (is_usual or target.published):
                 continue
             worst = (max if target.cost else min)(ratios, key=ratios.__getitem__)
             mean = f"{_number(geometric_mean(ratios.values()))}x"
@@ -49,9 +53,8 @@ def _summary(jobs: list[Job]) -> str:
                     job.title,
                     target.peer,
                     f"{mean} the cost" if target.cost else mean,
-                    f"{_number(ratios[worst])}x, {worst}",
-                    target.wording(),
-                    VERDICTS[target.is_met(list(ratios.values()))],
+                    f"{_number(ratios[worst])}x, {worst}" if len(ratios) > 1 else "",
+                    target.wording() + (" **missed**" if is_met is False else ""),
                 ]
             )
     return _table(rows)
@@ -115,5 +118,5 @@ def publish(jobs: list[Job]) -> None:
     page = DOCS / "performance.md"
     start, end = "<!-- written by make bench -->", "<!-- end of what make bench writes -->"
     before, _, rest = page.read_text(encoding="utf-8").partition(start)
-    parts = [before + start, _machine(), _summary(jobs)]
+    parts = [before + start, _machine(), _summary(jobs, for_page=True)]
     page.write_text("\n\n".join([*parts, rest[rest.index(end) :]]), encoding="utf-8")
