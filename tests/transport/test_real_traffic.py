@@ -97,7 +97,7 @@ def test_a_search_adds_tools_to_a_namespace():
         (CHAT, {"schema": SHELL | {"required": None}}),
         (MESSAGES, {"tools": [{"type": "bash_20250124", "name": "shell"}]}),
     ],
-    ids=str,
+    ids=["no limit", "required is null", "a built-in tool"],
 )
 def test_a_healthy_call_for_an_unusual_request(api, more):
     assert Upstream(api, GOOD).ask(**more).calls == [("shell", LS)]
