@@ -47,7 +47,11 @@ fn grow<T>(vector: &mut Vec<T>, more: usize) {
 /// Appends one element.
 #[inline(always)]
 pub fn push<T>(vector: &mut Vec<T>, value: T) {
-    if vector.len() == vector.capacity() {
+    if size_of::<T>() > size_of::<usize>() {
+        // Handed to a call, it would be built on the stack, and copying it from there stalls.
+        reserve(vector, 1);
+        vector.push(value)
+    } else if vector.len() == vector.capacity() {
         grow_and_push(vector, value)
     } else {
         vector.push(value)
