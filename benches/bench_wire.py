@@ -37,7 +37,7 @@ TOOLS = [
 REQUEST = {"model": "m", "messages": [{"role": "user", "content": "Find main. " * 99}]}
 REQUEST |= {"tools": TOOLS}
 
-ADDED = Job("Time added at the wire", [Target("allowed", each=1, cost=True, published=True)])
+ADDED = Job("Time added at the wire", [Target("allowed", each=1, cost=True)])
 RATE = Job("`serve`, 16 clients", [Target("forge", each=2), Target("LiteLLM", each=2)])
 MEMORY = Job(
     "`serve` with 200 streams, memory after five rounds",
