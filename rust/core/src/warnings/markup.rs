@@ -35,7 +35,8 @@ pub(super) fn may_be_markup<U: Unit>(source: &Source<U>, name: usize) -> bool {
 /// Whether the first call markup in a string is the end of an argument that did not start in it.
 pub(super) fn has_swallowed_markup(content: &[u8]) -> bool {
     let source = Source::new(content, true);
-    let mut markers = memchr::memchr_iter(b'<', content).filter_map(|at| markup_at(&source, at));
+    let signs = memchr::memchr_iter(b'<', content).filter(|at| may_be_markup(&source, at + 1));
+    let mut markers = signs.filter_map(|at| markup_at(&source, at));
     let Some(first) = markers.next() else {
         return content.trim_ascii_end().ends_with(b"</parameter");
     };
