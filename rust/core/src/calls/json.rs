@@ -106,7 +106,8 @@ pub(super) fn string_end<U: Unit>(
         return Err(last);
     }
     let is_in_place = || b",:}])\0".contains(&source.byte(source.skip_whitespace(last + 1)));
-    if if is_open { !scene.was_cut } else { !is_in_place() } {
+    let has_lost_quote = if is_open { !scene.was_cut } else { !is_in_place() };
+    if has_lost_quote {
         let (mut at, string) = (start, Source::new(&source.text[..last], true));
         while at < last {
             at = find(&string, at + 1, *b"<[", scene.formats.own_markers());

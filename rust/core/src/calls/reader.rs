@@ -499,9 +499,9 @@ impl Reader {
 
     /// Applies the rules that look at the whole reply.
     fn finish<U: Unit>(&mut self, source: &Source<U>, tools: &Tools) {
-        let last_sign =
-            source.text[self.copied..].iter().rposition(|it| b"<[".contains(&it.byte()));
-        let cut = last_sign.map(|at| self.copied + at).filter(|&at| is_cut_opener(source.text, at));
+        let from = self.markup_end;
+        let last_sign = source.text[from..].iter().rposition(|it| b"<[".contains(&it.byte()));
+        let cut = last_sign.map(|at| from + at).filter(|&at| is_cut_opener(source.text, at));
         if let Some(start) = cut.filter(|_| self.part == Part::Text) {
             self.cut(source, start..source.len());
             self.push_unreadable(Kind::Truncated, start..source.len(), Vec::new());
