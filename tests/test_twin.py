@@ -214,11 +214,15 @@ def test_parse_all_of_json_lines(rows):
     compare_all("\n".join(rows))
 
 
+def test_an_earlier_skeleton_is_no_rival():
+    assert compare('{"amount": 100, "note": "..."}\n{"amount": 10}') == "plain"
+    assert compare('{"amount": 100, "note": "a"}\n{"amount": 10}') == "guess"
+
+
 @pytest.mark.xfail(strict=True, reason="the core accepts what the manual refuses")
 @pytest.mark.parametrize(
     "text",
     [
-        '{"amount": 100, "note": "..."}\n{"amount": 10}',
         '{"a": 1}assistantfinalI cannot say.',
         '{"a": 1}\nNo: ｛"a"：2｝',
     ],

@@ -18,7 +18,7 @@ def is_rival(other, chosen, schema):
     if other.is_footnote and (other.is_index or (other.trail and not other.lead)):
         return False  # It is an index, or begins a line in a list of sources.
     is_alike = other.has_shape if schema else _is_alike(other.data, chosen.data)
-    if other.is_template:
+    if other.is_template or (is_earlier and _is_skeleton(other) and not _is_skeleton(chosen)):
         # It shows what was asked for, so a value of another form in a sentence is in doubt.
         return other.stands_out() and not (schema or is_alike or chosen.stands_out())
     # Beside a fence that says JSON, another fence may hold an input or a program's output.
@@ -45,6 +45,10 @@ def _is_alike(one, other):
     if isinstance(one, dict) and isinstance(other, dict):
         return not one or not other or bool(one.keys() & other.keys())
     return isinstance(one, list) and isinstance(other, list)
+
+
+def _is_skeleton(one):
+    return one.placeholders >= max(one.real_scalars, 1)
 
 
 def _is_form(one):
