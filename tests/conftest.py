@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+from contextlib import suppress
 
 from hypothesis import HealthCheck, settings
 
@@ -11,8 +12,9 @@ import jsonladder
 # Hypothesis draws constants from those of our modules that are imported. With all of them there
 # from the start, the seeded examples do not depend on which tests a worker ran before.
 for module in pkgutil.walk_packages(jsonladder.__path__, "jsonladder."):
-    if not module.name.startswith(("jsonladder.integrations.", "jsonladder.__main__")):
-        importlib.import_module(module.name)
+    if module.name != "jsonladder.__main__":
+        with suppress(ImportError):  # Its extra is not installed.
+            importlib.import_module(module.name)
 
 # Time says nothing on a busy machine.
 COMMON = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}

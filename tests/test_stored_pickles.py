@@ -6,8 +6,10 @@ store those of a release, run `python tests/test_stored_pickles.py` with it inst
 
 import base64
 import dataclasses
+import io
 import json
 import pickle
+import typing
 from collections.abc import Mapping
 
 import pytest
@@ -194,12 +196,26 @@ def test_a_stored_pickle_opens_whole(encoded, expected):
             assert hasattr(part, field.name)
 
 
-@pytest.mark.parametrize(
-    "path", ["_ask.ask", "_batch.validate_batch", "_guard.guard", "_load.load", "_stream.astream"]
-)
-def test_a_function_is_found_where_the_first_release_had_it(path):
-    module, name = path.split(".")
-    assert pickle.loads(f"cjsonladder.{module}\n{name}\n.".encode()) is getattr(jl, name)
+def test_a_public_class_pickles_under_its_public_name():
+    found = set()
+
+    class Recording(pickle.Unpickler):
+        def find_class(self, module, name):
+            found.add((module, name))
+            return super().find_class(module, name)
+
+    for _, thing in samples():
+        Recording(io.BytesIO(pickle.dumps(thing))).load()
+    public = {*jl.__all__, *providers.__all__, *constrain.__all__}
+    public |= {type(api.adapter).__name__ for api in APIS}
+    assert ("jsonladder", "Reply") in found
+    assert {(module, name) for module, name in found if "._" in module and name in public} == set()
+
+
+@pytest.mark.parametrize("name", ["Answer", "CheckedCall", "Reply", "ToolCall", "Usage"])
+def test_the_annotations_of_a_public_class_resolve(name):
+    """Pydantic looks a string up in the module that the class names."""
+    assert typing.get_type_hints(getattr(jl, name))
 
 
 def test_what_this_release_pickles_opens_whole():

@@ -1,15 +1,10 @@
-"""The module paths that stored pickles name, for code that lives elsewhere now."""
+"""The module paths that the pickles of 0.1.0 name, for classes that live elsewhere now."""
 
 import sys
 
 _MOVED = {
     "_ask": "_agents.ask",
-    "_batch": "_batches.batch",
-    "_guard": "_agents.guard",
-    "_load": "_reading.load",
-    "_pydantic": "_types.pydantic",
     "_reply": "_agents.reply",
-    "_stream": "_reading.stream",
     "_summary": "_batches.summary",
     "_toolbox": "_agents.toolbox",
 }

@@ -1,7 +1,5 @@
 """Asks a model until its answer is acceptable, telling it each time what was wrong."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import re
@@ -46,6 +44,8 @@ class Prepared(NamedTuple):
 @dataclass(frozen=True, slots=True)
 class Answer(Generic[T]):
     """The accepted value, with the Result and the Reply of each attempt that led to it."""
+
+    __module__ = "jsonladder"
 
     value: T
     attempts: list[Result[T]] = field(repr=False)

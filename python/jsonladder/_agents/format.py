@@ -18,6 +18,8 @@ _REASONED = dict.fromkeys(["reasoning_content", "reasoning", "thinking"], _REASO
 class Format:
     """A model's markers for calls, reasoning and the end of its turn. Pass it as `format=`."""
 
+    __module__ = "jsonladder"
+
     __slots__ = ("_row",)
 
     def __init__(self, row: _FormatRow) -> None:
@@ -52,9 +54,6 @@ class Format:
 
     def __setstate__(self, state: Any) -> None:
         self._row = _FormatRow(state)
-
-
-Format.__module__ = "jsonladder"
 
 
 def _learn(tokenizer: Any, *, may_be_listed: bool) -> _FormatRow:

@@ -1,7 +1,5 @@
 """What a model sent back, in one form for every provider."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, field, fields
 from typing import Any, Literal, get_args
@@ -32,6 +30,8 @@ class ToolCall:
     for as long as `arguments` is what was read.
     """
 
+    __module__ = "jsonladder"
+
     id: str | None
     name: str
     arguments: Any
@@ -56,6 +56,8 @@ class Fragment:
     `call` numbers the calls in the order in which they began.
     """
 
+    __module__ = "jsonladder.providers"
+
     text: str
     call: int | None = None
     name: str | None = None
@@ -71,6 +73,8 @@ class Fragment:
 @dataclass(frozen=True, slots=True)
 class Usage:
     """Tokens, counted alike for every provider. Two of these add up with `+`."""
+
+    __module__ = "jsonladder"
 
     input_tokens: int = 0
     output_tokens: int = 0
@@ -88,7 +92,7 @@ class Usage:
         """Whether the reply used every token that it was given."""
         return bool(max_tokens and self.output_tokens >= max_tokens)
 
-    def __add__(self, other: Usage) -> Usage:
+    def __add__(self, other: "Usage") -> "Usage":
         if not isinstance(other, Usage):
             return NotImplemented
         names = [each.name for each in fields(self)]
@@ -103,6 +107,8 @@ class Reply:
     `objection` is set on a failed reply when the server refused what the model wrote, and says why.
     `format` is that of the calls which were read from text.
     """
+
+    __module__ = "jsonladder"
 
     text: str = ""
     _: KW_ONLY

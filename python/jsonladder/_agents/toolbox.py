@@ -1,7 +1,5 @@
 """Named tools: every call of a reply is checked against them, and only approved calls run."""
 
-from __future__ import annotations
-
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -29,6 +27,8 @@ Catch = type[Exception] | tuple[type[Exception], ...]
 @dataclass(frozen=True, slots=True)
 class CheckedCall:
     """A call with its verdict: `arguments` to run it with, or a `message` to send back."""
+
+    __module__ = "jsonladder"
 
     call: ToolCall
     result: Result[Any]
@@ -59,6 +59,8 @@ class ToolOutput:
     verdict on the arguments, and `error` the tool's exception, if it was caught.
     """
 
+    __module__ = "jsonladder"
+
     call: ToolCall
     output: Any
     result: Result[Any]
@@ -85,6 +87,8 @@ class Toolbox:
     `coerce`, the lossless conversions that `allow` covers are made. No call runs after one that
     was refused, unless they are `independent`.
     """
+
+    __module__ = "jsonladder"
 
     def __init__(
         self,
@@ -225,7 +229,7 @@ class Toolbox:
                 yield named_tool(entry)
 
     def _in_namespace(
-        self, namespace: str, description: str, members: Toolbox
+        self, namespace: str, description: str, members: "Toolbox"
     ) -> Iterator[tuple[str, Tool]]:
         self._namespaces[namespace] = description
         return ((f"{namespace}.{name}", tool) for name, tool in members._tools.items())

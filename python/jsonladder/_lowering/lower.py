@@ -57,6 +57,9 @@ class Unenforced(NamedTuple):
         return f"{self.keyword} at {self.place}"
 
 
+Unenforced.__module__ = "jsonladder.constrain"
+
+
 @dataclass(slots=True)
 class Lowered:
     """The rewritten schema. `places` and `nullable` are keyed by the `id` of its nodes."""

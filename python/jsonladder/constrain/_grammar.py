@@ -92,6 +92,8 @@ class Grammar:
     of JSON.
     """
 
+    __module__ = "jsonladder.constrain"
+
     def __init__(self, schema: Any, *, max_whitespace: int = 20) -> None:
         if not isinstance(max_whitespace, int) or max_whitespace < 0:
             raise ValueError(f"max_whitespace must be 0 or more, not {max_whitespace!r}")

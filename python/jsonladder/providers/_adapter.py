@@ -2,7 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Self, TypedDict, TypeVar, Unpack, get_args, overload
+import pkgutil
+import sys
+from typing import (
+    Any,
+    ClassVar,
+    Self,
+    SupportsIndex,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    get_args,
+    overload,
+)
 
 from jsonladder._agents.format import Format
 from jsonladder._agents.reply import Reply
@@ -58,6 +70,11 @@ class Adapter(Writer):
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "Accumulator"}
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if getattr(sys.modules["jsonladder.providers"], self.name, None) is self:
+            return pkgutil.resolve_name, (f"jsonladder.providers:{self.name}",)
+        return super().__reduce_ex__(protocol)
 
     def __repr__(self) -> str:
         is_ours = type(self).__module__.startswith("jsonladder.providers.")
