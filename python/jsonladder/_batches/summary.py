@@ -25,6 +25,8 @@ class Summary(Counts):
     each tool, and `without_calls` the rows that have none, if calls were checked.
     """
 
+    __module__ = "jsonladder"
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         """A pickle of an earlier release lacks the last fields."""
         vars(self).update({"warnings": {}, "tools": {}} | state)
