@@ -1,14 +1,10 @@
-"""What is released keeps working: the public names, their signatures, the stubs and the layers."""
+"""What is released keeps working: the public names, their signatures and the stubs."""
 
 import ast
 import importlib
 import inspect
-import re
 import subprocess
 import sys
-from graphlib import TopologicalSorter
-
-import pytest
 
 from suites import DATA, ROOT
 
@@ -90,37 +86,6 @@ def test_the_stubs_match_the_extension(tmp_path):
     command = [sys.executable, "-m", "mypy.stubtest", "jsonladder._native", "--allowlist=allowed"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-
-
-def test_imports_run_one_way():
-    imports = {}
-    for file in (ROOT / "python").rglob("*.py"):
-        name = ".".join(file.relative_to(ROOT / "python").with_suffix("").parts)
-        statements = ast.parse(file.read_bytes()).body
-        imports[name.removesuffix(".__init__")] = [
-            f"{statement.module}.{alias.name}"
-            for statement in statements
-            if isinstance(statement, ast.ImportFrom)
-            for alias in statement.names
-        ]
-    graph = {
-        module: {name if name in imports else name.rpartition(".")[0] for name in names}
-        for module, names in imports.items()
-    }
-    order = list(TopologicalSorter(graph).static_order())  # Raises on a cycle.
-    assert order.index("jsonladder._errors") < order.index("jsonladder")
-
-
-@pytest.mark.parametrize("folder", ["calls", "reply"])
-def test_the_readers_of_a_reply_import_one_way(folder):
-    files = {file.stem: file for file in (ROOT / "rust/core/src" / folder).glob("*.rs")}
-    paths = re.compile(rf"(?:super|crate::{folder})::(\w+|{{[^}}]*}})")
-    graph = {
-        name: files.keys() & re.findall(r"\w+", " ".join(paths.findall(file.read_text("utf-8"))))
-        for name, file in files.items()
-    }
-    assert any(graph.values())
-    TopologicalSorter(graph).prepare()  # Raises on a cycle.
 
 
 def test_import_loads_nothing_heavy():

@@ -216,7 +216,7 @@ class _Exchange:
                 event = whole_object(frame.data)
                 with suppress(ResponseError):
                     accumulator.feed(event or frame.data if frame.data else {})
-                    is_last = self._api.role(event) == "last" if event else frame.data == "[DONE]"
+                    is_last = self._api.phase(event) == "last" if event else frame.data == "[DONE]"
                     # A client may leave as soon as it has the last event.
                     if not is_judged and (is_judged := is_last or not frame.name):
                         self._task.judge(accumulator.close(), is_last=True, is_streamed=True)

@@ -74,7 +74,7 @@ class Relay:
 
     def feed(self, frame: Frame) -> bytes:
         """What can be sent now. Raises ResponseError for an event that cannot be read."""
-        event, text, role = self._event_in(frame), "", "plain"
+        event, text, phase = self._event_in(frame), "", "plain"
         if event is None:
             self._saw_done = self.has_ended = frame.data.strip() == "[DONE]"
             for accumulator in self._accumulators.values() if self._saw_done else ():
@@ -82,17 +82,17 @@ class Relay:
         elif event.get("type") == "error" or not is_blank(event.get("error")):
             self.has_failed = self.has_ended = True
             error: Json = {key: event[key] for key in ("type", "error") if key in event}
-            return self._api.frame(error) if self._api.role(event) == "call" else frame.raw
+            return self._api.frame(error) if self._api.phase(event) == "call" else frame.raw
         else:
-            role = self._api.role(event)
-            self._is_holding |= role in ("call", "closing")
-            self.has_ended = role == "last"
+            phase = self._api.phase(event)
+            self._is_holding |= phase in ("call", "closing")
+            self.has_ended = phase == "last"
             self._rewriter.received(event)
             text = self._text_in(event)
         self._is_holding |= self.has_ended
         is_ping = event is None or event.get("type") == "ping"
         is_empty = text.isspace() or (is_ping and not self._is_late())
-        is_idle = role == "opener" or (is_empty and bool(self._held) and self._held[-1].is_idle)
+        is_idle = phase == "opener" or (is_empty and bool(self._held) and self._held[-1].is_idle)
         self._held.append(_Held(frame.raw, event, text, is_idle))
         return self._output(self._release()) or self.keep_alive()
 

@@ -21,6 +21,7 @@ mod request;
 mod responses;
 mod result;
 mod schema;
+mod schema_methods;
 mod stream;
 mod units;
 

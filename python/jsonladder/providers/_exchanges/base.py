@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Literal
 from jsonladder.providers._adapter import Adapter
 from jsonladder.providers._wire import Json, count
 
-Role = Literal["plain", "opener", "call", "closing", "last"]
+Phase = Literal["plain", "opener", "call", "closing", "last"]
 """Of an event. An opener is of use only with what follows it, and `last` ends the stream."""
 
 OURS = "jsonladder"
@@ -125,7 +125,7 @@ class Api(ABC):
         """A copy of a response with one choice. Its other fields stay."""
 
     @abstractmethod
-    def role(self, event: Json) -> Role:
+    def phase(self, event: Json) -> Phase:
         """Raises ResponseError for an event with a call that the adapter would not see."""
 
     @abstractmethod

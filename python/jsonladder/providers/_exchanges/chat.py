@@ -10,8 +10,8 @@ from jsonladder.providers._exchanges.base import (
     Api,
     Call,
     Mend,
+    Phase,
     Rewriter,
-    Role,
     function,
     member,
     objects,
@@ -86,7 +86,7 @@ class Chat(Api):
             choice = choice | {"finish_reason": "tool_calls"}
         return response | {"choices": [choice | {"message": message}]}
 
-    def role(self, event: Json) -> Role:
+    def phase(self, event: Json) -> Phase:
         choices = children(event, "choices")
         if any(_has_calls(choice.get("delta")) or choice.get("index") for choice in choices):
             return "call"

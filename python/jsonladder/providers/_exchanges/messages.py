@@ -12,8 +12,8 @@ from jsonladder.providers._exchanges.base import (
     Api,
     Call,
     Mend,
+    Phase,
     Rewriter,
-    Role,
     function,
     member,
     objects,
@@ -88,7 +88,7 @@ class Messages(Api):
         stop = {"stop_reason": "tool_use", "stop_sequence": None} if mend.recovered else {}
         return response | {"content": blocks} | stop
 
-    def role(self, event: Json) -> Role:
+    def phase(self, event: Json) -> Phase:
         match event.get("type"):
             case "message_start" if any(map(_is_use, children(child(event, "message"), "content"))):
                 raise ResponseError("a call came before the first block")

@@ -12,8 +12,8 @@ from jsonladder.providers._exchanges.base import (
     Api,
     Call,
     Mend,
+    Phase,
     Rewriter,
-    Role,
     function,
     member,
     objects,
@@ -100,7 +100,7 @@ class Responses(Api):
             items = in_place_of_text(items, _is_answer, new)
         return response | {"output": items}
 
-    def role(self, event: Json) -> Role:
+    def phase(self, event: Json) -> Phase:
         kind, item = string(event, "type"), child(event, "item")
         if kind in _ENDS:
             return "last"

@@ -1,22 +1,15 @@
 //! A batch as Arrow tables: one row for each text, or one for each violation.
 
-use std::ops::Range;
-
 use arrow_data::ArrayData;
 use jsonladder_core::internal::batch::columns::Texts;
-use jsonladder_core::internal::batch::table::{Table, Tabulator};
-use jsonladder_core::internal::batch::{Examiner, Outcome, Reject, offending_value};
+use jsonladder_core::internal::batch::table::Table;
+use jsonladder_core::internal::batch::{Outcome, Reject, offending_value};
 use jsonladder_core::internal::fix::Grade;
-use jsonladder_core::internal::pipeline::Cause;
-use jsonladder_core::internal::remedy::Syntax;
 use jsonladder_core::internal::schema::{ColumnType, Violations};
 use jsonladder_core::internal::tape::Value;
 use pyo3::prelude::*;
 
 use super::arrow::export::{self, Array};
-use super::typing::Typing;
-use super::verdicts::{BREAKS_SCHEMA, Labels, Verdicts};
-use crate::units::with_units;
 
 /// A record batch, but for the messages that Python words.
 pub struct Chunk {
@@ -79,85 +72,18 @@ pub fn verdict_columns(outcomes: &[Outcome], messages: Texts) -> [(&'static str,
     ]
 }
 
-impl Verdicts {
-    /// `None` where Python words the error.
-    fn message<'s>(
-        &'s self,
-        examiner: &mut Examiner<'s>,
-        row: usize,
-        reject: Reject,
-    ) -> Option<String> {
-        if let Some(problem) = self.problem(row, Some(reject)) {
-            return Some(problem);
-        }
-        let has_words_of_json = self.settings[0].get().request.options.allow.is_empty();
-        if reject == Reject::Text(Cause::Limit)
-            || has_words_of_json && Some(reject) != BREAKS_SCHEMA
-        {
-            return None;
-        }
-        self.explain(examiner, row).map(|explanation| explanation.message(Syntax::Python))
-    }
+/// The number of each row's label, and the labels: first those of the schemas, then the unknown ones.
+#[derive(FromPyObject)]
+pub struct Labels {
+    #[pyo3(item(0))]
+    pub numbers: Vec<u32>,
+    #[pyo3(item(1))]
+    pub names: Vec<Option<String>>,
+}
 
-    /// A chunk whose rows `add` puts into it, giving the verdict of each.
-    pub(super) fn chunk<'s>(
-        &'s self,
-        (types, span): (&[ColumnType], Range<usize>),
-        (examiner, rows): (&mut Examiner<'s>, &mut dyn Iterator<Item = usize>),
-        mut add: impl FnMut(&mut Tabulator<'_>, usize) -> Outcome,
-    ) -> Chunk {
-        let mut tabulator = Tabulator::new(self.rules(0), types, self.sheet.rows.sizes(span).sum());
-        let mut messages = Vec::new();
-        for row in rows {
-            if let Some(schema) = self.labels.as_ref().and(self.schema_of(row)) {
-                tabulator.follow(self.rules(schema), schema);
-            }
-            if let Some(reject) = add(&mut tabulator, row).reject {
-                messages.push(self.message(examiner, row, reject));
-            }
-        }
-        Chunk { table: tabulator.finish(), messages }
-    }
-
-    /// Reads the accepted rows again, without validating them.
-    pub(super) fn reread(&self, py: Python<'_>, typings: &[Py<Typing>]) -> PyResult<Vec<Chunk>> {
-        let (mut converted, types) = (Vec::new(), Typing::column_types(typings));
-        if !(typings.is_empty() || self.answers.is_empty()) {
-            for row in 0..self.sheet.rows.len() {
-                let instance = self.answer(row).and_then(|answer| answer.as_ref().ok());
-                let typing = self.schema_of(row).and_then(|schema| typings.get(schema));
-                converted.push(
-                    instance
-                        .zip(typing)
-                        .map_or(Ok(None), |(it, typing)| typing.get().convert(it.bind(py)))?,
-                );
-            }
-        }
-        self.spread(py, &self.sheet.chunks(), |examiner, span, rows| {
-            self.chunk((&types, span), (examiner, rows), |tabulator, row| {
-                let (outcome, converted) =
-                    (self.sheet.outcomes[row], converted.get(row).and_then(Option::as_ref));
-                let converted = converted.map(|json| json.as_deref().map_err(String::as_str));
-                match (outcome.reject, self.units(row)) {
-                    (None, Ok(units)) => {
-                        with_units!(units, |text| tabulator.add_accepted(text, outcome, converted));
-                    }
-                    _ => tabulator.add_rejected(outcome),
-                }
-                outcome
-            })
-        })
-    }
-
-    pub(super) fn violation_table(&self, py: Python<'_>) -> PyResult<Vec<Array>> {
-        self.spread(py, &self.sheet.chunks(), |examiner, _, rows| {
-            let mut table = ViolationRows::default();
-            for row in rows.filter(|&row| self.sheet.outcomes[row].reject == BREAKS_SCHEMA) {
-                let Some(explanation) = self.explain(examiner, row) else { continue };
-                table.add(row, &explanation.violations, examiner.value());
-            }
-            table.finish(None)
-        })
+impl Labels {
+    pub fn of(&self, row: usize) -> Option<&str> {
+        self.names.get(self.numbers[row] as usize)?.as_deref()
     }
 }
 

@@ -3,11 +3,13 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use jsonladder_core::internal::batch::table::Tabulator;
 use jsonladder_core::internal::batch::{
     Examiner, Explanation, NO_TEXT, Outcome, Reject, RowAddress, Rules, unknown_schema,
 };
 use jsonladder_core::internal::fix::Span;
 use jsonladder_core::internal::pipeline::{Cause, Stop};
+use jsonladder_core::internal::remedy::Syntax;
 use jsonladder_core::internal::responses::lone_turn;
 use jsonladder_core::internal::schema::ColumnType;
 use jsonladder_core::internal::tape::Tape;
@@ -21,7 +23,7 @@ use super::Settings;
 use super::arrow::export::Array;
 use super::rows::{Intake, Rows};
 use super::sheet::{Given, Sheet, changed};
-use super::tables::{self, Chunk, Tabled};
+use super::tables::{self, Chunk, Labels, Tabled, ViolationRows};
 use super::tally::PyTally;
 use super::typing::Typing;
 use crate::judge::{Judged, json_of};
@@ -32,25 +34,10 @@ use crate::result::ParseResult;
 use crate::schema::Answer;
 use crate::units::{Units, is_plain_utf8, with_units};
 
-pub const BREAKS_SCHEMA: Option<Reject> = Some(Reject::Text(Cause::Schema));
+const BREAKS_SCHEMA: Option<Reject> = Some(Reject::Text(Cause::Schema));
 
 /// A cause and its message.
 type Problem = (&'static str, String);
-
-/// The number of each row's label, and the labels: first those of the schemas, then the unknown ones.
-#[derive(FromPyObject)]
-pub struct Labels {
-    #[pyo3(item(0))]
-    numbers: Vec<u32>,
-    #[pyo3(item(1))]
-    pub names: Vec<Option<String>>,
-}
-
-impl Labels {
-    pub fn of(&self, row: usize) -> Option<&str> {
-        self.names.get(self.numbers[row] as usize)?.as_deref()
-    }
-}
 
 #[pyclass(name = "_Verdicts", module = "jsonladder._native", frozen)]
 pub struct Verdicts {
@@ -280,6 +267,88 @@ impl Verdicts {
         examiner.follow(rules.for_valid_rows());
         with_units!(units, |text| examiner.judge(text, Stop::Complete));
         objects::from_tape(py, examiner.accepted().ok_or_else(|| changed(row))?)
+    }
+}
+
+impl Verdicts {
+    /// `None` where Python words the error.
+    fn message<'s>(
+        &'s self,
+        examiner: &mut Examiner<'s>,
+        row: usize,
+        reject: Reject,
+    ) -> Option<String> {
+        if let Some(problem) = self.problem(row, Some(reject)) {
+            return Some(problem);
+        }
+        let has_words_of_json = self.settings[0].get().request.options.allow.is_empty();
+        if reject == Reject::Text(Cause::Limit)
+            || has_words_of_json && Some(reject) != BREAKS_SCHEMA
+        {
+            return None;
+        }
+        self.explain(examiner, row).map(|explanation| explanation.message(Syntax::Python))
+    }
+
+    /// A chunk whose rows `add` puts into it, giving the verdict of each.
+    fn chunk<'s>(
+        &'s self,
+        (types, span): (&[ColumnType], Range<usize>),
+        (examiner, rows): (&mut Examiner<'s>, &mut dyn Iterator<Item = usize>),
+        mut add: impl FnMut(&mut Tabulator<'_>, usize) -> Outcome,
+    ) -> Chunk {
+        let mut tabulator = Tabulator::new(self.rules(0), types, self.sheet.rows.sizes(span).sum());
+        let mut messages = Vec::new();
+        for row in rows {
+            if let Some(schema) = self.labels.as_ref().and(self.schema_of(row)) {
+                tabulator.follow(self.rules(schema), schema);
+            }
+            if let Some(reject) = add(&mut tabulator, row).reject {
+                messages.push(self.message(examiner, row, reject));
+            }
+        }
+        Chunk { table: tabulator.finish(), messages }
+    }
+
+    /// Reads the accepted rows again, without validating them.
+    fn reread(&self, py: Python<'_>, typings: &[Py<Typing>]) -> PyResult<Vec<Chunk>> {
+        let (mut converted, types) = (Vec::new(), Typing::column_types(typings));
+        if !(typings.is_empty() || self.answers.is_empty()) {
+            for row in 0..self.sheet.rows.len() {
+                let instance = self.answer(row).and_then(|answer| answer.as_ref().ok());
+                let typing = self.schema_of(row).and_then(|schema| typings.get(schema));
+                converted.push(
+                    instance
+                        .zip(typing)
+                        .map_or(Ok(None), |(it, typing)| typing.get().convert(it.bind(py)))?,
+                );
+            }
+        }
+        self.spread(py, &self.sheet.chunks(), |examiner, span, rows| {
+            self.chunk((&types, span), (examiner, rows), |tabulator, row| {
+                let (outcome, converted) =
+                    (self.sheet.outcomes[row], converted.get(row).and_then(Option::as_ref));
+                let converted = converted.map(|json| json.as_deref().map_err(String::as_str));
+                match (outcome.reject, self.units(row)) {
+                    (None, Ok(units)) => {
+                        with_units!(units, |text| tabulator.add_accepted(text, outcome, converted));
+                    }
+                    _ => tabulator.add_rejected(outcome),
+                }
+                outcome
+            })
+        })
+    }
+
+    fn violation_table(&self, py: Python<'_>) -> PyResult<Vec<Array>> {
+        self.spread(py, &self.sheet.chunks(), |examiner, _, rows| {
+            let mut table = ViolationRows::default();
+            for row in rows.filter(|&row| self.sheet.outcomes[row].reject == BREAKS_SCHEMA) {
+                let Some(explanation) = self.explain(examiner, row) else { continue };
+                table.add(row, &explanation.violations, examiner.value());
+            }
+            table.finish(None)
+        })
     }
 }
 

@@ -12,8 +12,8 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{IntoPyDict, PyByteArray, PyBytes, PyDict, PyList, PyString};
 use pyo3::{PyTraverseError, PyVisit, intern};
 
-use super::records::{Record, UNREADABLE};
-use super::source::CallSource;
+use super::records::Record;
+use super::source::{CallSource, UNREADABLE};
 use super::tools::KnownTools;
 use crate::input::Input;
 use crate::memory::or_memory_error;

@@ -9,14 +9,12 @@ use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyList, PyString, PyType};
 use pyo3::{ffi, intern};
 
-use super::source::{CallSource, WrittenCalls};
+use super::source::{CallSource, UNREADABLE, WrittenCalls};
 use super::{Settings, stop_and_reason};
-use crate::hooks::{self, Hook};
+use crate::hooks;
 use crate::input::Input;
 use crate::objects;
 use crate::units::{Units, with_units};
-
-pub static UNREADABLE: Hook = Hook::new("UnreadableArguments");
 
 /// A dataclass with slots, of which `N` get a value of their own in each instance.
 pub struct Record<const N: usize> {

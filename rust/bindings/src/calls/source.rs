@@ -9,10 +9,12 @@ use pyo3::types::{PyByteArray, PyBytes, PyString, PyTuple};
 use pyo3::{PyTraverseError, PyVisit};
 
 use super::Settings;
-use super::records::UNREADABLE;
+use crate::hooks::Hook;
 use crate::input::Input;
 use crate::units::with_units;
 use crate::{judge, objects, schema};
+
+pub static UNREADABLE: Hook = Hook::new("UnreadableArguments");
 
 /// A text with its calls. It is pickled as the text and the settings, and read again.
 #[pyclass(name = "_WrittenCalls", module = "jsonladder._native", frozen)]

@@ -4,6 +4,7 @@
 
 mod builder;
 mod collector;
+mod copying;
 mod hooked;
 mod keys;
 #[cfg(known_layout)]

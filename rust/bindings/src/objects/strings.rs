@@ -8,6 +8,7 @@ use pyo3::ffi;
 use pyo3::prelude::*;
 
 use super::Object;
+use super::copying::{copy, is_ascii};
 
 /// The `str` for the units.
 ///
@@ -37,10 +38,6 @@ pub unsafe fn string<'py, U: Unit>(
 pub fn checked_string<'py, U: Unit>(py: Python<'py>, content: Run<'_, U>) -> Option<Object<'py>> {
     // SAFETY: the flag is worked out here.
     unsafe { string(py, content, is_ascii(content)) }
-}
-
-pub fn is_ascii<U: Unit>(content: Run<'_, U>) -> bool {
-    text::union_of_bits(content.units()) < 0x80
 }
 
 #[inline(never)]
@@ -109,36 +106,4 @@ fn written<'py, U: Unit, O: Unit>(
         }
     }
     Some(made)
-}
-
-/// Fills `out` with as many units.
-#[inline(always)]
-pub fn copy<U: Unit, O: Unit>(units: &[U], out: &mut [MaybeUninit<O>]) {
-    assert!(units.len() == out.len());
-    if size_of::<U>() == size_of::<O>() {
-        // SAFETY: the lengths are equal, and units of one size are the same plain integer.
-        unsafe { out.as_mut_ptr().copy_from_nonoverlapping(units.as_ptr().cast(), units.len()) };
-    } else {
-        narrow(units, out);
-    }
-}
-
-#[inline(never)]
-fn narrow<U: Unit, O: Unit>(units: &[U], out: &mut [MaybeUninit<O>]) {
-    use scan::{BLOCK, Block};
-    match units.len().checked_sub(BLOCK) {
-        // The last block overlaps the one before it.
-        Some(last) if size_of::<O>() == 1 => {
-            for at in (0..last).step_by(BLOCK).chain([last]) {
-                let bytes = Block::load(units, at).bytes();
-                let narrowed = bytes.map(|byte| MaybeUninit::new(O::truncate(byte.into())));
-                out[at..at + BLOCK].copy_from_slice(&narrowed);
-            }
-        }
-        _ => {
-            for (place, unit) in out.iter_mut().zip(units) {
-                place.write(O::truncate(unit.code()));
-            }
-        }
-    }
 }

@@ -68,7 +68,7 @@ impl PySchema {
 
     /// As [`PySchema::ask_model`], with no limit on the violations.
     #[inline]
-    pub(super) fn ask_model_for_all(
+    pub fn ask_model_for_all(
         &self,
         json: &Bound<'_, PyAny>,
         context: Option<&Py<PyAny>>,

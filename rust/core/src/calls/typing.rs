@@ -113,10 +113,10 @@ pub(super) fn typed_argument<U: Unit>(
 
 /// Whether an argument whose text starts with `start` is a string, whatever follows.
 pub(super) fn stays_string(start: &[u8], declared: Declared, types: Option<Types>) -> bool {
-    let types = types.unwrap_or(Types::ANY);
+    let types = types.unwrap_or(Types::ALL);
     let start = start.trim_ascii_start();
     let is_no_literal = start.len() >= "infinity".len() && !may_be_value(start);
-    types.is_only_string() && declared != Declared::NotString
+    types == Types::STRING && declared != Declared::NotString
         || types.has_string() && (declared == Declared::String || is_no_literal)
 }
 
@@ -175,11 +175,11 @@ fn choose_all<'t, U: Unit>(
         if let Some(&(node, raw)) = raws.next_if(|&&(node, _)| node == value.id()) {
             let schema = schema.filter(|_| path.len() <= DEEPEST_TYPED);
             let types = schema.and_then(|schema| schema.types_at(&path));
-            let types = types.filter(|types| !types.is_empty()).unwrap_or(Types::ANY);
+            let types = types.filter(|types| *types != Types::NONE).unwrap_or(Types::ALL);
             let null = value.as_string().filter(|word| matches!(*word, b"null" | b"None"));
             let is_omitted = call.omits_by_null
                 && schema.zip(null).is_some_and(|(schema, word)| schema.may_omit_at(&path, word));
-            let types = if is_omitted { types.with_null() } else { types };
+            let types = if is_omitted { types | Types::NULL } else { types };
             let span = call.reading.node_spans[node].clone();
             let choice = choose(text, span, value, raw, types, path.len());
             is_array = matches!(choice, Choice::Array);
@@ -221,16 +221,16 @@ fn choose<U: Unit>(
         return Choice::Same;
     }
     // The tool's own schema then judges it, which takes a number for a decimal.
-    let is_overruled = declared == Declared::NotString && types.is_only_string();
-    let types = if is_overruled { Types::ANY } else { types };
+    let is_overruled = declared == Declared::NotString && types == Types::STRING;
+    let types = if is_overruled { Types::ALL } else { types };
     let as_string = match declared {
         Declared::NotString if types.has_string() => Choice::Doubted(Kind::AmbiguousType),
         _ if raw == Raw::Blurred => Choice::Doubted(Kind::AmbiguousBoundary),
         _ => Choice::Same,
     };
     let other = match content.first() {
-        _ if types.is_only_string() => None,
-        None if raw == Raw::Element && types != Types::ANY => empty_container(types, span.clone()),
+        _ if types == Types::STRING => None,
+        None if raw == Raw::Element && types != Types::ALL => empty_container(types, span.clone()),
         Some(_) if may_be_value(content) => read_json(text, span.clone(), false),
         _ => None,
     };
@@ -258,7 +258,7 @@ fn is_reading_of(other: &Reading, types: Types, depth: usize) -> bool {
     let fits_limit =
         depth + other.tape.len() <= LIMITS.depth || depth + depth_of(root) <= LIMITS.depth;
     let is_other = root.as_string().is_none() && !has_leftover && fits_limit;
-    is_other && (!types.has_string() || is_serialised && types.has_type_of(root))
+    is_other && (!types.has_string() || is_serialised && types.meets(Types::of(root)))
 }
 
 fn depth_of(root: Value<'_>) -> usize {

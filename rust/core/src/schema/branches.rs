@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use super::members::{self, Member};
-use super::node::{Choices, Kinds, Node, NodeIndex, ObjectRules, Union};
+use super::node::{Choices, Node, NodeIndex, ObjectRules, Types, Union};
 use super::run::Run;
 use super::view;
 use crate::memory;
@@ -12,7 +12,7 @@ use crate::tape::{Value, View};
 /// What a failed union comes down to.
 pub enum Meant<'s, 't> {
     /// No branch takes this kind of value; they take these.
-    OtherKind(Kinds),
+    OtherKind(Types),
     /// The value, or the member that tells the branches apart, is none of those that they list.
     Unlisted(Value<'t>, Vec<&'s Choices>),
     /// The branches that are still in question, the closest first. There is at least one.
@@ -65,8 +65,8 @@ impl<'s> Run<'s> {
         let all = self.alternatives(union, value);
         let admits = |branch: &NodeIndex| self.node(*branch).admits;
         let mut branches: Vec<NodeIndex> =
-            all.iter().copied().filter(|branch| admits(branch).meets(Kinds::of(value))).collect();
-        let kinds = all.iter().map(admits).fold(Kinds::NONE, |all, kinds| all | kinds);
+            all.iter().copied().filter(|branch| admits(branch).meets(Types::of(value))).collect();
+        let kinds = all.iter().map(admits).fold(Types::NONE, |all, kinds| all | kinds);
         let in_question = if branches.is_empty() { &all } else { &branches };
         let listed: Option<Vec<_>> =
             in_question.iter().map(|&one| self.choices_of(&[one])).collect();
@@ -162,12 +162,12 @@ impl<'s> Run<'s> {
         } else if node.choices.iter().any(|choices| choices.origins.len() == 1) {
             -2
         } else {
-            isize::from(node.admits.meets(Kinds::of(value)))
+            isize::from(node.admits.meets(Types::of(value)))
         }
     }
 }
 
 /// The union of a node that has no other keyword.
 fn sole_union(node: &Node) -> Option<&Union> {
-    node.logic.as_ref()?.only_union().filter(|_| !node.has_own_rules(Kinds::ALL))
+    node.logic.as_ref()?.only_union().filter(|_| !node.has_own_rules(Types::ALL))
 }

@@ -4,8 +4,8 @@ use foldhash::HashSet;
 
 use super::documents::Origin;
 use super::equality;
-use super::kinds::Kinds;
 use super::names::Names;
+use super::types::Types;
 use crate::tape::Value;
 
 /// The values of an `enum` or a `const`.
@@ -14,7 +14,7 @@ pub struct Choices {
     pub keyword: &'static str,
     /// The distinct values, in the order written.
     pub origins: Vec<Origin>,
-    pub kinds: Kinds,
+    pub kinds: Types,
     pub strings: Names,
     /// The canonical forms of the values that are not strings.
     pub others: HashSet<Vec<u8>>,
@@ -26,7 +26,7 @@ impl Choices {
         match value.as_string() {
             Some(string) => self.strings.find(string).is_some(),
             None => {
-                self.kinds.meets(Kinds::of(value))
+                self.kinds.meets(Types::of(value))
                     && self.others.contains(&equality::canonical(value))
             }
         }

@@ -5,7 +5,7 @@
 
 use super::compiled::Schema;
 use super::names::Names;
-use super::node::{Kinds, Node, NodeIndex, ObjectRules};
+use super::node::{Node, NodeIndex, ObjectRules, Types};
 use super::view::Demand;
 
 /// A part of a schema with more ways than this is JSON text.
@@ -101,9 +101,9 @@ impl<'s> Typing<'s> {
         way.iter().map(move |&index| schema.node(index))
     }
 
-    fn kinds(&self, way: &[NodeIndex]) -> Kinds {
-        let kinds = self.nodes(way).fold(Kinds::ALL, |kinds, node| kinds & node.admits);
-        kinds.without(Kinds::NULL)
+    fn kinds(&self, way: &[NodeIndex]) -> Types {
+        let kinds = self.nodes(way).fold(Types::ALL, |kinds, node| kinds & node.admits);
+        kinds.without(Types::NULL)
     }
 
     fn column(&mut self, ways: Vec<Way>) -> ColumnType {
@@ -112,7 +112,7 @@ impl<'s> Typing<'s> {
             return ColumnType::Json;
         }
         let demand = Demand::Any(ways.iter().map(|way| Demand::of_all(way)).collect());
-        let demand = self.schema.opened(demand, Kinds::ALL.without(Kinds::NULL));
+        let demand = self.schema.opened(demand, Types::ALL.without(Types::NULL));
         let ways = self.multiplied_out(vec![Way::new()], &demand);
         ways.and_then(|ways| self.one_type(ways)).unwrap_or(ColumnType::Json)
     }
@@ -122,7 +122,7 @@ impl<'s> Typing<'s> {
         match demand {
             Demand::Node(index) => ways.retain_mut(|way| {
                 way.extend((!way.contains(index)).then_some(index));
-                self.kinds(way) != Kinds::NONE
+                self.kinds(way) != Types::NONE
             }),
             Demand::All(parts) => {
                 ways = parts.iter().try_fold(ways, |ways, part| self.multiplied_out(ways, part))?;
@@ -141,13 +141,13 @@ impl<'s> Typing<'s> {
 
     fn one_type(&mut self, ways: Vec<Way>) -> Option<ColumnType> {
         let kinds = ways.iter().map(|way| self.kinds(way)).reduce(|all, kinds| all | kinds)?;
-        let are_all = |wanted: Kinds| kinds.without(wanted) == Kinds::NONE;
+        let are_all = |wanted: Types| kinds.without(wanted) == Types::NONE;
         match kinds {
-            Kinds::BOOLEAN => Some(ColumnType::Boolean),
-            Kinds::STRING => Some(self.strings(&ways)),
-            Kinds::ARRAY | Kinds::OBJECT => self.container(ways, kinds),
-            _ if are_all(Kinds::INTEGER) => Some(ColumnType::Integer),
-            _ => are_all(Kinds::NUMBER | Kinds::NON_FINITE).then_some(ColumnType::Float),
+            Types::BOOLEAN => Some(ColumnType::Boolean),
+            Types::STRING => Some(self.strings(&ways)),
+            Types::ARRAY | Types::OBJECT => self.container(ways, kinds),
+            _ if are_all(Types::INTEGER) => Some(ColumnType::Integer),
+            _ => are_all(Types::NUMBER | Types::NON_FINITE).then_some(ColumnType::Float),
         }
     }
 
@@ -175,7 +175,7 @@ impl<'s> Typing<'s> {
         self.optional.enums.then(|| strings.collect())?
     }
 
-    fn container(&mut self, ways: Vec<Way>, kinds: Kinds) -> Option<ColumnType> {
+    fn container(&mut self, ways: Vec<Way>, kinds: Types) -> Option<ColumnType> {
         let has_rules = |&index: &NodeIndex| {
             let node = self.schema.node(index);
             node.object.is_some() || node.array.is_some()
@@ -187,7 +187,7 @@ impl<'s> Typing<'s> {
         }
         self.enclosing.push(ways.clone());
         let column =
-            if kinds == Kinds::ARRAY { Some(self.list(&ways)) } else { self.object(&ways) };
+            if kinds == Types::ARRAY { Some(self.list(&ways)) } else { self.object(&ways) };
         self.enclosing.pop();
         column
     }
@@ -236,7 +236,7 @@ impl<'s> Typing<'s> {
     }
 
     fn admits_any(&self, index: NodeIndex) -> bool {
-        self.schema.node(index).admits != Kinds::NONE
+        self.schema.node(index).admits != Types::NONE
     }
 
     fn map(&mut self, objects: &[Vec<&ObjectRules>]) -> Option<ColumnType> {
@@ -247,7 +247,7 @@ impl<'s> Typing<'s> {
         }
         values.retain(|&node| self.admits_any(node));
         if values.is_empty()
-            || values.iter().any(|&node| self.schema.node(node).accepts == Kinds::ALL)
+            || values.iter().any(|&node| self.schema.node(node).accepts == Types::ALL)
         {
             return None;
         }

@@ -7,9 +7,9 @@ use super::compiled::Schema;
 use super::documents::Origin;
 use super::fault::{Fault, Setting, Subject};
 use super::members;
-use super::node::{Keywords, Kinds, NodeIndex, ObjectRules};
+use super::node::{Keywords, NodeIndex, ObjectRules, Types};
 use super::pattern::Budget;
-use super::rules::Judge;
+use super::rules::Evaluator;
 use super::run::{self, Run};
 use super::violation::Violations;
 use crate::limits::{LIMITS, Limit};
@@ -116,7 +116,7 @@ struct Explainer<'r, 's> {
     list: List<'s>,
 }
 
-impl Judge for Explainer<'_, '_> {
+impl Evaluator for Explainer<'_, '_> {
     fn report(&mut self, keyword: &'static str, fault: Fault<'_>) -> Flow {
         self.list.report(keyword, fault)
     }
@@ -217,7 +217,7 @@ impl Explainer<'_, '_> {
     fn keywords(&mut self, index: NodeIndex, value: Value<'_>) -> Flow {
         let Keywords { types, choices, number, string, array, object, logic } =
             self.run.node(index).keywords();
-        let (subject, has_type) = (Subject::Whole(value), types.meets(Kinds::of(value)));
+        let (subject, has_type) = (Subject::Whole(value), types.meets(Types::of(value)));
         if !has_type {
             self.report(types.keyword(), Fault::of_kind(subject, types))?;
         }

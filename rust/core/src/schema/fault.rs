@@ -8,9 +8,9 @@ use foldhash::HashSet;
 use super::choices::Choices;
 use super::documents::{Documents, Origin};
 use super::formats::Format;
-use super::kinds::Kinds;
 use super::names::Names;
 use super::number::Bound;
+use super::types::Types;
 use super::wording::{counted, shown, shown_list, shown_pattern, shown_types};
 use super::{equality, suggest};
 use crate::path::{SharedPath, Step, quoted};
@@ -23,7 +23,7 @@ pub enum Subject<'a> {
     /// The start of an unfinished string.
     StringStart(&'a [u8]),
     /// The kinds that an unfinished value may turn out to have.
-    Kind(Kinds),
+    Kind(Types),
     /// Nothing but its path.
     Unseen,
 }
@@ -41,7 +41,7 @@ pub enum Measure<'a> {
 /// How a value breaks a keyword.
 pub enum Fault<'a> {
     Forbidden(Subject<'a>),
-    WrongType(Subject<'a>, Kinds),
+    WrongType(Subject<'a>, Types),
     /// It is in none of these lists, of which there is at least one.
     Unlisted(Subject<'a>, &'a [&'a Choices]),
     OutOfBounds(Value<'a>, &'a Bound),
@@ -182,8 +182,8 @@ impl Fault<'_> {
 
 impl<'a> Fault<'a> {
     /// For a value that is of none of the `wanted` kinds, of which there may be none.
-    pub fn of_kind(subject: Subject<'a>, wanted: Kinds) -> Self {
-        if wanted == Kinds::NONE {
+    pub fn of_kind(subject: Subject<'a>, wanted: Types) -> Self {
+        if wanted == Types::NONE {
             Self::Forbidden(subject)
         } else {
             Self::WrongType(subject, wanted)
@@ -218,9 +218,9 @@ impl Subject<'_> {
         match self {
             Self::Whole(value) => shown(value),
             Self::StringStart(text) => format!("a string that starts with {}", quoted(text)),
-            Self::Kind(Kinds::OBJECT) => "an object".into(),
-            Self::Kind(Kinds::ARRAY) => "an array".into(),
-            Self::Kind(Kinds::STRING) => "a string".into(),
+            Self::Kind(Types::OBJECT) => "an object".into(),
+            Self::Kind(Types::ARRAY) => "an array".into(),
+            Self::Kind(Types::STRING) => "a string".into(),
             Self::Kind(_) => "a number".into(),
             Self::Unseen => "the value".into(),
         }

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::compiled::Schema;
 use super::members::{self, Member};
-use super::node::{Kinds, NodeIndex};
+use super::node::{NodeIndex, Types};
 use super::pattern::Budget;
 use super::{equality, suggest};
 use crate::tape::{Value, View};
@@ -81,7 +81,7 @@ impl Schema {
 
     /// Whether the schema asks for an array.
     pub fn wants_array(&self) -> bool {
-        self.node(self.root).admits & Kinds::CONTAINER == Kinds::ARRAY
+        self.node(self.root).admits & Types::CONTAINER == Types::ARRAY
     }
 
     /// Whether the schema asks for an array that may hold scalars, so that `[1]` is no citation.
@@ -89,11 +89,11 @@ impl Schema {
         let admits = self.node(self.root).admits;
         let elements = self.element_schemas(&[self.root]);
         let takes_scalars = |&index: &NodeIndex| {
-            self.node(index).admits.without(Kinds::CONTAINER | Kinds::NULL) != Kinds::NONE
+            self.node(index).admits.without(Types::CONTAINER | Types::NULL) != Types::NONE
         };
-        admits.meets(Kinds::ARRAY)
+        admits.meets(Types::ARRAY)
             && if elements.is_empty() {
-                admits != Kinds::ALL
+                admits != Types::ALL
             } else {
                 elements.iter().any(takes_scalars)
             }
@@ -102,9 +102,9 @@ impl Schema {
     /// Whether `value` is of a kind that one of the nodes takes, and has a key that they name, if
     /// they name any. An array goes by its elements.
     pub(super) fn has_shape(&self, indexes: &[NodeIndex], value: Value<'_>, levels: usize) -> bool {
-        let kind = Kinds::of(value);
+        let kind = Types::of(value);
         let near =
-            if kind.meets(Kinds::CONTAINER) { kind } else { Kinds::ALL.without(Kinds::CONTAINER) };
+            if kind.meets(Types::CONTAINER) { kind } else { Types::ALL.without(Types::CONTAINER) };
         if !indexes.iter().any(|&index| self.node(index).admits.meets(near)) {
             return false;
         }
@@ -162,11 +162,11 @@ impl Schema {
         let same = |keyword: &[u8]| {
             let [ours, theirs] = [self.source().root(), echo].map(|one| members::get(one, keyword));
             ours.zip(theirs).is_some_and(|(ours, theirs)| {
-                Kinds::of(ours) == Kinds::of(theirs) && ours.as_string() == theirs.as_string()
+                Types::of(ours) == Types::of(theirs) && ours.as_string() == theirs.as_string()
             })
         };
         let holds_schemas =
-            members::get(echo, b"items").is_some_and(|items| Kinds::of(items) == Kinds::OBJECT);
+            members::get(echo, b"items").is_some_and(|items| Types::of(items) == Types::OBJECT);
         !is_valid
             && ((same(b"type") && holds_schemas)
                 || [&b"$ref"[..], b"$defs", b"anyOf", b"oneOf", b"allOf"].into_iter().any(same))
@@ -176,7 +176,7 @@ impl Schema {
 /// Whether `value` has the form of a schema: mostly keywords, and one that gives a type.
 pub(super) fn is_schema(value: Value<'_>) -> bool {
     let Some(members) = members::of(value) else { return false };
-    let is_type = |name: Value<'_>| name.as_string().and_then(Kinds::named).is_some();
+    let is_type = |name: Value<'_>| name.as_string().and_then(Types::named).is_some();
     let gives_type = |&(keyword, value): &Member<'_>| match (keyword, value.view()) {
         (b"type", View::Array(mut names)) => names.any(is_type),
         (b"type", _) => is_type(value),

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::count::Count;
-use super::node::{DEEPEST, Keywords, Kinds, Node, NodeIndex};
+use super::node::{DEEPEST, Keywords, Node, NodeIndex, Types};
 use super::number::Span;
 use crate::scan::{BLOCK, Block};
 
@@ -20,8 +20,8 @@ pub const ROOT: GateIndex = 2;
 /// What a subschema asks of each kind of value.
 #[derive(Debug, Clone, Copy)]
 pub struct Gate {
-    /// Kinds of which every value is valid.
-    pub accepts: Kinds,
+    /// Types of which every value is valid.
+    pub accepts: Types,
     pub sure_ints: Span<i64>,
     pub sure_floats: Span<f64>,
     /// The nodes, none with logic, that decide about the scalars which the above leave open.
@@ -81,7 +81,7 @@ impl Gates {
     /// `None` if some value would have to be seen whole, or twice.
     pub fn new(nodes: &[Node], root: NodeIndex) -> Option<Self> {
         let closed = Gate {
-            accepts: Kinds::NONE,
+            accepts: Types::NONE,
             sure_ints: Span::default(),
             sure_floats: Span::default(),
             string: None,
@@ -95,7 +95,7 @@ impl Gates {
             required_bits: 1,
         };
         let open = Gate {
-            accepts: Kinds::ALL,
+            accepts: Types::ALL,
             items: OPEN,
             length: Count::ANY,
             additional: OPEN,
@@ -129,26 +129,26 @@ impl<'s> Lowering<'s> {
     /// Opens a closed gate as far as a node allows.
     fn lower(&mut self, index: NodeIndex, mut gate: Gate) -> Result<Gate, NeedsTape> {
         for (kinds, decider) in [
-            (Kinds::STRING, &mut gate.string),
-            (Kinds::NUMBER | Kinds::NON_FINITE, &mut gate.number),
-            (Kinds::BOOLEAN, &mut gate.boolean),
-            (Kinds::NULL, &mut None),
+            (Types::STRING, &mut gate.string),
+            (Types::NUMBER | Types::NON_FINITE, &mut gate.number),
+            (Types::BOOLEAN, &mut gate.boolean),
+            (Types::NULL, &mut None),
         ] {
             match self.judge(index, kinds)? {
                 Decider::AllValid => gate.accepts = gate.accepts | kinds,
                 Decider::NoneValid => {}
-                Decider::Node(_) if kinds == Kinds::NULL => return Err(NeedsTape),
+                Decider::Node(_) if kinds == Types::NULL => return Err(NeedsTape),
                 Decider::Node(judge) => *decider = Some(judge),
             }
         }
         let numbers = self.node(gate.number.unwrap_or(index));
         (gate.sure_ints, gate.sure_floats) = (numbers.sure_ints, numbers.sure_floats);
-        match self.judge(index, Kinds::ARRAY)? {
+        match self.judge(index, Types::ARRAY)? {
             Decider::AllValid => (gate.items, gate.length) = (OPEN, Count::ANY),
             Decider::NoneValid => {}
             Decider::Node(judge) => self.lower_array(judge, &mut gate)?,
         }
-        match self.judge(index, Kinds::OBJECT)? {
+        match self.judge(index, Types::OBJECT)? {
             Decider::AllValid => (gate.additional, gate.required_bits) = (OPEN, 0),
             Decider::NoneValid => {}
             Decider::Node(judge) => self.lower_object(judge, &mut gate)?,
@@ -157,7 +157,7 @@ impl<'s> Lowering<'s> {
     }
 
     /// Follows the logic for as long as it leaves one way for values of these kinds.
-    fn judge(&self, mut index: NodeIndex, kinds: Kinds) -> Result<Decider, NeedsTape> {
+    fn judge(&self, mut index: NodeIndex, kinds: Types) -> Result<Decider, NeedsTape> {
         for _ in 0..DEEPEST {
             let node = self.node(index);
             if node.accepts & kinds == kinds {

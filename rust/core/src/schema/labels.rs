@@ -1,7 +1,7 @@
 //! What a schema says to a reply that is one bare word or number.
 
 use super::compiled::Schema;
-use super::node::{Choices, Kinds};
+use super::node::{Choices, Types};
 use super::strings::as_text;
 use super::wording;
 use crate::tape::{Tape, Value};
@@ -12,11 +12,11 @@ impl Schema {
     /// Whether the schema takes no array and no object.
     #[inline]
     pub(crate) fn wants_scalar(&self) -> bool {
-        !self.node(self.root).admits.meets(Kinds::CONTAINER)
+        !self.node(self.root).admits.meets(Types::CONTAINER)
     }
 
     pub(crate) fn admits_kind_of(&self, value: Value<'_>) -> bool {
-        self.node(self.root).admits.meets(Kinds::of(value))
+        self.node(self.root).admits.meets(Types::of(value))
     }
 
     fn choices(&self) -> impl Iterator<Item = &Choices> {
@@ -39,7 +39,7 @@ impl Schema {
     }
 
     pub(crate) fn takes_unlisted_string(&self) -> bool {
-        self.node(self.root).admits.meets(Kinds::STRING) && self.choices().next().is_none()
+        self.node(self.root).admits.meets(Types::STRING) && self.choices().next().is_none()
     }
 
     /// The scalars that the schema lists, if it takes nothing else.

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::compiled::Schema;
 use super::members;
-use super::node::{Kinds, Logic, NodeIndex, ObjectRules};
+use super::node::{Logic, NodeIndex, ObjectRules, Types};
 use super::view::{self, Child};
 use crate::path::Step;
 use crate::sink::{Flow, Sink, Stopped};
@@ -219,7 +219,7 @@ impl Walk<'_> {
 
     fn as_shape(&mut self, value: Value<'_>, shape: NodeIndex, levels_left: usize) -> Undoing {
         let node = self.lowering.lowered.node(shape);
-        let mut undoing = Undoing { dropped: Vec::new(), fits: node.types.meets(Kinds::of(value)) };
+        let mut undoing = Undoing { dropped: Vec::new(), fits: node.types.meets(Types::of(value)) };
         match (value.view(), &node.object, &node.array) {
             _ if !undoing.fits => {}
             (View::Object(_), Some(rules), _) => return self.as_object(value, rules, levels_left),

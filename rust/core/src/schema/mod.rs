@@ -1,6 +1,6 @@
 //! JSON Schema, drafts 4 to 2020-12. Each module imports only from the layers above it here.
 //!
-//! 1. Values, and the words for them: `kinds`, `number`, `pattern`, `wording` and the like.
+//! 1. Values, and the words for them: `types`, `number`, `pattern`, `wording` and the like.
 //! 2. `fault` words each way of breaking a keyword, and `rules` decides each keyword.
 //! 3. `compile` lowers a schema to flat `node`s, in which every reference is a plain index.
 //! 4. The evaluators hand values to the rules: `verdict` stops at the first fault, `screen` does
@@ -24,7 +24,6 @@ mod fault;
 mod fit;
 mod formats;
 mod gates;
-mod kinds;
 mod labels;
 mod likeness;
 mod lowering;
@@ -41,6 +40,7 @@ mod screen;
 mod stray_keys;
 mod strings;
 mod suggest;
+mod types;
 mod types_at;
 mod unevaluated;
 mod verdict;
@@ -61,6 +61,6 @@ pub use lowering::{Lowering, Nulls, Restored};
 pub(crate) use members::distinct as distinct_members;
 pub use mistaken::check_is_meant;
 pub use pattern::Budget;
-pub(crate) use types_at::Types;
+pub(crate) use types::Types;
 pub(crate) use view::Child;
 pub use violation::{Violation, Violations};

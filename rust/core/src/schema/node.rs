@@ -5,11 +5,11 @@ use std::sync::OnceLock;
 pub use super::choices::Choices;
 use super::documents::{Documents, Origin};
 use super::fault::{Fault, Setting};
-pub use super::kinds::Kinds;
 use super::number::Span;
 pub use super::rules::{
     ArrayRules, Logic, NodeIndex, NumberRules, ObjectRules, StringRules, Union,
 };
+pub use super::types::Types;
 use super::violation::Violation;
 use crate::path::{SharedPath, Step};
 
@@ -19,16 +19,16 @@ pub const DEEPEST: usize = 64;
 /// A subschema.
 #[derive(Debug, Default)]
 pub struct Node {
-    /// Kinds of which every value is valid.
-    pub accepts: Kinds,
-    /// Kinds of which some value may be valid.
-    pub admits: Kinds,
+    /// Types of which every value is valid.
+    pub accepts: Types,
+    /// Types of which some value may be valid.
+    pub admits: Types,
     /// Integers that are valid for certain: `type` and the bounds in one comparison.
     pub sure_ints: Span<i64>,
     /// Floats that are valid for certain.
     pub sure_floats: Span<f64>,
     /// What `type` allows; nothing for the schema `false`.
-    pub types: Kinds,
+    pub types: Types,
     /// `enum` and `const`.
     pub choices: Vec<Choices>,
     pub number: Option<Box<NumberRules>>,
@@ -44,7 +44,7 @@ pub struct Node {
 /// The fields of a node that hold keywords. Each evaluator names them all, so that it fails to
 /// compile when one is added.
 pub struct Keywords<'n> {
-    pub types: Kinds,
+    pub types: Types,
     pub choices: &'n [Choices],
     pub number: Option<&'n NumberRules>,
     pub string: Option<&'n StringRules>,
@@ -84,24 +84,24 @@ impl Node {
 
     /// Whether this is the schema `false`.
     pub fn is_false(&self) -> bool {
-        self.types == Kinds::NONE
+        self.types == Types::NONE
     }
 
     /// The kinds that have rules of their own here.
-    pub fn ruled_kinds(&self) -> Kinds {
+    pub fn ruled_kinds(&self) -> Types {
         let Keywords { number, string, array, object, types: _, choices: _, logic: _ } =
             self.keywords();
         let kinds = [
-            number.map(|_| Kinds::NUMBER | Kinds::NON_FINITE),
-            string.map(|_| Kinds::STRING),
-            array.map(|_| Kinds::ARRAY),
-            object.map(|_| Kinds::OBJECT),
+            number.map(|_| Types::NUMBER | Types::NON_FINITE),
+            string.map(|_| Types::STRING),
+            array.map(|_| Types::ARRAY),
+            object.map(|_| Types::OBJECT),
         ];
-        kinds.into_iter().flatten().fold(Kinds::NONE, |all, kinds| all | kinds)
+        kinds.into_iter().flatten().fold(Types::NONE, |all, kinds| all | kinds)
     }
 
     /// Whether the node asks anything of these kinds, beside what its logic does.
-    pub fn has_own_rules(&self, kinds: Kinds) -> bool {
+    pub fn has_own_rules(&self, kinds: Types) -> bool {
         self.types & kinds != kinds || !self.choices.is_empty() || self.ruled_kinds().meets(kinds)
     }
 

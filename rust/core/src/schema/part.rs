@@ -2,7 +2,7 @@
 
 use super::compiled::Schema;
 use super::error::SchemaError;
-use super::node::{Kinds, Logic, Node, NodeIndex, Union};
+use super::node::{Logic, Node, NodeIndex, Types, Union};
 use super::view::{Child, Demand};
 use crate::path::Step;
 
@@ -18,7 +18,7 @@ impl Schema {
 
     /// Whether some array may be valid.
     pub fn admits_array(&self) -> bool {
-        self.node(self.root).admits.meets(Kinds::ARRAY)
+        self.node(self.root).admits.meets(Types::ARRAY)
     }
 
     /// The index from which all elements of an array have the same schema.
@@ -28,7 +28,7 @@ impl Schema {
     }
 
     fn node_for(&mut self, demand: Demand) -> NodeIndex {
-        let (mut types, mut logic) = (Kinds::ALL, Logic::default());
+        let (mut types, mut logic) = (Types::ALL, Logic::default());
         let mut nodes = |all: Vec<Demand>| all.into_iter().map(|it| self.node_for(it)).collect();
         match demand {
             Demand::Node(index) => return index,
@@ -37,15 +37,15 @@ impl Schema {
             Demand::Any(branches) => {
                 let mut branches: Vec<NodeIndex> = nodes(branches);
                 let first = branches.first().copied();
-                branches.retain(|&branch| self.node(branch).admits != Kinds::NONE);
+                branches.retain(|&branch| self.node(branch).admits != Types::NONE);
                 match (&*branches, first) {
                     (&[only], _) | (&[], Some(only)) => return only,
-                    ([], None) => types = Kinds::NONE,
+                    ([], None) => types = Types::NONE,
                     _ => logic.unions.push(Union { exactly_one: false, branches }),
                 }
             }
         }
-        let admits = types & logic.lets_through(|part| (Kinds::NONE, self.node(part).admits)).1;
+        let admits = types & logic.lets_through(|part| (Types::NONE, self.node(part).admits)).1;
         let (logic, origin) = (Some(Box::new(logic)), self.node(self.root).origin);
         self.nodes.push(Node { types, admits, logic, origin, ..Node::default() });
         (self.nodes.len() - 1) as NodeIndex

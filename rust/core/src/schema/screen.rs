@@ -6,7 +6,7 @@
 
 use super::compiled::Schema;
 use super::gates::{CLOSED, Field, Gate, GateIndex, Gates, ROOT};
-use super::node::{Keywords, Kinds, NodeIndex};
+use super::node::{Keywords, NodeIndex, Types};
 use super::pattern::Budget;
 use super::run;
 use crate::keys::OpenKeys;
@@ -148,14 +148,14 @@ impl<S: Sink> Sink for Screen<'_, S> {
 
     #[inline(always)]
     fn null(&mut self) -> Flow {
-        require(self.next.accepts.meets(Kinds::NULL))?;
+        require(self.next.accepts.meets(Types::NULL))?;
         self.sink.null()
     }
 
     #[inline(always)]
     fn bool(&mut self, value: bool) -> Flow {
         require(
-            self.next.accepts.meets(Kinds::BOOLEAN)
+            self.next.accepts.meets(Types::BOOLEAN)
                 || self.scalar_passes(self.next.boolean, |tape| tape.push_bool(value)),
         )?;
         self.sink.bool(value)
@@ -166,7 +166,7 @@ impl<S: Sink> Sink for Screen<'_, S> {
         let write = move |tape: &mut Tape| tape.push_int(value, spelling.units());
         require(
             self.next.sure_ints.contains(value)
-                || self.next.accepts.meets(Kinds::INT)
+                || self.next.accepts.meets(Types::INT)
                 || self.scalar_passes(self.next.number, write),
         )?;
         self.sink.int(value, spelling)
@@ -177,7 +177,7 @@ impl<S: Sink> Sink for Screen<'_, S> {
         let write = move |tape: &mut Tape| tape.push_float(value, spelling.units());
         require(
             self.next.sure_floats.contains(value)
-                || self.next.accepts.meets(Kinds::FRACTION)
+                || self.next.accepts.meets(Types::FRACTION)
                 || self.scalar_passes(self.next.number, write),
         )?;
         self.sink.float(value, spelling)
@@ -185,7 +185,7 @@ impl<S: Sink> Sink for Screen<'_, S> {
 
     fn big_int<U: Unit>(&mut self, digits: &[U]) -> Flow {
         require(
-            self.next.accepts.meets(Kinds::INT)
+            self.next.accepts.meets(Types::INT)
                 || self.scalar_passes(self.next.number, |tape| tape.push_big_int(digits)),
         )?;
         self.sink.big_int(digits)
@@ -193,7 +193,7 @@ impl<S: Sink> Sink for Screen<'_, S> {
 
     #[inline(always)]
     fn string<U: Unit>(&mut self, content: Run<'_, U>, ascii: bool) -> Flow {
-        require(self.next.accepts.meets(Kinds::STRING) || self.string_passes(content, ascii))?;
+        require(self.next.accepts.meets(Types::STRING) || self.string_passes(content, ascii))?;
         self.sink.string(content, ascii)
     }
 

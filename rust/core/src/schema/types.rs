@@ -1,14 +1,14 @@
-//! The kinds of value that a schema can tell apart.
+//! The types of value that a schema can tell apart.
 
 use std::ops::{BitAnd, BitOr};
 
-use crate::tape::{Value, View};
+use crate::tape::{Container, Value, View};
 
-/// A set of kinds of value.
+/// A set of types of value.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Kinds(u16);
+pub struct Types(u16);
 
-impl Kinds {
+impl Types {
     pub const NONE: Self = Self(0);
     pub const NULL: Self = Self(1);
     pub const BOOLEAN: Self = Self(2);
@@ -71,9 +71,17 @@ impl Kinds {
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)
     }
+
+    pub fn has_string(self) -> bool {
+        self.meets(Self::STRING)
+    }
+
+    pub fn has_container(self, container: Container) -> bool {
+        self.meets(if container == Container::Array { Self::ARRAY } else { Self::OBJECT })
+    }
 }
 
-impl BitOr for Kinds {
+impl BitOr for Types {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -81,7 +89,7 @@ impl BitOr for Kinds {
     }
 }
 
-impl BitAnd for Kinds {
+impl BitAnd for Types {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {

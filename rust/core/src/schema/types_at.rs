@@ -3,48 +3,15 @@
 use std::ops::{BitAnd, BitOr};
 
 use super::compiled::Schema;
-use super::node::{Kinds, NodeIndex};
+use super::node::{NodeIndex, Types};
 use super::view::{Child, Demand};
-use crate::tape::{Container, Value};
-
-/// The types of which some value may be valid.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Types(Kinds);
-
-impl Types {
-    pub const ANY: Self = Self(Kinds::ALL);
-
-    pub fn is_empty(self) -> bool {
-        self.0 == Kinds::NONE
-    }
-
-    pub fn with_null(self) -> Self {
-        Self(self.0 | Kinds::NULL)
-    }
-
-    pub fn has_string(self) -> bool {
-        self.0.meets(Kinds::STRING)
-    }
-
-    pub fn is_only_string(self) -> bool {
-        self.0 == Kinds::STRING
-    }
-
-    pub fn has_container(self, container: Container) -> bool {
-        self.0.meets(if container == Container::Array { Kinds::ARRAY } else { Kinds::OBJECT })
-    }
-
-    pub fn has_type_of(self, value: Value<'_>) -> bool {
-        self.0.meets(Kinds::of(value))
-    }
-}
 
 impl Schema {
     /// The types allowed at `path`, or `None` if the schema does not speak of that place. Of a
     /// union, the branches that speak of it count.
     pub(crate) fn types_at(&self, path: &[Child<'_>]) -> Option<Types> {
         let demand = self.demand_at(Demand::Node(self.root), path.iter().copied());
-        kinds_in(&demand, &|index| self.node(index).admits).map(Types)
+        kinds_in(&demand, &|index| self.node(index).admits)
     }
 
     /// Whether `path` leads to an optional member that does not list the string `word`.
@@ -55,23 +22,23 @@ impl Schema {
             let optional = Vec::from_iter(rules.filter_map(|rules| rules.optional(key)));
             let mut lists = self.family(&optional).into_iter().flat_map(|node| &node.choices);
             let is_listed = lists.any(|choices| choices.strings.find(word).is_some());
-            if optional.is_empty() || is_listed { Kinds::NONE } else { Kinds::NULL }
+            if optional.is_empty() || is_listed { Types::NONE } else { Types::NULL }
         };
         let demand = self.demand_at(Demand::Node(self.root), parent.iter().copied());
-        kinds_in(&demand, &if_optional) == Some(Kinds::NULL)
+        kinds_in(&demand, &if_optional) == Some(Types::NULL)
     }
 
     /// Whether some object may be valid.
     pub(crate) fn admits_object(&self) -> bool {
-        self.node(self.root).admits.meets(Kinds::OBJECT)
+        self.node(self.root).admits.meets(Types::OBJECT)
     }
 }
 
-fn kinds_in(demand: &Demand, of_node: &dyn Fn(NodeIndex) -> Kinds) -> Option<Kinds> {
+fn kinds_in(demand: &Demand, of_node: &dyn Fn(NodeIndex) -> Types) -> Option<Types> {
     let inner = |part: &Demand| kinds_in(part, of_node);
     match demand {
         Demand::Node(index) => Some(of_node(*index)),
-        Demand::Unknown => Some(Kinds::ALL),
+        Demand::Unknown => Some(Types::ALL),
         Demand::Any(parts) | Demand::Perhaps(parts) => {
             parts.iter().filter_map(inner).reduce(BitOr::bitor)
         }

@@ -6,9 +6,9 @@ use super::compiled::Schema;
 use super::documents::Origin;
 use super::fault::Fault;
 use super::names::same_bytes;
-use super::node::{Keywords, Kinds, Logic, Node, NodeIndex, NumberRules, ObjectRules};
+use super::node::{Keywords, Logic, Node, NodeIndex, NumberRules, ObjectRules, Types};
 use super::pattern::Budget;
-use super::rules::Judge;
+use super::rules::Evaluator;
 use super::run::{self, Run};
 use super::{members, suggest};
 use crate::limits::Limit;
@@ -40,7 +40,7 @@ fn require(holds: bool) -> Flow {
     if holds { Ok(()) } else { Err(Stopped) }
 }
 
-impl Judge for Run<'_> {
+impl Evaluator for Run<'_> {
     #[inline(always)]
     fn report(&mut self, keyword: &'static str, fault: Fault<'_>) -> Flow {
         stop(keyword, fault)
@@ -83,11 +83,11 @@ impl Run<'_> {
     pub fn check(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
         let node = self.node(index);
         let sure = match value.view() {
-            View::String(_) => node.accepts.meets(Kinds::STRING),
+            View::String(_) => node.accepts.meets(Types::STRING),
             View::Int(int) => node.sure_ints.contains(int),
             View::Float(float) => node.sure_floats.contains(float),
-            View::Null => node.accepts.meets(Kinds::NULL),
-            View::Bool(_) => node.accepts.meets(Kinds::BOOLEAN),
+            View::Null => node.accepts.meets(Types::NULL),
+            View::Bool(_) => node.accepts.meets(Types::BOOLEAN),
             View::BigInt(_) => false,
             View::Array(_) | View::Object(_) => return self.check_container(index, node, value),
         };
@@ -107,11 +107,11 @@ impl Run<'_> {
             node.keywords();
         let by_kind = match value.as_string() {
             Some(text) => {
-                node.admits.meets(Kinds::STRING)
+                node.admits.meets(Types::STRING)
                     && string.is_none_or(|rules| rules.judge(text, self.budget, stop).is_ok())
             }
             None => {
-                node.admits.meets(Kinds::of(value))
+                node.admits.meets(Types::of(value))
                     && number.is_none_or(|rules| self.check_number(rules, value))
             }
         };
@@ -124,7 +124,7 @@ impl Run<'_> {
 
     #[inline(never)]
     fn check_container(&mut self, index: NodeIndex, node: &Node, value: Value<'_>) -> bool {
-        let kind = if let View::Array(_) = value.view() { Kinds::ARRAY } else { Kinds::OBJECT };
+        let kind = if let View::Array(_) = value.view() { Types::ARRAY } else { Types::OBJECT };
         if node.accepts.meets(kind) || !node.admits.meets(kind) {
             return node.accepts.meets(kind);
         }

@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::compiled::Schema;
-use super::node::{DEEPEST, Kinds, Node, NodeIndex};
+use super::node::{DEEPEST, Node, NodeIndex, Types};
 use super::pattern::Budget;
 use crate::path::Step;
 
@@ -58,7 +58,7 @@ impl Demand {
 /// Puts what `leaf` makes of each node's own keywords in the place of the node and its logic.
 struct Opener<'s, F> {
     schema: &'s Schema,
-    kinds: Kinds,
+    kinds: Types,
     leaf: F,
     nodes_left: &'s mut usize,
 }
@@ -102,7 +102,7 @@ impl<F: Fn(NodeIndex) -> Demand> Opener<'_, F> {
 
 impl Schema {
     /// The demand on a value of these kinds, in which each node stands for its own keywords alone.
-    pub(super) fn opened(&self, demand: Demand, kinds: Kinds) -> Demand {
+    pub(super) fn opened(&self, demand: Demand, kinds: Types) -> Demand {
         let nodes_left = &mut (self.nodes.len() + SPARE_NODES);
         Opener { schema: self, kinds, leaf: Demand::Node, nodes_left }.open(demand, 0)
     }
@@ -115,7 +115,7 @@ impl Schema {
     ) -> Demand {
         let nodes_left = &mut (self.nodes.len() + SPARE_NODES);
         path.into_iter().fold(root, |demand, child| {
-            let kinds = if let Child::Member(_) = child { Kinds::OBJECT } else { Kinds::ARRAY };
+            let kinds = if let Child::Member(_) = child { Types::OBJECT } else { Types::ARRAY };
             let leaf = |index| Demand::of_all(&self.children(index, child));
             Opener { schema: self, kinds, leaf, nodes_left }.open(demand, 0)
         })

@@ -1,8 +1,8 @@
 //! How values, types and counts appear in messages.
 
-use super::kinds::Kinds;
 use super::members;
 use super::strings::as_text;
+use super::types::Types;
 use crate::path::{push_printable, quoted};
 use crate::tape::{Value, View};
 
@@ -78,10 +78,10 @@ pub fn shown_pattern(source: &[u8]) -> String {
 }
 
 /// The names of types, such as `'string' or 'null'`.
-pub fn shown_types(mut kinds: Kinds) -> String {
+pub fn shown_types(mut kinds: Types) -> String {
     let mut names = Vec::new();
-    for (name, named) in Kinds::NAMED {
-        let telling = if named == Kinds::NUMBER { Kinds::FRACTION } else { named };
+    for (name, named) in Types::NAMED {
+        let telling = if named == Types::NUMBER { Types::FRACTION } else { named };
         if kinds.meets(telling) {
             names.push(format!("'{name}'"));
             kinds = kinds.without(named);

@@ -50,7 +50,7 @@ pub unsafe fn ascii_string<'py, U: Unit>(
     content: Run<'_, U>,
 ) -> Option<Object<'py>> {
     let len = content.len();
-    debug_assert!(is_confirmed() && super::strings::is_ascii(content));
+    debug_assert!(is_confirmed() && super::copying::is_ascii(content));
     debug_assert!(len >= 2, "Python shares its shorter strings");
     // The allocator rounds up to whole blocks anyway.
     let size = (HEADER + len + 1).next_multiple_of(BLOCK);
@@ -74,7 +74,7 @@ pub unsafe fn ascii_string<'py, U: Unit>(
                     object.add(offset).cast::<[u8; BLOCK]>().write(Block::load(units, at).bytes());
                 }
             }
-            _ => super::strings::copy(
+            _ => super::copying::copy(
                 content.units(),
                 std::slice::from_raw_parts_mut(data.cast::<std::mem::MaybeUninit<u8>>(), len),
             ),

@@ -7,7 +7,7 @@ use super::envelope;
 use crate::fix::{self, Kind};
 use crate::schema::fit::LEVELS;
 use crate::schema::members;
-use crate::schema::node::{Choices, Kinds, Node, NodeIndex, ObjectRules};
+use crate::schema::node::{Choices, Node, NodeIndex, ObjectRules, Types};
 use crate::schema::run::Run;
 use crate::schema::strings::as_text;
 use crate::schema::suggest::unstyled;
@@ -26,15 +26,15 @@ fn decoded(string: &[u8]) -> Option<(Kind, Tape)> {
     let literal = [&b"true"[..], b"false"].into_iter().find(|one| one.eq_ignore_ascii_case(text));
     let mut tape = Tape::default();
     strict::parse(literal.unwrap_or(text), &mut tape).ok()?;
-    let kind = match Kinds::of(tape.root()) {
-        Kinds::BOOLEAN => Kind::CoercedBoolean,
-        kind if kind.meets(Kinds::NUMBER)
+    let kind = match Types::of(tape.root()) {
+        Types::BOOLEAN => Kind::CoercedBoolean,
+        kind if kind.meets(Types::NUMBER)
             && !may_group_thousands(text)
             && !is_rounded(tape.root(), text) =>
         {
             Kind::CoercedNumber
         }
-        kind if kind.meets(Kinds::CONTAINER) => Kind::CoercedJson,
+        kind if kind.meets(Types::CONTAINER) => Kind::CoercedJson,
         _ => return None,
     };
     Some((kind, tape))
@@ -141,7 +141,7 @@ impl<'s> Converter<'_, 's> {
         member: Value<'_>,
     ) -> Option<Edit> {
         self.chosen_edit(Kind::CoercedNull, |this| {
-            let index = rules.optional(key).filter(|_| Kinds::of(member) == Kinds::NULL)?;
+            let index = rules.optional(key).filter(|_| Types::of(member) == Types::NULL)?;
             (!this.run.passes(index, member)).then_some(Change::Drop)
         })
     }
@@ -183,7 +183,7 @@ impl<'s> Converter<'_, 's> {
         let (kind, tape) = decoded(string)?;
         self.chosen_edit(kind, |this| {
             // Where no string will do, a value of the right kind is closer even if it is invalid.
-            let is_closer = (admits.meets(Kinds::of(tape.root())) && !admits.meets(Kinds::STRING))
+            let is_closer = (admits.meets(Types::of(tape.root())) && !admits.meets(Types::STRING))
                 || this.run.passes_aside(index, tape.root())
                 || this.is_lone_aside(index, tape.root());
             is_closer.then_some(Change::Replace(tape))
@@ -200,7 +200,7 @@ impl<'s> Converter<'_, 's> {
     /// Whether decoded JSON is an object in the place of an array of such objects.
     fn is_lone_aside(&self, index: NodeIndex, value: Value<'_>) -> bool {
         let items = self.run.schema.element_schemas(&[index]);
-        Kinds::of(value) == Kinds::OBJECT && self.run.schema.has_shape(&items, value, LEVELS)
+        Types::of(value) == Types::OBJECT && self.run.schema.has_shape(&items, value, LEVELS)
     }
 
     /// Whether `value` is valid against the node, or an attempt that conversions may complete.
@@ -209,7 +209,7 @@ impl<'s> Converter<'_, 's> {
             || match value.as_string() {
                 Some(string) => self.string_conversion(index, string).is_some(),
                 None => {
-                    Kinds::of(value).meets(Kinds::CONTAINER)
+                    Types::of(value).meets(Types::CONTAINER)
                         && self.run.schema.has_shape(&[index], value, LEVELS)
                 }
             }
@@ -223,8 +223,8 @@ impl<'s> Converter<'_, 's> {
     }
 
     fn is_lone_item(&mut self, index: NodeIndex, value: Value<'_>) -> bool {
-        let (kind, admits) = (Kinds::of(value), self.run.node(index).admits);
-        if !admits.meets(Kinds::ARRAY) || kind.meets(admits | Kinds::ARRAY | Kinds::NULL) {
+        let (kind, admits) = (Types::of(value), self.run.node(index).admits);
+        if !admits.meets(Types::ARRAY) || kind.meets(admits | Types::ARRAY | Types::NULL) {
             return false;
         }
         let items = self.run.schema.element_schemas(&[index]);
@@ -246,7 +246,7 @@ impl<'s> Converter<'_, 's> {
         let is_map =
             |node: &&Node| node.object.as_ref().is_some_and(|rules| rules.properties.is_empty());
         // A scalar owes its meaning to its key, as in `{"error": 404}`.
-        let is_container = Kinds::of(inner).meets(Kinds::CONTAINER)
+        let is_container = Types::of(inner).meets(Types::CONTAINER)
             || inner
                 .as_string()
                 .and_then(decoded)
@@ -265,7 +265,7 @@ impl<'s> Converter<'_, 's> {
     /// An array in the place of an object whose one property is such an array.
     fn bare_array(&mut self, index: NodeIndex, value: Value<'_>) -> Option<Change> {
         let (schema, admits) = (self.run.schema, self.run.node(index).admits);
-        if Kinds::of(value) != Kinds::ARRAY || admits & Kinds::CONTAINER != Kinds::OBJECT {
+        if Types::of(value) != Types::ARRAY || admits & Types::CONTAINER != Types::OBJECT {
             return None;
         }
         let &[name] = &*Vec::from_iter(schema.names(&[index])) else { return None };

@@ -8,7 +8,7 @@ use crate::schema::count::Count;
 use crate::schema::documents::Origin;
 use crate::schema::error::SchemaError;
 use crate::schema::formats::Format;
-use crate::schema::node::{Choices, Kinds, Node, NodeIndex};
+use crate::schema::node::{Choices, Node, NodeIndex, Types};
 use crate::schema::number::{Bound, Divisor, Number};
 use crate::schema::pattern::Pattern;
 use crate::schema::rules::{Condition, Contains, DependentKeys, Union};
@@ -28,11 +28,11 @@ struct Reader<'c, 'd> {
 impl<'d> Compiler<'d> {
     pub(super) fn read_node(&mut self, context: Context) -> Read<Node> {
         let (schema, dialect) = (self.documents.value(context.site.origin), self.dialect(context));
-        let mut node = Node { types: Kinds::ALL, origin: context.site.origin, ..Node::default() };
+        let mut node = Node { types: Types::ALL, origin: context.site.origin, ..Node::default() };
         let mut reader = Reader { compiler: self, context, schema };
         match schema.view() {
             View::Bool(true) => {}
-            View::Bool(false) => node.types = Kinds::NONE,
+            View::Bool(false) => node.types = Types::NONE,
             View::Object(members) => {
                 for (keyword, value) in members.filter(|(keyword, _)| dialect.judges_by(keyword)) {
                     reader.keyword(&mut node, keyword, value)?;
@@ -215,13 +215,13 @@ impl<'d> Reader<'_, 'd> {
         Ok(())
     }
 
-    fn types(&self, value: Value<'d>) -> Read<Kinds> {
+    fn types(&self, value: Value<'d>) -> Read<Types> {
         let old = self.compiler.dialect(self.context).draft <= Draft::V4;
-        let one = |name: Value<'d>| match name.as_string().and_then(Kinds::named) {
-            Some(Kinds::INTEGER) if old => Ok(Kinds::INT),
+        let one = |name: Value<'d>| match name.as_string().and_then(Types::named) {
+            Some(Types::INTEGER) if old => Ok(Types::INT),
             Some(kinds) => Ok(kinds),
             None => {
-                let names = Kinds::NAMED.map(|(name, _)| name);
+                let names = Types::NAMED.map(|(name, _)| name);
                 let hint =
                     suggest::hint(name.as_string().unwrap_or_default(), names.map(str::as_bytes));
                 let message =
@@ -231,7 +231,7 @@ impl<'d> Reader<'_, 'd> {
         };
         match value.view() {
             View::Array(mut names) if names.len() > 0 => {
-                names.try_fold(Kinds::NONE, |all, name| Ok(all | one(name)?))
+                names.try_fold(Types::NONE, |all, name| Ok(all | one(name)?))
             }
             _ => one(value),
         }
@@ -244,9 +244,9 @@ impl<'d> Reader<'_, 'd> {
     ) -> Choices {
         let mut choices = Choices { keyword, ..Choices::default() };
         for value in values {
-            let kind = Kinds::of(value);
+            let kind = Types::of(value);
             choices.kinds =
-                choices.kinds | if kind.meets(Kinds::INTEGER) { Kinds::INTEGER } else { kind };
+                choices.kinds | if kind.meets(Types::INTEGER) { Types::INTEGER } else { kind };
             if !choices.contains(value) {
                 choices.origins.push(self.origin(value));
             }
@@ -292,7 +292,7 @@ impl<'d> Reader<'_, 'd> {
     }
 
     fn count(&self, value: Value<'_>) -> Read<usize> {
-        let whole = Number::of(value).filter(|_| Kinds::of(value).meets(Kinds::INTEGER));
+        let whole = Number::of(value).filter(|_| Types::of(value).meets(Types::INTEGER));
         let count = whole.map(Number::approximate).filter(|&count| count >= 0.0);
         count
             .map(|count| count as usize)

@@ -1,7 +1,7 @@
 //! Works out which values a node settles by their kind alone, or with one comparison.
 
 use crate::schema::documents::Documents;
-use crate::schema::node::{Keywords, Kinds, Node, NodeIndex, NumberRules};
+use crate::schema::node::{Keywords, Node, NodeIndex, NumberRules, Types};
 
 /// Fills in all that follows from the keywords. A node's parts come before the node; in a loop of
 /// references, a part that is not done yet counts as settling nothing.
@@ -32,7 +32,7 @@ fn derive_node(nodes: &mut [Node], index: usize, documents: &Documents) {
         nodes[index].keywords();
     let (mut accepts, mut admits) = (types, types);
     for choices in choices {
-        accepts = accepts & choices.kinds & Kinds::NULL;
+        accepts = accepts & choices.kinds & Types::NULL;
         admits = admits & choices.kinds;
     }
     if let Some(logic) = logic {
@@ -42,10 +42,10 @@ fn derive_node(nodes: &mut [Node], index: usize, documents: &Documents) {
     }
     let (ints, floats) = number.unwrap_or(&NumberRules::default()).sure_spans(documents);
     let node = &mut nodes[index];
-    if accepts.meets(Kinds::INT) {
+    if accepts.meets(Types::INT) {
         node.sure_ints = ints;
     }
-    if accepts.meets(Kinds::WHOLE_FLOAT) && accepts.meets(Kinds::FRACTION) {
+    if accepts.meets(Types::WHOLE_FLOAT) && accepts.meets(Types::FRACTION) {
         node.sure_floats = floats;
     }
     (node.accepts, node.admits) = (accepts.without(node.ruled_kinds()), admits);

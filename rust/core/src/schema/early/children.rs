@@ -8,7 +8,7 @@ use crate::limits::LIMITS;
 use crate::path::{SharedPath, Step};
 use crate::schema::explain::Located;
 use crate::schema::fault::{Fault, Subject};
-use crate::schema::node::{Kinds, NodeIndex, ObjectRules};
+use crate::schema::node::{NodeIndex, ObjectRules, Types};
 use crate::schema::pattern::Budget;
 use crate::tape::NodeId;
 
@@ -167,7 +167,7 @@ impl Children {
     ) {
         let (entered, value) =
             (self.enter(parent, position, child, budget), parent.look.tape.value(child));
-        if entered.may_be_dropped && Kinds::of(value) == Kinds::NULL {
+        if entered.may_be_dropped && Types::of(value) == Types::NULL {
             return;
         }
         self.found.extend(entered.found);

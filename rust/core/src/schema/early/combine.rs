@@ -5,7 +5,7 @@ use super::look::Found;
 use crate::limits::LIMITS;
 use crate::path::{SharedPath, Step};
 use crate::schema::fault::{Fault, Subject};
-use crate::schema::node::{Choices, Kinds, NodeIndex, Union};
+use crate::schema::node::{Choices, NodeIndex, Types, Union};
 
 /// Subschemas inside one another, on one value, that are followed.
 const LOGIC_LEVELS: usize = 32;
@@ -67,7 +67,7 @@ impl<'a> Combiner<'a> {
         };
         let by_closeness = |found: &&Vec<Found>| (self.wrong_tag(found).is_some(), found.len());
         let Some(closest) = fitting.iter().min_by_key(by_closeness) else {
-            let wanted = union.branches.iter().fold(Kinds::NONE, |all, &one| all | admits(one));
+            let wanted = union.branches.iter().fold(Types::NONE, |all, &one| all | admits(one));
             return own(path, Fault::of_kind(Subject::Kind(kinds), wanted));
         };
         let is_wrong_for_all = |tag: &&SharedPath| {

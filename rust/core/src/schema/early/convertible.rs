@@ -3,7 +3,7 @@
 use super::look::{Content, Look, Unfinished};
 use crate::fix::Kind;
 use crate::schema::coerce::is_envelope_key;
-use crate::schema::node::{Kinds, Node, NodeIndex};
+use crate::schema::node::{Node, NodeIndex, Types};
 use crate::schema::strings::as_text;
 use crate::schema::suggest::is_restyled;
 
@@ -18,7 +18,7 @@ impl Look<'_> {
         }
         let (admits, kinds) = (self.schema.node(index).admits, self.kinds(value));
         let chosen = |kind| self.coerce.contains(kind);
-        if chosen(Kind::CoercedArray) && admits.meets(Kinds::ARRAY) && !admits.meets(kinds) {
+        if chosen(Kind::CoercedArray) && admits.meets(Types::ARRAY) && !admits.meets(kinds) {
             return true;
         }
         match value.content {
@@ -30,14 +30,14 @@ impl Look<'_> {
                         && admits.meets(kinds)
                         && first.is_none_or(|it| firsts.contains(&it))
                 };
-                may_become(Kind::CoercedNumber, Kinds::NUMBER, b"-0123456789")
-                    || may_become(Kind::CoercedBoolean, Kinds::BOOLEAN, b"tf")
-                    || may_become(Kind::CoercedJson, Kinds::CONTAINER, b"[{")
-                    || start.len() <= 4 && may_become(Kind::CoercedNull, Kinds::NULL, b"n")
+                may_become(Kind::CoercedNumber, Types::NUMBER, b"-0123456789")
+                    || may_become(Kind::CoercedBoolean, Types::BOOLEAN, b"tf")
+                    || may_become(Kind::CoercedJson, Types::CONTAINER, b"[{")
+                    || start.len() <= 4 && may_become(Kind::CoercedNull, Types::NULL, b"n")
             }
-            Content::Container { .. } if kinds == Kinds::ARRAY => {
+            Content::Container { .. } if kinds == Types::ARRAY => {
                 chosen(Kind::CoercedBareArray)
-                    && admits & Kinds::CONTAINER == Kinds::OBJECT
+                    && admits & Types::CONTAINER == Types::OBJECT
                     && self.schema.names(&[index]).len() == 1
             }
             Content::Container { finished, next, repeats_a_key } => {

@@ -10,7 +10,7 @@ use crate::schema::compiled::Schema;
 use crate::schema::explain::Located;
 use crate::schema::fault::{Fault, Setting};
 use crate::schema::members;
-use crate::schema::node::{Kinds, NodeIndex};
+use crate::schema::node::{NodeIndex, Types};
 use crate::schema::pattern::Budget;
 use crate::schema::rules::Report;
 use crate::schema::run;
@@ -126,28 +126,28 @@ impl<'a> Look<'a> {
 
     /// The key of a value in `container`, if that is an object.
     pub(super) fn key(self, container: Unfinished<'_>, child: NodeId) -> Option<&'a [u8]> {
-        let is_object = self.kinds(container) == Kinds::OBJECT;
+        let is_object = self.kinds(container) == Types::OBJECT;
         is_object.then(|| self.tape.value(child - 1).as_string()).flatten()
     }
 
     /// The kinds that `value` may turn out to have.
-    pub(super) fn kinds(self, value: Unfinished<'_>) -> Kinds {
+    pub(super) fn kinds(self, value: Unfinished<'_>) -> Types {
         match value.content {
-            Content::String(_) => Kinds::STRING,
-            Content::Number => Kinds::NUMBER | Kinds::NON_FINITE,
-            Content::Container { .. } => Kinds::of(self.tape.value(value.node)),
+            Content::String(_) => Types::STRING,
+            Content::Number => Types::NUMBER | Types::NON_FINITE,
+            Content::Container { .. } => Types::of(self.tape.value(value.node)),
         }
     }
 
     /// Whether the root begins as a copy of the schema does, which the answer may still follow.
     pub(super) fn may_be_echo(self, spine: &[Unfinished<'_>]) -> bool {
-        let is_object = self.kinds(spine[0]) == Kinds::OBJECT && self.tape.len() > 1;
+        let is_object = self.kinds(spine[0]) == Types::OBJECT && self.tape.len() > 1;
         let Some(key) = is_object.then(|| self.tape.value(1).as_string()).flatten() else {
             return false;
         };
         let Some(ours) = members::get(self.schema.source().root(), key) else { return false };
         let is_like = |theirs: Value<'_>| {
-            Kinds::of(theirs) == Kinds::of(ours) && theirs.as_string() == ours.as_string()
+            Types::of(theirs) == Types::of(ours) && theirs.as_string() == ours.as_string()
         };
         let agrees = match spine.get(1).map(|value| value.content) {
             _ if self.tape.len() > 2 => is_like(self.tape.value(2)),

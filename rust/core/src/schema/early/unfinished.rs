@@ -3,7 +3,7 @@
 use super::look::{Content, Look, Unfinished};
 use crate::fix::Kind;
 use crate::schema::fault::{Fault, Subject};
-use crate::schema::node::{Choices, Keywords, Kinds, NodeIndex};
+use crate::schema::node::{Choices, Keywords, NodeIndex, Types};
 use crate::schema::rules::Report;
 use crate::sink::Flow;
 
@@ -37,12 +37,12 @@ impl Look<'_> {
                 rules.judge_start(start, characters, report)
             }
             (Content::Container { finished, next, .. }, _, Some(rules), _)
-                if kinds == Kinds::ARRAY =>
+                if kinds == Types::ARRAY =>
             {
                 rules.judge_start(finished.len() + usize::from(next.is_some()), report)
             }
             (Content::Container { finished, repeats_a_key: false, .. }, .., Some(rules))
-                if kinds == Kinds::OBJECT && !self.coerce.contains(Kind::CoercedNull) =>
+                if kinds == Types::OBJECT && !self.coerce.contains(Kind::CoercedNull) =>
             {
                 rules.judge_start(finished.len(), report)
             }

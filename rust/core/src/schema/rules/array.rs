@@ -1,6 +1,6 @@
 //! The keywords for arrays.
 
-use super::judge::{Judge, NodeIndex, Report};
+use super::evaluator::{Evaluator, NodeIndex, Report};
 use crate::schema::count::Count;
 use crate::schema::equality;
 use crate::schema::fault::{Fault, Measure};
@@ -47,7 +47,7 @@ impl ArrayRules {
     }
 
     #[inline(always)]
-    pub fn judge(&self, elements: Elements<'_>, judge: &mut impl Judge) -> Flow {
+    pub fn judge(&self, elements: Elements<'_>, judge: &mut impl Evaluator) -> Flow {
         let Self { length, prefix, rest, rest_keyword, is_closed, contains, unique } = self;
         let (measure, count) = (Measure::Items, elements.len());
         length.judge(["minItems", "maxItems"], measure, count, |keyword, fault| {
@@ -100,14 +100,18 @@ impl ArrayRules {
 }
 
 #[inline(never)]
-fn judge_prefix(prefix: &[NodeIndex], elements: &mut Elements<'_>, judge: &mut impl Judge) -> Flow {
+fn judge_prefix(
+    prefix: &[NodeIndex],
+    elements: &mut Elements<'_>,
+    judge: &mut impl Evaluator,
+) -> Flow {
     let mut pairs = prefix.iter().zip(elements).enumerate();
     pairs.try_for_each(|(position, (&index, element))| judge.element(index, position, element))
 }
 
 impl Contains {
     #[inline(never)]
-    fn judge(&self, elements: Elements<'_>, judge: &mut impl Judge) -> Flow {
+    fn judge(&self, elements: Elements<'_>, judge: &mut impl Evaluator) -> Flow {
         let matches = elements.filter(|&element| judge.holds(self.node, element)).count();
         let too_few = if self.count.min == 1 { "contains" } else { "minContains" };
         let measure = Measure::Matches(judge.origin(self.node));

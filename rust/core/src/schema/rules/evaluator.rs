@@ -15,7 +15,7 @@ pub trait Report: FnMut(&'static str, Fault<'_>) -> Flow {}
 impl<F: FnMut(&'static str, Fault<'_>) -> Flow> Report for F {}
 
 /// An evaluator, for the rules that have subschemas.
-pub trait Judge {
+pub trait Evaluator {
     /// As a [`Report`].
     fn report(&mut self, keyword: &'static str, fault: Fault<'_>) -> Flow;
     /// Whether `value` is valid against a subschema. The answer no is not a fault.

@@ -1,9 +1,9 @@
 //! The keywords that apply other schemas to the same value, and those that depend on them.
 
-use super::judge::{Judge, NodeIndex, Report};
+use super::evaluator::{Evaluator, NodeIndex, Report};
 use crate::schema::fault::{Fault, Subject};
-use crate::schema::kinds::Kinds;
 use crate::schema::members;
+use crate::schema::types::Types;
 use crate::sink::Flow;
 use crate::tape::{Value, View};
 
@@ -43,7 +43,7 @@ pub struct Unevaluated {
 impl Logic {
     /// `index` is the node that has this logic.
     #[inline(always)]
-    pub fn judge(&self, index: NodeIndex, value: Value<'_>, judge: &mut impl Judge) -> Flow {
+    pub fn judge(&self, index: NodeIndex, value: Value<'_>, judge: &mut impl Evaluator) -> Flow {
         let Self { all_of, unions, not, condition, dependent: _, unevaluated: _ } = self;
         for &part in all_of {
             judge.part(part, value)?;
@@ -67,12 +67,12 @@ impl Logic {
     /// takes every value. The [`Logic::branches_and_parts`] are judged each by itself.
     pub fn judge_start(
         &self,
-        kinds: Kinds,
-        accepts: impl Fn(NodeIndex) -> Kinds,
+        kinds: Types,
+        accepts: impl Fn(NodeIndex) -> Types,
         mut report: impl Report,
     ) -> Flow {
         let Self { not, all_of: _, unions: _, condition: _, dependent: _, unevaluated: _ } = self;
-        if not.is_some_and(|excluded| kinds.without(accepts(excluded)) == Kinds::NONE) {
+        if not.is_some_and(|excluded| kinds.without(accepts(excluded)) == Types::NONE) {
             report("not", Fault::Forbidden(Subject::Kind(kinds)))?;
         }
         Ok(())
@@ -137,14 +137,14 @@ impl Logic {
 
     /// The kinds that the logic lets through always, and those that it may let through. `of_part`
     /// gives the same for a subschema.
-    pub fn lets_through(&self, of_part: impl Fn(NodeIndex) -> (Kinds, Kinds)) -> (Kinds, Kinds) {
+    pub fn lets_through(&self, of_part: impl Fn(NodeIndex) -> (Types, Types)) -> (Types, Types) {
         let Self { all_of, unions, not, condition, dependent, unevaluated } = self;
-        let (mut accepts, mut admits) = (Kinds::ALL, Kinds::ALL);
+        let (mut accepts, mut admits) = (Types::ALL, Types::ALL);
         for (all, some) in all_of.iter().map(|&part| of_part(part)) {
             (accepts, admits) = (accepts & all, admits & some);
         }
         for union in unions {
-            let (mut by_one, mut maybe, mut contested) = (Kinds::NONE, Kinds::NONE, Kinds::NONE);
+            let (mut by_one, mut maybe, mut contested) = (Types::NONE, Types::NONE, Types::NONE);
             for (all, some) in union.branches.iter().map(|&branch| of_part(branch)) {
                 contested = contested | (maybe & some);
                 (by_one, maybe) = (by_one | all, maybe | some);
@@ -153,13 +153,13 @@ impl Logic {
             admits = admits & maybe;
         }
         if not.is_some() || condition.is_some() {
-            accepts = Kinds::NONE;
+            accepts = Types::NONE;
         }
         if !dependent.is_empty() || unevaluated.properties.is_some() {
-            accepts = accepts.without(Kinds::OBJECT);
+            accepts = accepts.without(Types::OBJECT);
         }
         if unevaluated.items.is_some() {
-            accepts = accepts.without(Kinds::ARRAY);
+            accepts = accepts.without(Types::ARRAY);
         }
         (accepts, admits)
     }
@@ -194,7 +194,7 @@ impl Union {
     }
 
     #[inline]
-    fn judge(&self, value: Value<'_>, judge: &mut impl Judge) -> Flow {
+    fn judge(&self, value: Value<'_>, judge: &mut impl Evaluator) -> Flow {
         let positions = 0..self.branches.len();
         let mut valid = positions.filter(|&position| judge.holds(self.branches[position], value));
         let Some(first) = valid.next() else {

@@ -5,14 +5,14 @@
 //! Each of these names every field, so a keyword that one of them forgets fails to compile.
 
 mod array;
-mod judge;
+mod evaluator;
 mod logic;
 mod number;
 mod object;
 mod string;
 
 pub use array::{ArrayRules, Contains};
-pub use judge::{Judge, NodeIndex, Report};
+pub use evaluator::{Evaluator, NodeIndex, Report};
 pub use logic::{Condition, Logic, Union};
 pub use number::NumberRules;
 pub use object::{DependentKeys, ObjectRules};

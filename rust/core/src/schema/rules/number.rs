@@ -1,6 +1,6 @@
 //! The keywords for numbers. An unfinished number breaks none: an exponent may yet change it.
 
-use super::judge::Report;
+use super::evaluator::Report;
 use crate::schema::documents::{Documents, Origin};
 use crate::schema::fault::Fault;
 use crate::schema::number::{self, Bound, Divisor, Number, Span};

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use foldhash::HashSet;
 use smallvec::SmallVec;
 
-use super::judge::{NodeIndex, Report};
+use super::evaluator::{NodeIndex, Report};
 use crate::schema::count::Count;
 use crate::schema::fault::{Fault, Measure};
 use crate::schema::names::Names;

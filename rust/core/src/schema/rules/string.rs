@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::judge::Report;
+use super::evaluator::Report;
 use crate::schema::count::Count;
 use crate::schema::fault::{Fault, Measure};
 use crate::schema::formats::Format;
