@@ -7,7 +7,7 @@ use jsonladder_core::internal::batch::check::TableRows;
 use jsonladder_core::internal::strict;
 use jsonladder_core::internal::tape::Container;
 
-use super::import::{Cells, append_cells, buffer, holds_text, number};
+use super::cells::{Cells, append_cells, buffer, holds_text, number};
 
 /// Arrow's own readers take no more.
 const DEEPEST: usize = 64;
