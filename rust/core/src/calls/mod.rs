@@ -30,7 +30,7 @@ mod words;
 pub use formats::{Formats, UnknownFormat};
 pub use fragments::{Fragment, FragmentKind};
 pub use model::{Body, Call, Format, Head, Padding};
-pub use stream::{Reply, ReplyOptions, ReplyReader, read_reply};
+pub use stream::{Reply, ReplyOptions, ReplyReader, read_calls, read_reply};
 pub use tools::{Tool, Tools};
 
 pub use crate::reply::marker::{Declared, Role};

@@ -65,6 +65,7 @@ struct Place {
 pub(super) struct Reader {
     pub formats: Formats,
     pub was_cut: bool,
+    pub drops_reasoning: bool,
     pub text: Visible,
     pub reasoning: Visible,
     pub calls: Buffer<Call>,
@@ -99,6 +100,7 @@ impl Reader {
         Self {
             formats,
             was_cut: false,
+            drops_reasoning: false,
             text: Visible::default(),
             reasoning: Visible::default(),
             calls: Buffer::new(),
@@ -187,7 +189,7 @@ impl Reader {
                 self.text_start = if self.prose == 0 { Some(start) } else { self.text_start };
                 self.prose += 1;
             }
-            Part::Reasoning => _ = self.reasoning.push(stretch),
+            Part::Reasoning if !self.drops_reasoning => _ = self.reasoning.push(stretch),
             _ => {}
         }
     }

@@ -52,6 +52,18 @@ pub fn read_reply<U: Unit>(
     Ok(reply_of(reader))
 }
 
+/// The calls of [`read_reply`], without the cost of copying the reasoning.
+pub fn read_calls<U: Unit>(
+    text: &[U],
+    tools: &Tools,
+    options: &ReplyOptions,
+    was_cut: bool,
+) -> Result<Vec<Call>, Limit> {
+    let mut reader = Reader::new(options.formats.clone(), options.thinking);
+    (reader.was_cut, reader.drops_reasoning) = (was_cut, true);
+    run(&mut reader, text, true, tools).map(|()| reader.calls.0)
+}
+
 fn run<U: Unit>(reader: &mut Reader, text: &[U], ended: bool, tools: &Tools) -> Result<(), Limit> {
     if size_of_val(text) > LIMITS.text_bytes {
         return Err(Limit::TextSize);

@@ -88,7 +88,9 @@ impl Tools {
     }
 
     fn find(&self, name: &[u8]) -> Option<&(String, usize)> {
-        let index = self.list.binary_search_by(|(known, _)| known.as_bytes().cmp(name)).ok()?;
+        // Names are too short to be worth a call of memcmp.
+        let order = |(known, _): &(String, usize)| known.as_bytes().iter().cmp(name);
+        let index = self.list.binary_search_by(order).ok()?;
         Some(&self.list[index])
     }
 

@@ -58,10 +58,10 @@ pub(super) fn may_start_call<U: Unit>(scene: &Scene<U>, at: usize) -> bool {
 pub(super) fn tool_as_tag<U: Unit>(scene: &Scene<U>, at: usize) -> Option<Span> {
     let source = scene.source;
     let may_be = source.byte(at) == b'<' && scene.tools.has_initial(source.byte(at + 1));
-    let name = may_be.then(|| name_at(scene, at + 1)).filter(|it| source.byte(it.end) == b'>')?;
-    let is_free = || scene.marker_at(at).is_none_or(|marker| marker.role == Role::Answer);
+    let is_free = may_be && scene.marker_at(at).is_none_or(|marker| marker.role == Role::Answer);
+    let name = is_free.then(|| name_at(scene, at + 1)).filter(|it| source.byte(it.end) == b'>')?;
     let is_tool = scene.tools.schema(&scene.utf8(name.clone())).is_some();
-    (is_tool && is_free() && !is_word(source, &name, "answer")).then_some(name)
+    (is_tool && !is_word(source, &name, "answer")).then_some(name)
 }
 
 pub(super) fn is_word<U: Unit>(source: &Source<U>, span: &Span, word: &str) -> bool {

@@ -1,5 +1,7 @@
 //! The one matcher of markers, and the one judge of whether a marker is only spoken of.
 
+use std::sync::LazyLock;
+
 use super::header::{header, message_header};
 use super::marker::{Marker, Role};
 use super::spelling::{Spelling, ends_at, spelled_at};
@@ -24,7 +26,21 @@ pub(crate) fn marker_at<U: Unit>(
         _ => false,
     };
     let found = own.iter().find_map(|spelling| own_marker_at(source, at, spelling));
-    found.or_else(|| may_be_listed.then(|| listed_marker_at(source, at))?)
+    found.or_else(|| may_be_listed.then(|| common_or_listed_marker_at(source, at))?)
+}
+
+/// The commonest tags are looked up once. Nothing that follows them changes what they are.
+#[inline(never)]
+fn common_or_listed_marker_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
+    const TAGS: [&[u8]; 4] = [b"<tool_call>", b"</tool_call>", b"<think>", b"</think>"];
+    static MARKERS: LazyLock<[Option<Marker>; 4]> =
+        LazyLock::new(|| TAGS.map(|tag| listed_marker_at(&Source::new(tag, true), 0)));
+    let Some(index) = TAGS.iter().position(|tag| source.starts_with(at, tag)) else {
+        return listed_marker_at(source, at);
+    };
+    let marker = MARKERS[index].clone().map(|it| Marker { span: at..at + it.span.end, ..it });
+    debug_assert_eq!(marker, listed_marker_at(&Source::new(source.text, true), at));
+    marker
 }
 
 fn own_marker_at<U: Unit>(source: &Source<U>, at: usize, spelling: &Spelling) -> Option<Marker> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Ask, Checked, Detail, Inspector, Kit};
 use crate::batch::{Explanation, Reject};
-use crate::calls::{Call, read_reply};
+use crate::calls::{Call, read_calls};
 use crate::fix::{Kind, Kinds};
 use crate::gate::{Gate, Source, Terms, Turn};
 use crate::limits::Limit;
@@ -59,8 +59,8 @@ impl<'j, 's> TurnJudge<'j, 's> {
 
     pub fn raw<U: Unit>(&mut self, text: &[U]) {
         let reading = self.inspector.rules.reading;
-        match read_reply(text, self.kit.tools, reading, self.stop != Stop::Complete) {
-            Ok(reply) => reply.calls.iter().for_each(|call| self.written(call, text)),
+        match read_calls(text, self.kit.tools, reading, self.stop != Stop::Complete) {
+            Ok(calls) => calls.iter().for_each(|call| self.written(call, text)),
             Err(limit) => self.give_up(limit),
         }
     }

@@ -8,7 +8,7 @@ use super::{Content, Opinion, Origin, Subject, Validator};
 use crate::batch::{
     Examiner, Explanation, Outcome, Reject, Rules, push_string, unknown_schema, why_stopped,
 };
-use crate::calls::{Call, ReplyOptions, Tools, read_reply};
+use crate::calls::{Call, ReplyOptions, Tools, read_calls};
 use crate::fix::Kind;
 use crate::path::quoted;
 use crate::pipeline::{Cause, Stop};
@@ -155,11 +155,11 @@ impl<'s> Answers<'s> {
         }
         let task = self.rules[self.schema].task;
         let options = ReplyOptions { thinking: task.options.thinking, ..ReplyOptions::default() };
-        let reply =
-            read_reply(answer.text, &Tools::default(), &options, answer.stop != Stop::Complete);
+        let found =
+            read_calls(answer.text, &Tools::default(), &options, answer.stop != Stop::Complete);
         let is_meant =
             |call: &&Call| !call.name.is_empty() && !call.kinds().contains(Kind::CallInReasoning);
-        let calls = Vec::from_iter(reply.iter().flat_map(|reply| &reply.calls).filter(is_meant));
+        let calls = Vec::from_iter(found.iter().flatten().filter(is_meant));
         // Such a schema judges the name too.
         let is_of_whole_calls = || {
             let describes = |key: &str| task.schema.is_some_and(|it| it.describes(key.as_bytes()));
