@@ -1,5 +1,6 @@
 //! Work spread over threads that live for one call, so that a forked process can do it too.
 
+use std::hint::black_box;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -12,6 +13,9 @@ use crate::memory::{self, OutOfMemory};
 pub const PIECE_BYTES: usize = 128 << 10;
 /// What a row counts for, apart from its text.
 const ROW_BYTES: usize = 64;
+/// The address space that a thread takes to set up a heap. Without one, even its smallest
+/// allocations fail, and those abort.
+const THREAD_BYTES: usize = 132 << 20;
 /// How often the caller is asked whether to go on.
 const POLL_EVERY: Duration = Duration::from_millis(50);
 /// Reading the clock for each row would cost a small one a twentieth of its time.
@@ -117,7 +121,11 @@ pub fn map<S, R: Send, E>(
             thread::Builder::new().spawn_scoped(scope, help).ok()
         };
         // Where the system gives no more threads, those that run do all the work.
-        (1..workers.min(pieces.len())).map_while(spawn).for_each(drop);
+        let has_room = |_: &usize| {
+            let mut room = Vec::<u8>::new();
+            room.try_reserve(THREAD_BYTES).is_ok() && black_box(room).is_empty()
+        };
+        (1..workers.min(pieces.len())).take_while(has_room).map_while(spawn).for_each(drop);
         drop(sender);
         let mut watch = Watch::new(&is_stopped, Some(&mut goes_on));
         let mut done = take_pieces(&mut watch);
