@@ -80,6 +80,8 @@ pub(super) struct Reader {
     markup_end: usize,
     nest: Nest,
     places: Buffer<Place>,
+    /// How many of them stand before the point from which the prose is counted anew.
+    earlier_places: usize,
     prose: usize,
     /// Where the first of it is.
     text_start: Option<usize>,
@@ -112,6 +114,7 @@ impl Reader {
             markup_end: 0,
             nest: Nest::default(),
             places: Buffer::new(),
+            earlier_places: 0,
             prose: 0,
             text_start: None,
             fences: (0, 0),
@@ -239,7 +242,8 @@ impl Reader {
                 self.calls
                     .iter_mut()
                     .for_each(|call| call.note(Kind::CallInReasoning, call.span()));
-                (self.prose, self.text_start, self.fences, self.is_doubted) = Default::default();
+                self.count_prose_anew();
+                (self.fences.0, self.is_doubted) = (0, false);
                 self.doubts.retain(|(fix, _)| fix.kind == Kind::OtherTurn);
                 self.doubt(Kind::MisplacedReasoning, span, usize::MAX);
             }
@@ -254,7 +258,8 @@ impl Reader {
                 // Of a conversation, the text and the reasoning are those of the last turn.
                 if self.divider.has_prompt() {
                     self.divider.enter_turn(span.start);
-                    (self.text, self.reasoning, self.prose, self.text_start) = Default::default();
+                    (self.text, self.reasoning) = Default::default();
+                    self.count_prose_anew();
                     (self.part, self.copied, self.markup_end) =
                         (Part::Text, span.start, span.start);
                 }
@@ -304,6 +309,11 @@ impl Reader {
                 }
             }
         }
+    }
+
+    fn count_prose_anew(&mut self) {
+        (self.prose, self.text_start, self.fences.1) = (0, None, 0);
+        self.earlier_places = self.places.len();
     }
 
     fn doubt(&mut self, kind: Kind, span: Span, calls: usize) {
@@ -510,6 +520,7 @@ impl Reader {
         }
         self.copy(source, source.len());
         self.text.keep_fence();
+        self.places[..self.earlier_places].iter_mut().for_each(|place| place.prose = 0);
         if let Some(start) = self.text_start.filter(|_| self.calls.is_empty() && !tools.is_empty())
         {
             self.rescue(source, tools, source.skip_whitespace(start));
