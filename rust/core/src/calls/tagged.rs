@@ -93,15 +93,11 @@ fn value<U: Unit>(
     let Extent { mut end, closer, doubt } = raw::extent(scene, opener, from);
     let Some(closer) = closer else {
         if is_showable {
-            let shown = if from > start { from.saturating_sub(2).max(start) } else { end };
-            let shown =
-                (start..=shown).rev().find(|&at| at == source.len() || source.starts_char(at));
-            raw::push_unfinished(
-                scene,
-                draft,
-                start..shown.unwrap_or(start),
-                Raw::Text(opener.declared),
-            );
+            // The last brackets may be the start of the section's end.
+            let last = source.text[start..from].iter().rev().take(2);
+            let held = last.take_while(|unit| unit.byte() == b']' && from == source.len()).count();
+            let shown = if is_cdata && start > outer { from - held } else { end };
+            raw::push_unfinished(scene, draft, start..shown, Raw::Text(opener.declared));
             draft.show(true);
             draft.tail = draft.tail.filter(|_| !is_cdata);
         }
