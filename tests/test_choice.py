@@ -367,3 +367,30 @@ def test_a_short_cut_does_not_pass_over_a_guess():
 
 def test_an_interval_in_prose_leaves_no_bracket_open():
     assert jl.loads('Scores are in [0, 1), so here it is: {"a": 1}') == {"a": 1}
+
+
+@pytest.mark.parametrize("form", [str, str.encode])
+@pytest.mark.parametrize("value", ['{"a": 1}', 'So:\n{"a": 1}\n', '```json\n{"a": 1}\n```\n'])
+@pytest.mark.parametrize(
+    ("around", "is_rival"),
+    [
+        ("@assistantfinalI cannot say.", True),
+        ("@That is wrong.◁/think▷I cannot say.", True),
+        ('@No: ｛"a"：2｝', True),
+        ("It may be ｛＂a＂：2｝.\n@", True),
+        ("@Then comes `assistantfinal` as usual.", False),
+        ("@As your assistant, I took the set ｛1，2｝.", False),
+        ("Thinking.assistantfinalHere it is.\n@", False),
+    ],
+)
+def test_a_rival_in_prose_with_no_bracket_of_json(around, is_rival, value, form):
+    result = jl.parse(form(around.replace("@", value)))
+    assert result.data == {"a": 1}
+    assert result.ok != is_rival
+    assert ("rival" in {fix.kind for fix in result.fixes}) == is_rival
+
+
+def test_a_form_yields_only_to_a_value_that_is_no_form_itself():
+    form = '{"a": "string", "b": "int"}\n\n'
+    assert jl.parse(form + '{"a": "Ada", "b": 3}').ok
+    assert not jl.parse(form + '{"a": "string", "b": 0}').ok

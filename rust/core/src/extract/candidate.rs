@@ -94,7 +94,7 @@ pub(super) struct Claim {
     pub(super) is_citation: bool,
     /// Whether it holds a name or an expression that is not in quotes.
     pub(super) has_bare_value: bool,
-    /// Whether it is more likely a form than an answer. This decides only the best guess.
+    /// Whether it is more likely a form than an answer.
     pub(super) looks_like_form: bool,
     /// For such a form, a hash of its keys and of the types that it names.
     pub(super) describes: Option<u64>,

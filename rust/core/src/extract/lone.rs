@@ -1,6 +1,7 @@
 //! The short cut for the commonest wrapping: one value on lines of its own, perhaps in a
 //! fence, with plain sentences around it. It gives what the full search would, or nothing.
 
+use super::surroundings::unseen_rival;
 use super::{pieces, syntaxes};
 use crate::fix::{Kind, Kinds, Span};
 use crate::reply::divider::SIGNS;
@@ -52,6 +53,12 @@ impl Lone {
         let has_prose = self.lead > 0 || has_more;
         let is_doubted = || match is_closed {
             _ if !has_prose => false,
+            _ if [0..self.lead, next..text.len()]
+                .into_iter()
+                .any(|prose| unseen_rival(&source, prose, value).is_some()) =>
+            {
+                true
+            }
             // A fence is all that touches the value.
             true => syntaxes::is_led_by_other_syntax(&source, value.start),
             false => {

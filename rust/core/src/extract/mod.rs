@@ -416,6 +416,14 @@ impl Extractor {
         }
         self.choice.settle();
         surroundings::note(source, &self.markup, &mut self.choice.earlier, &mut self.choice.best);
+        let best = &mut self.choice.best;
+        if !self.choice.keeps_all && !best.kinds().meets(Kinds::of(&[Kind::Rival, Kind::Truncated]))
+        {
+            let mut prose = best.fixes.iter().filter(|fix| fix.kind == Kind::Prose);
+            let rival =
+                prose.find_map(|fix| surroundings::unseen_rival(source, fix.span(), &best.span));
+            best.fixes.extend(rival.map(|span| Fix::new(Kind::Rival, span, 0)));
+        }
         let readings = self.choice.earlier.iter_mut().chain([&mut self.choice.best]);
         readings
             .for_each(|reading| reading.fixes.extend(self.misplaced.into_iter().chain(self.doubt)));

@@ -4,9 +4,12 @@ use super::template::Content;
 use crate::fix::{Fix, Grade, Kind, Span};
 use crate::memory::Buffer;
 use crate::reading::Reading;
+use crate::reply::spelling::ends_at;
+use crate::reply::syntax::{is_spoken_of, signless_end_at};
 use crate::scan;
 use crate::source::{Source, is_line_break, is_whitespace};
 use crate::text::Unit;
+use crate::tolerant::lookahead::starts_quoted_member;
 
 /// Adds to each value the fixes for the text between it and its neighbours. `markup` holds the
 /// fences, tags and reasoning blocks, in order.
@@ -59,6 +62,35 @@ fn note_gap<U: Unit>(source: &Source<U>, markup: &[Fix], gap: Span, fixes: &mut 
         let Some(marker) = marker else { return };
         fixes.push(*marker);
         from = marker.span().end;
+    }
+}
+
+/// What may be the answer in `prose`, though it has no sign that the search stops at: an object in
+/// full-width signs, or what follows an end of reasoning that comes after the `value`.
+#[inline]
+pub(super) fn unseen_rival<U: Unit>(source: &Source<U>, prose: Span, value: &Span) -> Option<Span> {
+    // The units after the prose let the scan load whole blocks.
+    let (text, mut at) = (&source.text[..source.len().min(prose.end + scan::BLOCK)], prose.start);
+    loop {
+        at = match prose.start < value.start {
+            true => scan::find_any_or_wide(text, at, []),
+            false => scan::find_any_or_wide(text, at, [b'f']),
+        };
+        if at >= prose.end {
+            return None;
+        }
+        let (symbol, next) = source.symbol(at);
+        if symbol == b'{' && starts_quoted_member(source, source.skip_whitespace(next)) {
+            return Some(at..next);
+        }
+        let start = if symbol == b'f' { ends_at(source, at, "assistant") } else { Some(at) };
+        if let Some(start) = start.filter(|_| at > value.start)
+            && let Some(end) = signless_end_at(source, start)
+            && !is_spoken_of(source, &end)
+        {
+            return Some(end.span);
+        }
+        at = next;
     }
 }
 

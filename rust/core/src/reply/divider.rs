@@ -214,9 +214,12 @@ impl Divider {
         let is_in_code = self.fence() == Some(Language::Code);
         if !self.has_reasoned && !is_in_code && matches!(sign, b'{' | b'[' | b'`') {
             let end = source.skip_back(at, |byte| byte.is_ascii_whitespace());
-            if let Some(start) = trailing_marker(source, end) {
-                let (role, span) = (Role::ReasoningEnd, start..end);
-                return Ok(self.obey(source, Marker { role, span, ..Marker::default() }));
+            let role = Role::ReasoningEnd;
+            let marker = |start| Marker { role, span: start..end, ..Marker::default() };
+            let marker = trailing_marker(source, end).map(marker);
+            if let Some(marker) = marker.filter(|marker| !is_spoken_of(source, marker)) {
+                source.confirm()?;
+                return Ok(self.obey(source, marker));
             }
         }
         let mut marker = marker_at(source, at, own)

@@ -128,7 +128,7 @@ pub(crate) fn trailing_marker<U: Unit>(source: &Source<U>, end: usize) -> Option
 
 /// Such an end that starts at `at`. Its role says what follows.
 #[inline]
-pub(super) fn signless_end_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
+pub(crate) fn signless_end_at<U: Unit>(source: &Source<U>, at: usize) -> Option<Marker> {
     SIGNLESS_ENDS.iter().find_map(|&(word, role)| {
         let span = at..spelled_at(source, at, word)?.end;
         Some(Marker { role, family: SIGNLESS, span, ..Marker::default() })
