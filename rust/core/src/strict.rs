@@ -99,14 +99,15 @@ pub(crate) trait Leniency {
         false
     }
 
-    /// A tape of the `open` containers, of which the last has what is kept of the item that starts
-    /// at `item` and stops being JSON at `fault`, if the only reason for that is a cut.
+    /// Lends `take` a tape of the `open` containers, of which the last has what is kept of the item
+    /// that starts at `item` and stops being JSON at `fault`, if the only reason for that is a cut.
     fn cut_item<U: Unit>(
         &mut self,
         _text: &[U],
         _open: &[Container],
         (_item, _fault): (usize, usize),
-    ) -> Option<Tape> {
+        _take: impl FnOnce(&Tape) -> Option<()>,
+    ) -> Option<()> {
         None
     }
 }
@@ -215,23 +216,26 @@ fn close_at_cut<U: Unit, S: Sink>(
     let ErrorKind::Syntax(wanted) = error.kind else { return None };
     let open = SmallVec::<[_; 32]>::from_iter(levels.iter().filter_map(|level| level.container));
     let (item, innermost) = (scan::skip_whitespace(text, item), levels.last_mut()?);
-    let tape = leniency.cut_item(text, &open, (item, error.offset))?;
-    if wanted == Wanted::Separator {
-        sink.take_back(false).ok()?;
-        innermost.count -= 1;
-    }
-    let is_at_key = wanted == Wanted::Key || wanted == Wanted::Content(item as u32);
-    if innermost.container == Some(Container::Object) && !is_at_key {
-        sink.take_back(true).ok()?;
-    }
-    let kept = match tape.value(open.len() - 1).view() {
-        View::Object(mut members) => members.next().map(|(key, value)| {
-            sink.key(Run::whole(key), key.is_ascii()).and_then(|()| value.replay(sink))
-        }),
-        View::Array(mut elements) => elements.next().map(|value| value.replay(sink)),
-        _ => None,
-    };
-    let mut is_added = kept.transpose().ok()?.is_some();
+    let mut is_added = false;
+    leniency.cut_item(text, &open, (item, error.offset), |tape| {
+        if wanted == Wanted::Separator {
+            sink.take_back(false).ok()?;
+            innermost.count -= 1;
+        }
+        let is_at_key = wanted == Wanted::Key || wanted == Wanted::Content(item as u32);
+        if innermost.container == Some(Container::Object) && !is_at_key {
+            sink.take_back(true).ok()?;
+        }
+        let kept = match tape.value(open.len() - 1).view() {
+            View::Object(mut members) => members.next().map(|(key, value)| {
+                sink.key(Run::whole(key), key.is_ascii()).and_then(|()| value.replay(sink))
+            }),
+            View::Array(mut elements) => elements.next().map(|value| value.replay(sink)),
+            _ => None,
+        };
+        is_added = kept.transpose().ok()?.is_some();
+        Some(())
+    })?;
     for (level, &container) in levels.iter().zip(&open).rev() {
         sink.end(container, level.open, level.count as usize + usize::from(is_added)).ok()?;
         is_added = true;

@@ -194,7 +194,8 @@ impl Leniency for Habits {
         text: &[U],
         open: &[Container],
         (item, fault): (usize, usize),
-    ) -> Option<Tape> {
+        take: impl FnOnce(&Tape) -> Option<()>,
+    ) -> Option<()> {
         let source = Source::new(text, true);
         let last_before = |end| source.byte_before(source.skip_back(end, |byte| byte <= b' '));
         // A last bracket may be misplaced, and the reader may join these digits to those before.
@@ -210,9 +211,11 @@ impl Leniency for Habits {
         if !self.kinds.is_empty() || needs_more || may_be_prose || !is_at_end {
             return None;
         }
-        let reading = Reader::last_item(&source, open, item, self.partial?)?;
-        self.kinds = reading.kinds();
-        (self.kinds == Kind::Truncated.into() && reading.tape.len() <= open.len() + 2)
-            .then_some(reading.tape)
+        Reader::last_item(&source, (open, item), self.partial?, |reading| {
+            self.kinds = reading.kinds();
+            let is_only_cut =
+                self.kinds == Kind::Truncated.into() && reading.tape.len() <= open.len() + 2;
+            is_only_cut.then(|| take(&reading.tape))?
+        })
     }
 }

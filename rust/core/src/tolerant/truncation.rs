@@ -1,7 +1,9 @@
 //! What is left of a value when the text ends inside it.
 
+use std::cell::Cell;
+
 use super::numbers::{Commas, LooseNumber, loose_number};
-use super::{Partial, Reader, Scalar, State};
+use super::{Latex, Partial, Reader, Scalar, State};
 use crate::fix::{Fix, Kind};
 use crate::reading::Reading;
 use crate::source::{Halt, Source};
@@ -9,14 +11,19 @@ use crate::tape::Container;
 use crate::text::Unit;
 
 impl Reader {
-    /// Reads from the item at `start` on, inside `open` containers that have nothing else in them.
-    pub(super) fn last_item<U: Unit>(
+    /// Lends `take` the reading from the item at `start` on, inside `open` containers that have
+    /// nothing else in them.
+    pub(super) fn last_item<U: Unit, R>(
         source: &Source<U>,
-        open: &[Container],
-        start: usize,
+        (open, start): (&[Container], usize),
         partial: Partial,
-    ) -> Option<Reading> {
-        let mut reader = Self { partial, ..Self::default() };
+        take: impl FnOnce(&Reading) -> Option<R>,
+    ) -> Option<R> {
+        /// The memory of a reader that has read a longer item is given back.
+        const KEPT_UNITS: usize = 1 << 16;
+        thread_local!(static KEPT: Cell<Option<Box<Reader>>> = const { Cell::new(None) });
+        let mut reader = KEPT.try_with(Cell::take).ok().flatten().unwrap_or_default();
+        reader.reset(partial, Latex::default());
         reader.begin(0);
         for &container in open {
             let closer = if container == Container::Object { b'}' } else { b']' };
@@ -24,7 +31,11 @@ impl Reader {
         }
         // What comes before is JSON, so it holds no second attempt and no lost bracket.
         reader.is_reviewed = true;
-        reader.run(source).ok().map(|()| reader.reading)
+        let taken = reader.run(source).ok().and_then(|()| take(&reader.reading));
+        if source.len() - start <= KEPT_UNITS {
+            let _ = KEPT.try_with(|kept| kept.set(Some(reader)));
+        }
+        taken
     }
 
     /// The text has run out between tokens.
