@@ -250,3 +250,13 @@ def test_items_keep_the_damage_and_the_conversions_of_the_whole():
         1,
         2,
     ]
+
+
+def test_rows_of_json_lines_are_siblings_too():
+    rows = jl.parse_all('{"a": 1}\n{"a": 2}', deny="sibling")
+    assert [row.cause for row in rows] == ["repair_refused"] * 2
+
+
+def test_the_elements_of_one_of_several_values_share_its_doubt():
+    whole, piece = jl.parse_all("[1, 2] [3, 4]\n]}")
+    assert [item.ok for item in whole.items() + piece.items()] == [True, True, False, False]

@@ -7,6 +7,7 @@ from jsonladder._native import _set_hooks
 
 _MODULES = {
     "CheckedCall": "_agents.toolbox",
+    "Fragment": "_agents.reply",
     "Reply": "_agents.reply",
     "ToolCall": "_agents.reply",
     "UnreadableArguments": "_agents.reply",

@@ -7,7 +7,7 @@ from typing import Any, Generic, Literal, Protocol, TypeAlias, final, overload, 
 from typing_extensions import TypeVar
 
 from jsonladder._agents.format import Format
-from jsonladder._agents.reply import Reply
+from jsonladder._agents.reply import Fragment, Reply
 from jsonladder._agents.toolbox import CheckedCall, Toolbox
 from jsonladder.literals import Allow, Cause, Coerce, Deny, Grade, Kind, Stop, StopWord
 
@@ -819,13 +819,11 @@ def _set_hooks(hooks: Mapping[str, object]) -> None:
 
 @final
 class _ReplyFeed:
-    """The inside of ReplyReader. A piece has the fields of a Fragment."""
+    """The inside of ReplyReader."""
 
     def __new__(cls, tools: Toolbox | None, format: str | Format, thinking: bool) -> _ReplyFeed:
         """One that has read nothing yet."""
-    def feed(self, chunk: _Text) -> list[tuple[str, int | None, str | None, bool]]:
-        """The pieces that can be shown now."""
-    def close(
-        self, stop: str | None
-    ) -> tuple[list[tuple[str, int | None, str | None, bool]], Reply]:
-        """The pieces that were held back, and the Reply."""
+    def feed(self, chunk: _Text) -> list[Fragment]:
+        """What can be shown now."""
+    def close(self, stop: str | None) -> tuple[list[Fragment], Reply]:
+        """What was held back, and the Reply."""

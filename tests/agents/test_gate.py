@@ -273,3 +273,83 @@ def test_every_entry_point_gives_one_verdict(arguments, options):
         assert not attempts[0].ok
     # `ask` knows that it sent a strict schema, so there null stands for an absent property.
     assert "null" in arguments or "None" in arguments or verdict(attempts[0]) == expected
+
+
+def test_exact_neither_converts_nor_renames():
+    tools = jl.Toolbox({"purge": PURGE}, allow="exact", independent=True)
+    number, name = tools.check(reply(("purge", '{"limit": "5"}'), ("functions.purge", "{}")))
+    assert (number.result.cause, number.result.data) == ("schema", {"limit": "5"})
+    assert (name.result.cause, tools.resolve("functions.purge")) == ("unknown_tool", None)
+
+
+@pytest.mark.parametrize("arguments", ["[1]", '"all"', "3"])
+def test_arguments_are_an_object_even_if_the_schema_names_no_type(arguments):
+    (checked,) = jl.Toolbox({"f": {"properties": {"a": {}}}}).check(reply(("f", arguments)))
+    assert "must be a JSON object" in checked.message
+
+
+def test_arguments_that_the_lowering_has_wrapped_need_not_be_an_object():
+    record = {"type": "object", "properties": {"a": {"type": "integer"}}, "required": ["a"]}
+    tools = jl.Toolbox({"f": {"anyOf": [{"type": "array", "items": {"type": "integer"}}, record]}})
+    (key,) = openai_chat.tools(tools)[0]["function"]["parameters"]["required"]
+    call = {"id": "1", "function": {"name": "f", "arguments": json.dumps({key: [1]})}}
+    choice = {"message": {"tool_calls": [call]}, "finish_reason": "tool_calls"}
+    assert tools.check(openai_chat.read({"choices": [choice]}))[0].arguments == [1]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('<tool_call>{"name": "pur", "arguments": {"path": ', "truncated"),
+        ('<tool_call>{"nam": 1 2}</tool_call>', "repair_refused"),
+    ],
+)
+def test_a_broken_call_is_refused_for_its_damage_and_not_for_its_name(text, cause):
+    (checked,) = TOOLS.check(jl.read_reply(text, stop="complete"))
+    assert checked.result.cause == cause
+
+
+def test_damaged_json_in_a_string_is_not_converted():
+    (checked,) = TOOLS.check(reply(("purge", {"headers": '{"Accept": "a", "Accept": "b"}'})))
+    assert checked.result.cause == "schema"
+
+
+@pytest.mark.parametrize("arguments", [{"Limit": 5}, {"arguments": {"limit": 5}}])
+def test_keys_that_a_tool_would_ignore_are_converted_on_request(arguments):
+    calls = reply(("purge", arguments))
+    assert not any(TOOLS.check(calls))
+    assert jl.Toolbox({"purge": PURGE}, coerce=True).check(calls)[0].arguments == {"limit": 5}
+
+
+@pytest.mark.parametrize("form", [str, str.encode])
+def test_an_approved_call_in_text_has_its_details(form):
+    call = '<tool_call>{"name": "purge", "arguments": {"tags": ["é", "b"]}}</tool_call>'
+    read = jl.read_reply(form(f"Né:\n{call}\n"), TOOLS, stop="complete")
+    result = TOOLS.check(read)[0].result
+    (fix,) = result.fixes
+    assert (fix.kind, result.text[fix.start : fix.end]) == ("call_markup", form(call))
+    assert [item.value for item in result.items("tags")] == ["é", "b"]
+    assert pickle.loads(pickle.dumps(result)) == result
+    assert not any(jl.Toolbox({"purge": PURGE}, deny="call_markup").check(read))
+
+
+def test_an_edit_that_python_calls_equal_is_still_an_edit():
+    text = '<tool_call>{"name": "purge", "arguments": {"limit": 1}}</tool_call>'
+    read = jl.read_reply(text, TOOLS, stop="complete")
+    read.tool_calls[0].arguments["limit"] = True
+    assert TOOLS.check(read)[0].result.cause == "schema"
+
+
+@pytest.mark.parametrize(("tags", "is_ok"), [('["a", "b"]', True), ('["a" "b", "c', False)])
+@pytest.mark.parametrize(
+    "call",
+    [
+        '{"name": "purge", "arguments": {"tags": @}}',
+        "<function=purge><parameter=tags>@</parameter></function>",
+    ],
+)
+def test_the_elements_of_a_call_in_text_share_its_verdict(call, tags, is_ok):
+    text = f"<tool_call>{call.replace('@', tags)}</tool_call>"
+    (checked,) = TOOLS.check(jl.read_reply(text, TOOLS, stop="complete"))
+    values = [item.value for item in checked.result.items("tags") if item]
+    assert (checked.ok, values) == (is_ok, ["a", "b"] if is_ok else [])

@@ -29,14 +29,14 @@ class ReplyReader:
 
         The fragments of one call's arguments add up to JSON text, whatever its format.
         """
-        pieces = self._open().feed(chunk)
+        fragments = self._open().feed(chunk)
         self._chunks.append(chunk if isinstance(chunk, str) else bytes(chunk))
-        return [Fragment(*piece) for piece in pieces]
+        return fragments
 
     def close(self, stop: str | None) -> Reply:
         """The whole reply. `stop` says why the model stopped."""
-        pieces, reply = self._open().close(stop)
-        self._feed, self.last_fragments = None, [Fragment(*piece) for piece in pieces]
+        self.last_fragments, reply = self._open().close(stop)
+        self._feed = None
         self._chunks.clear()
         return reply
 

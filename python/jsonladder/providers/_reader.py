@@ -55,6 +55,8 @@ class Reader(ABC):
         `format` are then those of `read_reply`.
         """
         reply, data = self._receive(response)
+        if tools is None and not (assume_complete or max_tokens or "max_output_tokens" in data):
+            return reply
         is_assumed = assume_complete and reply.stop == "failed" and not reply.reason
         if is_assumed:
             reply = replace(reply, stop="complete", reason=None)

@@ -10,6 +10,7 @@ use pyo3::exceptions::PyRecursionError;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList};
 
+use crate::document::Document;
 use crate::hooks;
 use crate::input::Input;
 use crate::judge::detached_if_large;
@@ -31,7 +32,7 @@ fn class_for(py: Python<'_>, cause: Option<Cause>, limit: Option<Limit>) -> PyRe
 
 /// The exception for `report`, if it rejects the text. `violations` is its list of them.
 pub fn for_report<'py>(
-    input: &Input<'py>,
+    (input, document): (&Input<'py>, &Document),
     report: &Report,
     violations: &Bound<'py, PyList>,
 ) -> PyResult<Option<Object<'py>>> {
@@ -49,8 +50,8 @@ pub fn for_report<'py>(
         error.call_method1("add_note", (message,))?;
         return Ok(Some(error));
     }
-    let place = (input.to_str()?, input.str_index(rejection.offset));
-    let error = class_for(py, cause, report.limit())?.call1((message, place.0, place.1))?;
+    let class = class_for(py, cause, report.limit())?;
+    let error = document.error(input, &class, (&message, rejection.offset))?;
     error.setattr("_command_message", rejection.message(Syntax::Command))?;
     Ok(Some(error))
 }
@@ -66,11 +67,12 @@ pub fn for_syntax<'py>(input: &Input<'py>, cause: Option<Cause>) -> PyResult<Opt
     let Some(fault) = detached_if_large(py, units.size_in_bytes(), find) else { return Ok(None) };
     // The fault came before any limit that the search for a remedy then ran into.
     let class = class_for(py, cause.filter(|&cause| cause != Cause::Limit), None)?;
-    let text = input.to_str()?;
-    match fault {
-        Some((words, offset)) => class.call1((words, text, input.str_index(offset))).map(Some),
-        None => error_of_json(&text)?.map(|theirs| with_words_of(&theirs, &class)).transpose(),
-    }
+    let Some(fault) = fault else {
+        return error_of_json(input.to_str()?.as_any())?
+            .map(|it| with_words_of(&it, &class))
+            .transpose();
+    };
+    Document::default().error(input, &class, fault).map(Some)
 }
 
 /// If the text is not JSON: json's words and its offset, for the faults that are common.

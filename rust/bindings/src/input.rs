@@ -131,15 +131,4 @@ impl<'py> Input<'py> {
             }
         }
     }
-
-    /// Where an offset into [`Input::units`] is in [`Input::to_str`].
-    pub fn str_index(&self, offset: usize) -> usize {
-        match self {
-            Self::Str(_) => offset,
-            Self::Utf8 { bytes, skipped, .. } => {
-                let before = bytes.as_bytes()[*skipped..].iter().take(offset);
-                before.filter(|&&byte| byte & 0xC0 != 0x80).count()
-            }
-        }
-    }
 }

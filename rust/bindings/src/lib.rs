@@ -3,6 +3,7 @@
 mod bare;
 mod batch;
 mod calls;
+mod document;
 mod dumps;
 mod errors;
 mod fix;

@@ -1,5 +1,7 @@
 //! `parse` and `parse_all`, which answer every text with a `Result`.
 
+use std::sync::Arc;
+
 use jsonladder_core::internal::fix::{Grade, Kinds, Span};
 use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::pipeline::{Options, Pipeline, Row, Stop, Task, accept_in_place};
@@ -98,7 +100,10 @@ pub fn parse_all(
         let units = input.units()?;
         request.limit_digits(py, units.size_in_bytes())?;
         let task = request.task(stop);
-        let reported = |report| Py::new(py, ParseResult::of_report(&text, &request, stop, report)?);
+        let document = Arc::default();
+        let reported = |report| {
+            Py::new(py, ParseResult::of_report(&text, &request, stop, report)?.within(&document))
+        };
         let Some(rows) = rows_of(&input, &request, &task)? else {
             let read = || with_units!(units, |text| Pipeline::default().report_found(text, &task));
             let reports = detached_if_large(py, units.size_in_bytes(), read).into_iter();

@@ -2,7 +2,8 @@
 
 use std::sync::{Arc, OnceLock};
 
-use jsonladder_core::internal::fix::{Fix, Grade, Kinds};
+use jsonladder_core::internal::calls::Call;
+use jsonladder_core::internal::fix::{Fix, Grade, Kind, Kinds};
 use jsonladder_core::internal::limits::{LIMITS, Limit};
 use jsonladder_core::internal::memory::Buffer;
 use jsonladder_core::internal::pipeline::{Cause, Pipeline, Report, Stop};
@@ -13,6 +14,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 use pyo3::{PyTraverseError, PyVisit};
 
+use crate::document::Document;
 use crate::errors;
 use crate::fix::PyFix;
 use crate::hooks;
@@ -46,6 +48,11 @@ pub enum Place {
     Whole,
     /// The row of JSON Lines that starts here.
     Row(u32),
+    /// The call between these offsets, whose arguments are the JSON between those.
+    Call {
+        span: [u32; 2],
+        json: [u32; 2],
+    },
     /// The one that the report is about, which was given.
     Reported,
 }
@@ -55,6 +62,7 @@ pub enum Place {
 struct Details {
     /// Without it, the text is read again.
     report: OnceLock<Arc<Report>>,
+    document: OnceLock<Arc<Document>>,
     data: OnceLock<Py<PyAny>>,
     fixes: OnceLock<Py<PyList>>,
     warnings: OnceLock<Py<PyList>>,
@@ -182,6 +190,16 @@ impl ParseResult {
         }
     }
 
+    /// Makes it one of the results that share `document`.
+    pub fn within(self, document: &Arc<Document>) -> Self {
+        let _ = self.details().document.set(document.clone());
+        self
+    }
+
+    fn document(&self) -> &Document {
+        self.details().document.get_or_init(Arc::default)
+    }
+
     fn details(&self) -> &Details {
         self.details.get_or_init(Box::default)
     }
@@ -200,6 +218,14 @@ impl ParseResult {
             let (units, task) = (input.units()?, pending.request.task(self.stop));
             let mut report = with_units!(units, |text| match pending.place {
                 Place::Row(start) => Pipeline::report_row(text, start as usize, &task),
+                Place::Call { span, json } => {
+                    let [span, json] = [span, json].map(|[start, end]| start as _..end as _);
+                    Pipeline::report_on(
+                        Call::of_valid_json(span, json).reading(text, None),
+                        text,
+                        &task,
+                    )
+                }
                 _ => detached_if_large(py, size_of_val(text), || {
                     Pipeline::default().report(text, &task)
                 }),
@@ -262,7 +288,9 @@ impl ParseResult {
             return Ok(data.clone_ref(py));
         }
         let read = || match self.pending().place {
-            Place::Row(_) | Place::Reported => data_of(py, self.report(py)?.value()),
+            Place::Row(_) | Place::Call { .. } | Place::Reported => {
+                data_of(py, self.report(py)?.value())
+            }
             Place::Whole => {
                 let (input, task) =
                     (Input::new(self.text.bind(py))?, self.pending().request.task(self.stop));
@@ -340,7 +368,7 @@ impl ParseResult {
             let error = match self.objections() {
                 Some(known) => Some(errors::for_violations(known.to_string(), &listed)?),
                 None => errors::for_report(
-                    &Input::again(self.text.bind(py))?,
+                    (&Input::again(self.text.bind(py))?, self.document()),
                     self.report(py)?,
                     &listed,
                 )?,
@@ -380,14 +408,18 @@ impl ParseResult {
             };
             let mut items = Items::new(request, path)?;
             let (input, mut text) = (Input::again(self.text.bind(py))?, Vec::new());
-            // One of several values, or a call, is read again from its own part of the text.
+            // One of several values is read again from its own part of the text.
             let report =
                 if self.pending().place != Place::Whole { Some(self.report(py)?) } else { None };
-            let own = report.map(|report| report.span());
-            with_units!(input.units()?, |all| push_utf8(
-                &mut text,
-                own.map_or(all, |own| &all[own])
-            ));
+            if let Some(call) = report.filter(|_| kinds.contains(Kind::CallMarkup)) {
+                call.value().inspect(|arguments| arguments.write_json(&mut text));
+            } else {
+                let own = report.map(|report| report.span());
+                with_units!(input.units()?, |all| push_utf8(
+                    &mut text,
+                    own.map_or(all, |own| &all[own])
+                ));
+            }
             let (task, paths) = (request.task(self.stop), Vec::from_iter(items.paths()));
             let doubts = report.map_or(Kinds::NONE, |_| *kinds);
             let size = text.len();

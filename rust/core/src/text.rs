@@ -208,3 +208,48 @@ pub fn push_code_point<O: Unit>(out: &mut Vec<O>, code: u32) {
         _ => out.extend([lead(0xF0, 18), tail(12), tail(6), tail(0)]),
     }
 }
+
+/// A place in a text.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Position {
+    /// In units.
+    pub offset: usize,
+    /// In characters.
+    pub index: usize,
+    /// From 1. Only a line feed ends a line.
+    pub line: usize,
+    /// From 1, in characters.
+    pub column: usize,
+}
+
+impl Default for Position {
+    fn default() -> Self {
+        Self { offset: 0, index: 0, line: 1, column: 1 }
+    }
+}
+
+impl Position {
+    /// Another place in the same text. For a later one, only the units between are read.
+    pub fn moved_to<U: Unit>(self, text: &[U], offset: usize) -> Self {
+        let offset = offset.min(text.len());
+        let from = if offset < self.offset { Self::default() } else { self };
+        let passed = &text[from.offset..offset];
+        let characters = |units: &[U]| match U::UTF8 {
+            true => count(units, |byte| byte & 0xC0 != 0x80),
+            false => units.len(),
+        };
+        let (breaks, length) = (count(passed, |byte| byte == b'\n'), characters(passed));
+        let column = match breaks {
+            0 => from.column + length,
+            _ => 1 + passed.rsplit(|unit| unit.byte() == b'\n').next().map_or(0, characters),
+        };
+        Self { offset, index: from.index + length, line: from.line + breaks, column }
+    }
+}
+
+/// A sum that fits a byte lets the compiler use vectors.
+#[inline]
+fn count<U: Unit>(units: &[U], is_counted: impl Fn(u8) -> bool) -> usize {
+    let sum = |part: &[U]| part.iter().map(|unit| u8::from(is_counted(unit.byte()))).sum::<u8>();
+    units.chunks(128).map(|part| usize::from(sum(part))).sum()
+}

@@ -1,10 +1,10 @@
 //! The core's gate, for one call (`guard`) and for those of a reply (`Toolbox.check`).
 
 use jsonladder_core::internal::calls::Call;
-use jsonladder_core::internal::fix::Kind;
+use jsonladder_core::internal::fix::{Kind, Kinds};
 use jsonladder_core::internal::gate::{Gate, Source};
 use jsonladder_core::internal::memory::keep_headroom;
-use jsonladder_core::internal::pipeline::{Cause, Pipeline, Stop};
+use jsonladder_core::internal::pipeline::{Cause, Pipeline, Stop, Verdict};
 use jsonladder_core::internal::schema::{Lowering, Schema};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -16,11 +16,12 @@ use super::records::Record;
 use super::source::{CallSource, UNREADABLE};
 use super::tools::KnownTools;
 use crate::input::Input;
+use crate::judge::Judged;
 use crate::memory::or_memory_error;
 use crate::options::StopName;
 use crate::parse::parse_text;
 use crate::request::Request;
-use crate::result::ParseResult;
+use crate::result::{ParseResult, Place};
 use crate::schema::encoded;
 use crate::units::{Units, with_units};
 use crate::{hooks, objects, schema};
@@ -145,7 +146,20 @@ fn judge_written(
 ) -> PyResult<ParseResult> {
     let input = Input::again(text)?;
     request.limit_digits(text.py(), call.span().len())?;
-    let task = request.task(stop);
+    let (task, kinds) = (request.task(stop), Kinds::from(Kind::CallMarkup));
+    if let Some(json) = call.valid_json()
+        && call.kinds().is_empty()
+        && request.model().is_none()
+        && task.refused(kinds).is_empty()
+        && let Some((data, verdict)) =
+            objects::accepted(text.py(), input.units()?.part(json.clone()), &task)
+        && verdict.kinds.is_empty()
+    {
+        let verdict = Verdict { grade: Some(kinds.grade()), kinds, ..verdict };
+        let judged = Judged { verdict, data: Some(data.unbind()), answer: None };
+        let [span, json] = [call.span(), json].map(|span| [span.start as u32, span.end as u32]);
+        return Ok(ParseResult::new(text, stop, judged, request).at(Place::Call { span, json }));
+    }
     let report = with_units!(input.units()?, |text| {
         Pipeline::report_on(call.reading(text, of_raw_values), text, &task)
     });

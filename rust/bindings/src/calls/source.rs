@@ -2,7 +2,6 @@
 
 use jsonladder_core::internal::calls::{Call, Reply, read_reply};
 use jsonladder_core::internal::scan::push_utf8;
-use jsonladder_core::internal::schema::canonical;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyByteArray, PyBytes, PyString, PyTuple};
@@ -105,9 +104,8 @@ impl CallSource {
         let Some(call) = self.call() else { return Ok(None) };
         let (input, schema) = (Input::again(text.bind(py))?, settings.tools().schema(&call.name));
         let is_same = if !arguments.is_instance(UNREADABLE.get(py)?)? {
-            let read = with_units!(input.units()?, |text| call.sure_arguments(text, schema));
-            read.zip(schema::to_tape(arguments).ok())
-                .is_some_and(|(read, given)| canonical(given.root()) == canonical(read.tape.root()))
+            let Ok(given) = schema::to_tape(arguments) else { return Ok(None) };
+            with_units!(input.units()?, |text| call.has_arguments(text, schema, &given))
         } else {
             with_units!(input.units()?, |text| call.plain_arguments(text, schema)).is_none()
         };

@@ -4,17 +4,17 @@ use jsonladder_core::internal::calls::{Fragment, FragmentKind, ReplyReader};
 use jsonladder_core::internal::limits::Limit;
 use jsonladder_core::internal::pipeline::Stop;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
-use pyo3::{PyTraverseError, PyVisit};
+use pyo3::sync::PyOnceLock;
+use pyo3::{IntoPyObjectExt, PyTraverseError, PyVisit};
 
+use super::records::{Record, string};
 use super::{Settings, records, stop_and_reason};
 use crate::memory::or_memory_error;
-use crate::objects;
 use crate::schema::beyond_limit;
 use crate::stream::Text;
 
-/// The text, the number and name of its call, and whether it is reasoning.
-type Piece<'py> = (Bound<'py, PyString>, Option<usize>, Option<Bound<'py, PyString>>, bool);
+/// A Python `Fragment`.
+type Piece<'py> = Bound<'py, PyAny>;
 
 #[pyclass(name = "_ReplyFeed", module = "jsonladder._native")]
 pub struct ReplyFeed {
@@ -62,14 +62,18 @@ impl ReplyFeed {
 }
 
 fn pieces(py: Python<'_>, fragments: Result<Vec<Fragment>, Limit>) -> PyResult<Vec<Piece<'_>>> {
+    static FRAGMENT: PyOnceLock<Record<4>> = PyOnceLock::new();
+    let fields = ["text", "call", "name", "is_reasoning"];
+    let record = FRAGMENT.get_or_try_init(py, || Record::new(py, "Fragment", fields))?;
     let piece = |Fragment { kind, text }| {
-        let text = objects::string(py, &text)?;
-        Ok(match kind {
+        let is_reasoning = (kind == FragmentKind::Reasoning).into_bound_py_any(py)?;
+        let (call, name) = match kind {
             FragmentKind::Arguments { call, name } => {
-                (text, Some(call), Some(objects::string(py, &name)?), false)
+                (call.into_bound_py_any(py)?, string(py, &name)?)
             }
-            kind => (text, None, None, kind == FragmentKind::Reasoning),
-        })
+            _ => (py.None().into_bound(py), py.None().into_bound(py)),
+        };
+        record.make(py, [string(py, &text)?, call, name, is_reasoning])
     };
     let fragments = fragments.map_err(|limit| beyond_limit(py, &limit.to_string(), false))?;
     fragments.into_iter().map(piece).collect()

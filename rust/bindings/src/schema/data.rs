@@ -27,7 +27,7 @@ const CYCLE_CHECK_LEVELS: usize = 16;
 /// The tape of dicts, lists, tuples, strings, numbers, booleans and None. Anything else raises
 /// `TypeError`, and a value that is cyclic, too deep or too large raises `LimitError`.
 pub fn to_tape(value: &Object<'_>) -> PyResult<Tape> {
-    let mut tape = Tape::default();
+    let mut tape = Tape::small();
     write::<true>(value, &mut tape).map_err(|fault| fault.in_value(value.py()))?;
     Ok(tape)
 }
@@ -134,8 +134,12 @@ struct Writer<'t, 'py, const SPELLED: bool> {
 }
 
 fn write<const SPELLED: bool>(value: &Object<'_>, tape: &mut Tape) -> Result<usize, Fault> {
-    let mut writer =
-        Writer::<SPELLED> { tape, levels: Vec::new(), text_bytes: 0, spelling: Buffer::new() };
+    let mut writer = Writer::<SPELLED> {
+        tape,
+        levels: Vec::with_capacity(8),
+        text_bytes: 0,
+        spelling: Buffer::new(),
+    };
     writer.value(value)?;
     while let Some(level) = writer.levels.last_mut() {
         let Some(item) = level.advance() else {

@@ -9,8 +9,9 @@ mod parts;
 pub mod plain;
 mod violation;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
+use jsonladder_core::internal::path::Path;
 use jsonladder_core::internal::schema::{Schema, check_is_meant};
 use jsonladder_core::internal::tape::Tape;
 use pyo3::prelude::*;
@@ -45,11 +46,13 @@ pub struct PySchema {
     pub formats: bool,
     /// Set when the schema is a type.
     pub model: Option<Model>,
+    /// The parts that `items` has asked for, since compiling one costs more than a reply.
+    parts: Mutex<Vec<(Path, Arc<Schema>)>>,
 }
 
 impl PySchema {
     pub fn of_core(core: Arc<Schema>) -> Self {
-        Self { core, formats: true, model: None }
+        Self { core, formats: true, model: None, parts: Mutex::default() }
     }
 
     pub fn compile(
@@ -61,7 +64,8 @@ impl PySchema {
     ) -> PyResult<Self> {
         let core = Schema::compile(source, registry, formats);
         let core = core.map_err(|error| errors::schema(py, error))?;
-        Ok(Self { core: Arc::new(core), formats, model: model.map(Model::new).transpose()? })
+        let model = model.map(Model::new).transpose()?;
+        Ok(Self { formats, model, ..Self::of_core(Arc::new(core)) })
     }
 
     /// For a JSON Schema that the caller gives now.

@@ -1,9 +1,9 @@
 //! The schemas that a stream derives from the one that it is given.
 
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError};
 
 use jsonladder_core::internal::path::Step;
-use jsonladder_core::internal::schema::Lowering;
+use jsonladder_core::internal::schema::{Lowering, Schema, SchemaError};
 use pyo3::prelude::*;
 
 use super::{PySchema, errors, path_to_tuple, resolve};
@@ -19,13 +19,26 @@ impl PySchema {
                 return Ok(resolve(&part)?.unbind());
             }
         }
-        let core = self.core.part(path, self.formats).map_err(|error| errors::schema(py, error))?;
-        Py::new(py, Self { core: Arc::new(core), formats: self.formats, model: None })
+        let core = self.core_part(path).map_err(|error| errors::schema(py, error))?;
+        Py::new(py, Self { formats: self.formats, ..Self::of_core(core) })
+    }
+
+    fn core_part(&self, path: &[Step]) -> Result<Arc<Schema>, SchemaError> {
+        const MOST_KEPT: usize = 16;
+        let mut kept = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, part)) = kept.iter().find(|(known, _)| known == path) {
+            return Ok(part.clone());
+        }
+        let part = Arc::new(self.core.part(path, self.formats)?);
+        if kept.len() < MOST_KEPT {
+            kept.push((path.into(), part.clone()));
+        }
+        Ok(part)
     }
 
     /// Whether an array may stand at `path`.
     pub fn admits_array_at(&self, path: &[Step]) -> bool {
-        self.core.part(path, self.formats).is_ok_and(|part| part.admits_array())
+        self.core_part(path).is_ok_and(|part| part.admits_array())
     }
 
     /// The schemas by which a stream judges early: the one that words a violation, and, if that is

@@ -105,6 +105,15 @@ pub struct Call {
 }
 
 impl Call {
+    /// The arguments of one that has no fix, and whose [`Call::valid_json`] is `json`.
+    pub fn of_valid_json(span: Span, json: Span) -> Self {
+        Self {
+            reading: Reading { span, ..Reading::default() },
+            json: Some(json),
+            ..Self::default()
+        }
+    }
+
     /// Where the call stands in the text, with its markers.
     pub fn span(&self) -> Span {
         self.reading.span.clone()

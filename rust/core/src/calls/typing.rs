@@ -10,7 +10,8 @@ use crate::limits::LIMITS;
 use crate::memory::Buffer;
 use crate::reading::Reading;
 use crate::reply::marker::Declared;
-use crate::schema::{Child, Schema, Types};
+use crate::schema::{Child, Schema, Types, canonical, fingerprint};
+use crate::strict;
 use crate::tape::{Container, Elements, Members, NodeId, Tape, Value, View};
 use crate::text::Unit;
 use crate::warnings;
@@ -55,7 +56,25 @@ impl Call {
         ((reading.kinds() - undecided).grade() <= Grade::Normalized).then_some(reading)
     }
 
-    /// Those, unless they have damage that plain data would no longer show.
+    /// Whether [`Call::sure_arguments`] are equal to `given`.
+    pub fn has_arguments<U: Unit>(
+        &self,
+        text: &[U],
+        schema: Option<&Schema>,
+        given: &Tape,
+    ) -> bool {
+        let is_as_written = |json: Span| {
+            let (json, mut written) = (&text[json], Tape::small());
+            !warnings::has_marks(json)
+                && strict::parse(json, &mut written).is_ok()
+                && fingerprint(&written) == fingerprint(given)
+        };
+        self.kinds().is_empty() && self.valid_json().is_some_and(is_as_written)
+            || (self.sure_arguments(text, schema))
+                .is_some_and(|read| canonical(read.tape.root()) == canonical(given.root()))
+    }
+
+    /// [`Call::sure_arguments`], unless they have damage that plain data would no longer show.
     pub fn plain_arguments<U: Unit>(
         &self,
         text: &[U],

@@ -99,7 +99,11 @@ impl Pipeline {
         let Some(mut whole) = located.filter(|whole| !whole.tape.is_empty()) else {
             return Buffer::new();
         };
-        let doubts = (whole.kinds() | known) & OF_THE_CHOICE;
+        // A call comes as the JSON of its arguments, which shows nothing of what reading them took.
+        let doubts = match known.contains(Kind::CallMarkup) {
+            true => known - Kinds::COERCIONS,
+            false => (whole.kinds() | known) & OF_THE_CHOICE,
+        };
         let cut = whole.fixes.iter().rfind(|fix| fix.kind == Kind::Truncated).map(|fix| fix.node());
         crate::memory::sort_by_key(&mut whole.fixes, |fix| fix.span().start);
         whole.fixes.retain(|fix| fix.node() > 0);

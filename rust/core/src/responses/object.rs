@@ -74,7 +74,10 @@ impl<'t> Object<'t> {
         let View::Object(members) = self.value?.view() else { return None };
         let (key, mut found) = (key.as_bytes(), None);
         for (name, value) in members {
-            if name == key || self.takes_any_case && is_in_snake_case(name, key) {
+            // The first letter spares most comparisons their call.
+            if name.first() == key.first() && name == key
+                || self.takes_any_case && is_in_snake_case(name, key)
+            {
                 found = Some(value);
             }
         }

@@ -46,6 +46,11 @@ pub struct Tape {
 }
 
 impl Tape {
+    /// An empty one that a small document fills without making it grow.
+    pub fn small() -> Self {
+        Self { nodes: Buffer::with_capacity(62), bytes: Buffer::with_capacity(1000) }
+    }
+
     /// The number of nodes, which is also the id of the next one.
     #[inline]
     pub fn len(&self) -> usize {

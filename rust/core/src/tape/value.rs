@@ -58,7 +58,7 @@ impl<'t> Value<'t> {
     }
 
     /// What the value is.
-    #[inline]
+    #[inline(always)]
     pub fn view(self) -> View<'t> {
         let children = |len: u32| Elements { next: self.at(self.id + 1), left: len as usize };
         match self.tape.nodes[self.id] {
