@@ -8,12 +8,13 @@ from contextlib import suppress
 from hypothesis import HealthCheck, settings
 
 import jsonladder
+from jsonladder.cli._messages import CannotRun
 
 # Hypothesis draws constants from those of our modules that are imported. With all of them there
 # from the start, the seeded examples do not depend on which tests a worker ran before.
 for module in pkgutil.walk_packages(jsonladder.__path__, "jsonladder."):
     if module.name != "jsonladder.__main__":
-        with suppress(ImportError):  # Its extra is not installed.
+        with suppress(ImportError, CannotRun):  # Its extra is not installed.
             importlib.import_module(module.name)
 
 # Time says nothing on a busy machine.

@@ -1,16 +1,20 @@
-"""Runs every entry point on large texts with too little address space, each in a forked process,
-and prints the calls that ended in anything but a result or MemoryError.
+"""Runs the public calls on large texts with too little address space, each in a forked process,
+and prints those that ended in anything but a result or MemoryError.
 
     python tests/short_of_memory.py TEXT_BYTES ROOM_IN_TEXTS...
 """
 
+import io
 import os
 import resource
 import sys
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
 import jsonladder as jl
+from jsonladder.compat import extract_json_object, json_repair
+from jsonladder.providers import openai_chat
 
 ANY = jl.Schema({"items": {"minimum": 0}, "additionalProperties": {"minimum": 0}})
 WRONG = jl.Schema({"items": {"type": "null"}, "uniqueItems": True, "additionalProperties": False})
@@ -63,8 +67,21 @@ def streamed(text):
     return stream.snapshot(), stream.close()
 
 
+def response(text, part="message"):
+    call = {"index": 0, "id": "1", "function": {"name": "f", "arguments": text}}
+    return {"choices": [{"index": 0, part: {"tool_calls": [call]}, "finish_reason": "stop"}]}
+
+
+def accumulated(text):
+    accumulator = openai_chat.Accumulator()
+    accumulator.feed(response(text, "delta"))
+    return checked(accumulator.close())
+
+
 CALLS = {
     "loads": jl.loads,
+    "load": lambda text: jl.load(io.BytesIO(text.encode())),
+    "loads with a hook": lambda text: jl.loads(text, object_hook=dict),
     "loads with a schema": lambda text: jl.loads(text, schema=ANY),
     "repair": lambda text: jl.repair(text, allow="truncated"),
     "parse": lambda text: jl.parse(text, WRONG).data,
@@ -79,10 +96,19 @@ CALLS = {
         jl.Reply(stop="complete", tool_calls=[jl.ToolCall("1", "f", text)])
     ),
     "dumps": lambda text: jl.dumps([text] * 4),
+    "dump": lambda text: jl.dump([text] * 4, io.StringIO()),
+    "stream": lambda text: list(jl.stream([text], ANY).items()),
+    "ask": lambda text: jl.ask(lambda *_, **__: jl.Reply(text, stop="complete"), "?", ANY),
+    "Schema.violations": lambda text: WRONG.violations([text] * 4),
+    "json_repair": json_repair.repair_json,
+    "extract_json_object": extract_json_object,
+    "an adapter's read": lambda text: checked(openai_chat.read(response(text))),
+    "Accumulator": accumulated,
 }
 CALLS_ON_TURNS = {
     "read_reply": lambda text: checked(jl.read_reply(text, TOOLS, stop="complete")),
     "ReplyReader": read_in_chunks,
+    "validate_calls": lambda text: jl.validate_calls([text], TOOLS, stops=["complete"]).calls(),
 }
 
 
@@ -110,7 +136,8 @@ if __name__ == "__main__":
     size, *rooms = map(float, sys.argv[1:])
     for calls, shapes in (CALLS, texts), (CALLS_ON_TURNS, turns):
         for call in calls.values():
-            call("[1]")
+            with suppress(ValueError):
+                call("[1]")
         raised = set()
         for (shape, text), name, room in product(shapes(int(size)), calls, rooms):
             status = run_with_room(calls[name], text, int(room * size))

@@ -15,6 +15,7 @@ SCHEMA = jl.Schema(
         "maximum": 100,
     }
 )
+TOOLS = jl.Toolbox({"f": SCHEMA})
 
 
 def explain(result):
@@ -36,6 +37,21 @@ def batch(text):
     return rows.values(), str(rows.summary()), rows[0]
 
 
+def as_call(text):
+    return '<tool_call>{"name": "f", "arguments": ' + text + "}</tool_call>"
+
+
+def check(reply):
+    return [explain(checked.result) for checked in TOOLS.check(reply)[-1:]]
+
+
+def read_in_chunks(text):
+    reader = jl.ReplyReader(TOOLS)
+    for start in range(0, len(text), 1000):
+        reader.feed(text[start : start + 1000])
+    return reader.close("complete")
+
+
 ENTRY_POINTS = {
     "loads": jl.loads,
     "loads with a schema": lambda text: jl.loads(text.encode(), schema=SCHEMA, allow="truncated"),
@@ -48,6 +64,11 @@ ENTRY_POINTS = {
     "guard": lambda text: jl.guard(text, SCHEMA, stop="complete").feedback(),
     "Stream": stream,
     "validate_batch": batch,
+    "items": lambda text: jl.parse(text, SCHEMA).items(),
+    "dumps": lambda text: jl.dumps({text: [text]}, ensure_ascii=len(text) % 2),
+    "read_reply": lambda text: check(jl.read_reply(as_call(text), TOOLS, stop="complete")),
+    "ReplyReader": lambda text: read_in_chunks(as_call(text)),
+    "validate_calls": lambda text: jl.validate_calls([as_call(text)], TOOLS, stops=["complete"]),
     "compat.json_repair": json_repair.repair_json,
     "compat.extract_json_object": extract_json_object,
 }
