@@ -48,12 +48,16 @@ class Target:
 
 @dataclass(eq=False)
 class Job:
-    """One thing that users do. `cases` collects each contender's figure, in `unit`, by case."""
+    """One thing that users do. `cases` collects each contender's figure, in `unit`, by case.
+
+    One that `is_minor` is on the page of results only if it misses a target.
+    """
 
     title: str
     targets: list[Target]
     unit: str = "µs"
     charted: bool = False
+    is_minor: bool = False
     cases: dict[str, dict[str, float]] = field(default_factory=dict)
 
     def ratios(self, target: Target) -> dict[str, float]:

@@ -43,7 +43,7 @@ def _summary(jobs: list[Job], *, for_page: bool = False) -> str:
             if not (ratios := job.ratios(target)):
                 continue
             is_met = target.is_met(list(ratios.values()))
-            is_usual = is_met and not target.cost
+            is_usual = is_met and not (target.cost or job.is_minor)
             if for_page and is_met is not False and not (is_usual or target.published):
                 continue
             worst = (max if target.cost else min)(ratios, key=ratios.__getitem__)
