@@ -115,9 +115,11 @@ demo: $(DEMO_VENV)/ready
 	    --out build/accepted.jsonl --rejects build/rejects.jsonl || test $$? = 1
 	@$(DEMO_VENV)/bin/python demo/show.py build/accepted.jsonl build/rejects.jsonl
 
-# CPython makes valgrind see uninitialised values where there are none, so only bad reads count.
+# It tests the optimised build, since the other would take hours. CPython makes valgrind see
+# uninitialised values where there are none, so only bad reads count.
 .PHONY: stress
-stress: develop
+stress: $(VENV)/ready
+	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --quiet --release
 	HYPOTHESIS_PROFILE=thorough $(BIN)/python -m pytest -q tests/stress
 	PYTHONMALLOC=malloc valgrind --quiet --error-exitcode=1 --undef-value-errors=no \
 		$(BIN)/python tests/stress/edges.py

@@ -6,7 +6,6 @@ import struct
 import sys
 from decimal import Decimal
 
-import orjson
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,6 +73,7 @@ def test_text_with_one_change(text, data):
 
 @pytest.mark.parametrize("name", workloads.MAKERS)
 def test_workloads_agree_with_orjson(name):
+    orjson = pytest.importorskip("orjson", reason="it has no wheel for this Python")
     for text in workloads.documents(name, 2):
         assert repr(exact(text)) == repr(orjson.loads(text))
         assert_as_json(text)

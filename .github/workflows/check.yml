@@ -32,8 +32,8 @@ jobs:
         env:
           CI: "" # Skips the tests on a sample of real replies, which cannot be fetched.
 
-  objects:
-    name: objects on ${{ matrix.python }}
+  pythons:
+    name: tests on ${{ matrix.python }}
     runs-on: ubuntu-latest
     timeout-minutes: 20
     strategy:
@@ -43,4 +43,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
+      - run: .ci/suites
       - run: .ci/pythons ${{ matrix.python }}
+        env:
+          CI: "" # As above.
