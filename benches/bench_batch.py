@@ -24,7 +24,7 @@ TRIO, ONE_CORE = "orjson + repairjson + jsonschema-rs", "itself on one core"
 IN_MEMORY, CEILING = "`validate_batch`", "300 MB"
 VERDICTS = Job("`validate_batch`, one core", [Target(CORVUS, mean=1.5), Target(PLAIN, mean=100)])
 SCALING = Job("`validate_batch`, two cores", [Target(ONE_CORE, mean=1.6)])
-VALUES = Job("`validate_batch` and `values()`, one core", [Target(TRIO, mean=2)])
+VALUES = Job("`validate_batch` and `values()`, one core", [Target(TRIO, mean=2)], is_minor=True)
 CHECK = Job("`check` on a large file", [Target(IN_MEMORY, mean=3, cost=True)], unit="s")
 TO_PARQUET = Job("`check` to Parquet", [Target(IN_MEMORY, cost=True)], unit="s")
 MEMORY = Job("Peak memory of `check`", [Target(CEILING, each=1, cost=True)], unit="MB")

@@ -14,10 +14,10 @@ from jsonladder import compat
 from samples import SIZES, sample
 
 DUMPS = Job("`dumps`", [Target("json", mean=5), Target("orjson", published=True)])
-STYLED = Job("`dumps` with keywords", [Target("json", mean=5), Target("orjson")])
+STYLED = Job("`dumps` with keywords", [Target("json", mean=5), Target("orjson")], is_minor=True)
 LENIENT = Job("`loads(strict=False)`", [Target("json", mean=3)])
-HOOKED = Job("`loads` with a hook", [Target("json", mean=1.5)])
-RAISING = Job('`loads(allow="exact")` that raises', [Target("json", mean=1)])
+HOOKED = Job("`loads` with a hook", [Target("json", mean=1.5)], is_minor=True)
+RAISING = Job('`loads(allow="exact")` that raises', [Target("json", mean=1)], is_minor=True)
 VALID = Job("`compat.json_repair`, valid text", [Target("json_repair", mean=3)])
 DAMAGED = Job("`compat.json_repair`, damaged text", [Target("json_repair", mean=200)])
 

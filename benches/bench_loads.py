@@ -30,8 +30,8 @@ STR = Job(
     charted=True,
 )
 BYTES = Job("`loads`, bytes", [Target("orjson", mean=1.05), SSRJSON, *SHOWN[2:]], charted=True)
-OTHER_STR = Job("`loads`, str, other shapes", [SHOWN[0], SSRJSON])
-OTHER_BYTES = Job("`loads`, bytes, other shapes", [SHOWN[0], SSRJSON])
+OTHER_STR = Job("`loads`, str, other shapes", [SHOWN[0], SSRJSON], is_minor=True)
+OTHER_BYTES = Job("`loads`, bytes, other shapes", [SHOWN[0], SSRJSON], is_minor=True)
 
 
 @pytest.mark.parametrize("name", [*workloads.MAKERS, *shapes.MAKERS])

@@ -23,7 +23,7 @@ from harness import OURS, Job, Target
 LOOP, ONE_CORE = "re + orjson + jsonschema-rs", "itself on one core"
 LINES = "JSON Lines with `--field`"
 CALLS = Job("`validate_calls`, one core", [Target(LOOP, each=2)])
-SCALING = Job("`validate_calls`, two cores", [Target(ONE_CORE, each=1.6)])
+SCALING = Job("`validate_calls`, two cores", [Target(ONE_CORE, each=1.6)], is_minor=True)
 FORMS = Job("`check` on other inputs", [Target(LINES, each=2, cost=True)], unit="s")
 
 SCHEMA = workloads.SCHEMAS["tool_call"]

@@ -15,7 +15,7 @@ from samples import sample
 
 BY_HAND, SDK = "json + jsonschema-rs, by hand", "the SDK's parsing of that chunk"
 CHECK = Job("An adapter's `read` + `Toolbox.check`", [Target(BY_HAND, mean=1)])
-FEED = Job("`Accumulator.feed`", [Target(SDK, mean=2)])
+FEED = Job("`Accumulator.feed`", [Target(SDK, mean=2)], is_minor=True)
 HEAD = {"id": "chatcmpl-1", "created": 1, "model": "m"}
 FORMS = pytest.mark.parametrize("form", ["dict", "SDK's object"])
 

@@ -25,7 +25,7 @@ SLICED = "slicing + orjson, then repairjson"
 FIELD = Job("Published replies of real models", [Target(SLICED, mean=2.5)])
 JITER, BY_LINE = "jiter's partial mode", "orjson, line by line"
 CUT = Job('A cut text, `allow="truncated"`', [Target(JITER, mean=1.2)])
-LINES = Job("`parse_all` of JSON Lines", [Target(BY_LINE, mean=1)])
+LINES = Job("`parse_all` of JSON Lines", [Target(BY_LINE, mean=1)], is_minor=True)
 
 
 @pytest.mark.parametrize("name", workloads.MAKERS)

@@ -11,7 +11,7 @@ from harness import OURS, Job, Target
 
 PYARROW, POLARS, ONE_CORE = "pyarrow.json", "Polars json_decode", "itself on one core"
 TYPED = Job("A typed column, one core", [Target(PYARROW, each=1.1), Target(POLARS, each=1.1)])
-SCALING = Job("A typed column, two cores", [Target(ONE_CORE, each=1.6)])
+SCALING = Job("A typed column, two cores", [Target(ONE_CORE, each=1.6)], is_minor=True)
 
 SCHEMA = jsonladder.Schema(workloads.SCHEMAS["record"])
 CALL = "jl.validate_batch(text, schema, workers={}, typed={}).to_arrow(typed=True)['value']"

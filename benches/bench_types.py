@@ -20,10 +20,12 @@ from samples import sample
 PYDANTIC, MSGSPEC, PARSE = "`model_validate_json`", "msgspec's decoder", "`parse`"
 MODEL = Job("`loads` with a Pydantic type", [Target(PYDANTIC, mean=0.85)])
 STRUCT = Job("`loads` with a msgspec type", [Target(MSGSPEC, mean=0.7)])
-BATCH = Job("`validate_batch` with a Pydantic type, one core", [Target(PYDANTIC, mean=1)])
+BATCH = Job(
+    "`validate_batch` with a Pydantic type, one core", [Target(PYDANTIC, mean=1)], is_minor=True
+)
 GUARD = Job("`guard`", [Target(PARSE, mean=1.5, cost=True)])
 SNAPSHOTS = "plain snapshots"
-PARTIALS = Job("`partials()`", [Target(SNAPSHOTS, mean=0.2)])
+PARTIALS = Job("`partials()`", [Target(SNAPSHOTS, mean=0.2)], is_minor=True)
 NAMES = ["tool_call", "record", "report"]
 
 

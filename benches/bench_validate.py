@@ -21,7 +21,7 @@ RS = "jsonschema-rs"
 LOADS = Job("`loads` with a schema", [Target(PAIR, mean=1.4), Target(TYPED, mean=1)], charted=True)
 VERDICT = Job("`is_valid_json`", [Target(CORVUS, mean=1.2)], charted=True)
 DATA = Job("`is_valid`, on Python data", [Target(RS)])
-VIOLATIONS = Job("`.violations` of an invalid reply", [Target(PAIR, mean=1.5)])
+VIOLATIONS = Job("`.violations` of an invalid reply", [Target(PAIR, mean=1.5)], is_minor=True)
 COMPILE = Job("Compiling a schema", [Target(RS, each=1)])
 
 SCALARS = {"string": str, "integer": int, "number": float, "boolean": bool, "null": type(None)}

@@ -4,13 +4,15 @@ import os
 import platform
 import re
 import subprocess
+from collections.abc import Iterator
 from importlib.metadata import version
 from pathlib import Path
 from statistics import geometric_mean
 
-from harness import OURS, Job
+from harness import OURS, Job, Target
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
+HEADINGS = ["Job", "Against", "Mean", "Worst case"]
 PEERS = [
     "orjson",
     "ssrjson",
@@ -35,29 +37,40 @@ def _table(rows: list[list[str]]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, row, widths))} |" for row in rows)
 
 
-def _summary(jobs: list[Job], *, for_page: bool = False) -> str:
-    """The page has the comparisons that a user would make, and every target that is missed."""
-    rows = [["Job", "Against", "Mean", "Worst case", "Target"]]
+def _rows(jobs: list[Job]) -> Iterator[tuple[Job, Target, list[str]]]:
+    """Each comparison, with a cell for each heading and one that says whether it is missed."""
     for job in jobs:
         for target in job.targets:
-            if not (ratios := job.ratios(target)):
-                continue
-            is_met = target.is_met(list(ratios.values()))
-            is_usual = is_met and not (target.cost or job.is_minor)
-            if for_page and is_met is not False and not (is_usual or target.published):
-                continue
-            worst = (max if target.cost else min)(ratios, key=ratios.__getitem__)
-            mean = f"{_number(geometric_mean(ratios.values()))}x"
-            rows.append(
-                [
+            if ratios := job.ratios(target):
+                worst = (max if target.cost else min)(ratios, key=ratios.__getitem__)
+                mean = f"{_number(geometric_mean(ratios.values()))}x"
+                cells = [
                     job.title,
                     target.peer,
                     f"{mean} the cost" if target.cost else mean,
                     f"{_number(ratios[worst])}x, {worst}" if len(ratios) > 1 else "",
-                    target.wording() + (" **missed**" if is_met is False else ""),
+                    "missed" if target.is_met(list(ratios.values())) is False else "",
                 ]
-            )
-    return _table(rows)
+                yield job, target, cells
+
+
+def _summary(jobs: list[Job]) -> str:
+    rows = [[*cells[:4], f"{target.wording()} {cells[4]}"] for _, target, cells in _rows(jobs)]
+    return _table([[*HEADINGS, "Target"], *rows])
+
+
+def _page(jobs: list[Job]) -> str:
+    """The comparisons that a user would make, and every target that is missed."""
+    rows, misses = [HEADINGS], []
+    for job, target, (*cells, is_missed) in _rows(jobs):
+        is_shown = target.published or (target.wording() and not (target.cost or job.is_minor))
+        if is_shown:
+            rows.append(cells)
+        if is_missed:
+            figure = f"at worst {cells[3]}" if target.each and cells[3] else cells[2]
+            fact = "" if is_shown else f", against {target.peer}: {figure}"
+            misses.append(f"- {job.title}{fact} ({target.wording()})")
+    return "\n".join([_table(rows), *(["\nTargets that are missed:\n", *misses] if misses else [])])
 
 
 def _details(job: Job) -> str:
@@ -118,5 +131,5 @@ def publish(jobs: list[Job]) -> None:
     page = DOCS / "performance.md"
     start, end = "<!-- written by make bench -->", "<!-- end of what make bench writes -->"
     before, _, rest = page.read_text(encoding="utf-8").partition(start)
-    parts = [before + start, _machine(), _summary(jobs, for_page=True)]
+    parts = [before + start, _machine(), _page(jobs)]
     page.write_text("\n\n".join([*parts, rest[rest.index(end) :]]), encoding="utf-8")

@@ -3,8 +3,10 @@
 import importlib
 import os
 import pkgutil
+import sys
 from contextlib import suppress
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 import jsonladder
@@ -16,6 +18,18 @@ for module in pkgutil.walk_packages(jsonladder.__path__, "jsonladder."):
     if module.name != "jsonladder.__main__":
         with suppress(ImportError, CannotRun):  # Its extra is not installed.
             importlib.import_module(module.name)
+
+
+class PackagesWithoutWheels:
+    """Skips the tests that import a package which .ci/pythons could not install."""
+
+    @staticmethod
+    def find_spec(name, *_):
+        if name in os.environ.get("PACKAGES_WITHOUT_WHEELS", "").split():
+            pytest.skip(f"{name} has no wheel for this Python", allow_module_level=True)
+
+
+sys.meta_path.append(PackagesWithoutWheels)
 
 # Time says nothing on a busy machine.
 COMMON = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}

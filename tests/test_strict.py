@@ -73,7 +73,8 @@ def test_text_with_one_change(text, data):
 
 @pytest.mark.parametrize("name", workloads.MAKERS)
 def test_workloads_agree_with_orjson(name):
-    orjson = pytest.importorskip("orjson", reason="it has no wheel for this Python")
+    import orjson
+
     for text in workloads.documents(name, 2):
         assert repr(exact(text)) == repr(orjson.loads(text))
         assert_as_json(text)
