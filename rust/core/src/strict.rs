@@ -216,13 +216,17 @@ fn close_at_cut<U: Unit, S: Sink>(
     let ErrorKind::Syntax(wanted) = error.kind else { return None };
     let open = SmallVec::<[_; 32]>::from_iter(levels.iter().filter_map(|level| level.container));
     let (item, innermost) = (scan::skip_whitespace(text, item), levels.last_mut()?);
+    let is_at_key = wanted == Wanted::Key || wanted == Wanted::Content(item as u32);
+    // Until a colon comes, a fault may show that the value before was read wrongly.
+    if (is_at_key || wanted == Wanted::Colon) && error.offset < text.len() {
+        return None;
+    }
     let mut is_added = false;
     leniency.cut_item(text, &open, (item, error.offset), |tape| {
         if wanted == Wanted::Separator {
             sink.take_back(false).ok()?;
             innermost.count -= 1;
         }
-        let is_at_key = wanted == Wanted::Key || wanted == Wanted::Content(item as u32);
         if innermost.container == Some(Container::Object) && !is_at_key {
             sink.take_back(true).ok()?;
         }
