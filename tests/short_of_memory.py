@@ -95,8 +95,8 @@ CALLS = {
     "Toolbox.check": lambda text: checked(
         jl.Reply(stop="complete", tool_calls=[jl.ToolCall("1", "f", text)])
     ),
-    "dumps": lambda text: jl.dumps([text] * 4),
-    "dump": lambda text: jl.dump([text] * 4, io.StringIO()),
+    "dumps": lambda text: jl.dumps([text] * 64),
+    "dump": lambda text: jl.dump([text] * 64, io.StringIO()),
     "stream": lambda text: list(jl.stream([text], ANY).items()),
     "ask": lambda text: jl.ask(lambda *_, **__: jl.Reply(text, stop="complete"), "?", ANY),
     "Schema.violations": lambda text: WRONG.violations([text] * 4),

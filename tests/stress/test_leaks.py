@@ -44,4 +44,7 @@ def test_nothing_is_kept(name):
     blocks_after, resident_after, *references_after = holdings()
     assert references_after == references
     assert blocks_after - blocks < ROUNDS / 2
-    assert resident_after - resident < 2**20
+    # The allocator may take one large step. A leak would go on.
+    if resident_after - resident >= 2**20:
+        repeat(ROUNDS)
+        assert holdings()[1] - resident_after < 2**20

@@ -6,9 +6,9 @@ import asyncio
 import inspect
 import json
 import re
-from base64 import urlsafe_b64decode
 from typing import Any
 
+from jsonladder.providers._wire import from_base64
 from jsonladder.providers.base import (
     Accumulator,
     Block,
@@ -317,6 +317,6 @@ def _sendable(block: Json) -> Json:
 
 def _decoded(text: str) -> bytes:
     try:
-        return urlsafe_b64decode(text)  # It takes both alphabets.
+        return from_base64(text)
     except ValueError:
         raise ResponseError(f"{text[:40]!r} is not base64") from None

@@ -4,7 +4,7 @@
 use std::mem;
 use std::sync::Arc;
 
-use jsonladder_core::internal::memory::Buffer;
+use jsonladder_core::internal::memory::{Buffer, keep_headroom};
 use jsonladder_core::internal::sink::{Flow, Stopped};
 use jsonladder_core::internal::stream::{Observer, Slot};
 use jsonladder_core::internal::tape::{Container, Value};
@@ -103,6 +103,11 @@ impl Mirror {
     }
 
     fn push(&mut self, event: Queued) {
+        // The paths and keys of so many events fit the headroom.
+        const BETWEEN_CHECKS: usize = 64;
+        if (self.queue.len() + 1).is_multiple_of(BETWEEN_CHECKS) {
+            keep_headroom();
+        }
         self.queue.push(event);
         (self.snapshot, self.is_extending) = (None, false);
     }
