@@ -6,9 +6,9 @@ import asyncio
 import inspect
 import json
 import re
+from base64 import b64decode
 from typing import Any
 
-from jsonladder.providers._wire import from_base64
 from jsonladder.providers.base import (
     Accumulator,
     Block,
@@ -317,6 +317,6 @@ def _sendable(block: Json) -> Json:
 
 def _decoded(text: str) -> bytes:
     try:
-        return from_base64(text)
+        return b64decode(text.replace("-", "+").replace("_", "/"))  # Either alphabet may come.
     except ValueError:
         raise ResponseError(f"{text[:40]!r} is not base64") from None

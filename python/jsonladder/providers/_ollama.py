@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 import re
+from base64 import b64decode
 from typing import Any
 
-from jsonladder.providers._wire import from_base64
 from jsonladder.providers.base import (
     Accumulator,
     KnownAdapter,
@@ -147,8 +147,9 @@ def _flat(parts: list[Any]) -> Json:
 
 def _image(data: Any) -> bytes | None:
     """Bytes, because the client takes a string for the path of a file to send."""
+    text = "".join(str(data).split())
     try:
-        return from_base64(str(data))
+        return b64decode(text.replace("-", "+").replace("_", "/"), validate=True)
     except ValueError:
         return None
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-from base64 import b64decode
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -145,8 +144,3 @@ def as_object(value: Any) -> Json:
     except RecursionError:
         raise ResponseError("it is nested too deeply") from None
     return data
-
-
-def from_base64(text: str) -> bytes:
-    """It takes both alphabets, and white space. Raises ValueError."""
-    return b64decode("".join(text.split()).replace("-", "+").replace("_", "/"), validate=True)
