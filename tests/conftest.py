@@ -34,5 +34,6 @@ sys.meta_path.append(PackagesWithoutWheels)
 # Time says nothing on a busy machine.
 COMMON = {"deadline": None, "database": None, "suppress_health_check": [HealthCheck.too_slow]}
 settings.register_profile("quick", max_examples=200, derandomize=True, **COMMON)
+settings.register_profile("emulated", max_examples=20, derandomize=True, **COMMON)
 settings.register_profile("thorough", max_examples=10_000, derandomize=False, **COMMON)
 settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
