@@ -68,7 +68,7 @@ def _page(jobs: list[Job]) -> str:
             rows.append(cells)
         if is_missed:
             figure = f"at worst {cells[3]}" if target.each and cells[3] else cells[2]
-            fact = "" if is_shown else f", against {target.peer}: {figure}"
+            fact = f", against {target.peer}" + ("" if is_shown else f": {figure}")
             misses.append(f"- {job.title}{fact} ({target.wording()})")
     return "\n".join([_table(rows), *(["\nTargets that are missed:\n", *misses] if misses else [])])
 
