@@ -62,7 +62,8 @@ def _summary(jobs: list[Job]) -> str:
 def _page(jobs: list[Job]) -> str:
     """The comparisons that a user would make, and every target that is missed."""
     rows, misses = [HEADINGS], []
-    for job, target, (*cells, is_missed) in _rows(jobs):
+    loads_first = sorted(jobs, key=lambda job: not job.title.startswith("`loads"))
+    for job, target, (*cells, is_missed) in _rows(loads_first):
         is_shown = target.published or (target.wording() and not (target.cost or job.is_minor))
         if is_shown:
             rows.append(cells)
